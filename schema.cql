@@ -1,0 +1,95 @@
+-- The tables that trendgate reads. `trendgate init` creates those that are missing, in the keyspaces that its
+-- flags name; `trendgate init --print` shows the statements.
+
+CREATE KEYSPACE IF NOT EXISTS telemetry WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};
+
+-- One partition per point per day, so that a partition stays small however long a point reports.
+-- The TTL is 396 days: a year, and a month to compare it with. 14-day windows make 28 of them.
+CREATE TABLE IF NOT EXISTS telemetry.readings_by_point_day (
+    site     text,
+    point_id text,
+    day      date,      -- the UTC date of ts
+    ts       timestamp,
+    value    double,
+    quality  tinyint,
+    PRIMARY KEY ((site, point_id, day), ts)
+) WITH CLUSTERING ORDER BY (ts DESC)
+  AND default_time_to_live = 34214400
+  AND compaction = {'class': 'TimeWindowCompactionStrategy', 'compaction_window_unit': 'DAYS', 'compaction_window_size': 14};
+
+-- One row per point, overwritten by each reading, so that a whole site is one partition read.
+CREATE TABLE IF NOT EXISTS telemetry.latest_by_site (
+    site     text,
+    point_id text,
+    ts       timestamp,
+    value    double,
+    PRIMARY KEY ((site), point_id)
+);
+
+-- One partition per vehicle per day.
+CREATE TABLE IF NOT EXISTS telemetry.device_events (
+    device_id uuid,
+    bucket    date,     -- the UTC date of ts
+    ts        timestamp,
+    lat       double,
+    lon       double,
+    speed     float,
+    heading   smallint,
+    fuel_pct  float,
+    rpm       int,
+    io_flags  int,
+    PRIMARY KEY ((device_id, bucket), ts)
+) WITH CLUSTERING ORDER BY (ts DESC)
+  AND compaction = {'class': 'TimeWindowCompactionStrategy', 'compaction_window_unit': 'DAYS', 'compaction_window_size': 1};
+
+-- Optional, written by `trendgate rollup`: one row per field per rolled-up hour, even an empty one.
+-- An hour with no row is read from the raw table. It has no TTL, so it outlives the raw rows.
+CREATE TABLE IF NOT EXISTS telemetry.hourly_rollups (
+    source         text,      -- keyspace.table of the raw rows
+    series         text,      -- their key, as a JSON array of strings
+    field          text,
+    month          date,      -- the first day of the UTC month of hour
+    hour           timestamp,
+    count          bigint,
+    first_ts       timestamp,
+    first          double,
+    last_ts        timestamp,
+    last           double,
+    min_ts         timestamp,
+    min            double,
+    max_ts         timestamp,
+    max            double,
+    sum            double,
+    m2             double,    -- the sum of squared deviations from the hour's mean
+    area           double,    -- value x milliseconds held, from first_ts to last_ts
+    increase       double,    -- meter steps within the hour
+    meter_first_ts timestamp, -- these four only where the hour starts or ends with zeros
+    meter_first    double,
+    meter_last_ts  timestamp,
+    meter_last     double,
+    sum_sin        double,    -- these two only for a heading
+    sum_cos        double,
+    tied_start     boolean,   -- only where several readings lie on the hour itself
+    PRIMARY KEY ((source, series, field, month), hour)
+);
+
+-- Optional, written by `trendgate rollup`: one row per device per day. A ranking reads one partition a day.
+CREATE TABLE IF NOT EXISTS telemetry.device_days (
+    source        text,       -- keyspace.table of the events
+    tz            text,       -- the zone whose days these are
+    bucket        date,       -- the UTC date of day_start
+    day_start     timestamp,
+    device_id     text,       -- '' marks the day as complete
+    events        bigint,
+    distance_m    double,
+    moving_s      double,
+    idle_s        double,
+    trips         bigint,
+    fuel_used_pct double,
+    refuels       bigint,
+    refuelled_pct double,
+    max_speed     double,
+    dwell_s       double,
+    anomalies     bigint,
+    PRIMARY KEY ((source, tz, bucket), day_start, device_id)
+);
