@@ -1,0 +1,81 @@
+//! The process's counters. Every label comes from a fixed set, never from a request.
+
+use std::sync::LazyLock;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub struct Metrics {
+    pub requests: Family<Labels<2>, Counter>,
+    pub request_seconds: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    pub requests_in_flight: Gauge,
+    pub subscribers: Gauge,
+    pub partitions: Counter,
+    pub rows_read: Counter,
+    pub cluster_reads: Counter,
+    pub cluster_reads_in_flight: Gauge,
+    pub driver_errors: Family<Labels<1>, Counter>,
+    pub cache_hits: Counter,
+    pub cache_misses: Counter,
+    pub cache_bytes: Gauge,
+    pub shared_reads: Counter,
+    pub registry: Registry,
+}
+
+impl Metrics {
+    fn new() -> Self {
+        fn add<M: prometheus_client::registry::Metric + Clone + Default>(
+            to: &mut Registry,
+            name: &str,
+            help: &str,
+        ) -> M {
+            let metric = M::default();
+            to.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("trendgate");
+        let all = &mut registry;
+        let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.001, 3.0, 10));
+        let request_seconds = Family::new_with_constructor(histogram);
+        all.register("request_seconds", "Time to the first byte, by route", request_seconds.clone());
+        Self {
+            requests: add(all, "requests", "Requests, by route and status"),
+            request_seconds,
+            requests_in_flight: add(all, "requests_in_flight", "Admitted requests and exports"),
+            subscribers: add(all, "subscribers", "Open live streams"),
+            partitions: add(all, "partitions", "Partitions opened, from the cluster or the cache"),
+            rows_read: add(all, "rows_read", "Rows that came from those partitions"),
+            cluster_reads: add(all, "cluster_reads", "Page reads sent to the cluster"),
+            cluster_reads_in_flight: add(all, "cluster_reads_in_flight", "Page reads that hold a permit"),
+            driver_errors: add(all, "driver_errors", "Failed attempts at a statement, by kind"),
+            cache_hits: add(all, "cache_hits", "Partitions served from the cache"),
+            cache_misses: add(all, "cache_misses", "Cacheable partitions that were not in the cache"),
+            cache_bytes: add(all, "cache_bytes", "Size of the cache"),
+            shared_reads: add(all, "shared_reads", "Reads that joined an identical one"),
+            registry,
+        }
+    }
+}
+
+/// Counts itself in a gauge for as long as it lives.
+pub struct Counted(&'static Gauge);
+
+impl Counted {
+    pub fn new(gauge: &'static Gauge) -> Self {
+        gauge.inc();
+        Self(gauge)
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}

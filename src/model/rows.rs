@@ -1,0 +1,93 @@
+//! Merged rows on their way out, and a place among them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::batch::Batch;
+use super::cell::{Cell, CqlType, Key};
+use super::table::{Field, Series};
+use super::time::Order;
+
+/// Rows of one series and shard.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub series: Arc<Series>,
+    pub shard: i64,
+    pub batch: Batch,
+}
+
+/// A stretch of the total order: time, series, shard, then the rest of the clustering key.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub parts: Vec<Part>,
+    /// (part, row), in output order.
+    pub picks: Vec<(u32, u32)>,
+}
+
+impl Rows {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Part, usize)> {
+        self.picks.iter().map(|&(part, row)| (&self.parts[part as usize], row as usize))
+    }
+
+    /// The rows of one series' shards as one batch. `order` is the order of `picks`.
+    pub fn to_batch(&self, order: Order) -> Option<Batch> {
+        match &self.parts[..] {
+            [] => None,
+            [only] if only.batch.len() == self.picks.len() => Some(only.batch.clone()),
+            [first, ..] => {
+                let mut merged = first.batch.builder(self.picks.len());
+                self.iter().for_each(|(part, row)| merged.copy_row(&part.batch, row));
+                Some(merged.finish(order))
+            }
+        }
+    }
+}
+
+/// A row's whole sort key. The derived order is the ascending total order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    pub time: i64,
+    series: Vec<String>,
+    shard: i64,
+    ties: Vec<Key>,
+}
+
+impl Position {
+    pub fn of(part: &Part, row: usize, ties: usize) -> Self {
+        let (series, ties) = (part.series.texts.clone(), part.batch.tie_keys(ties, row));
+        Self { time: part.batch.times()[row], series, shard: part.shard, ties }
+    }
+}
+
+/// The columns of an answer, in order: labels from the series' key, the time, then fields.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// (index in the series' key, name, type).
+    pub labels: Vec<(usize, String, CqlType)>,
+    pub time: String,
+    pub fields: Vec<Field>,
+}
+
+impl Layout {
+    /// Every column's name and type.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, CqlType)> {
+        let labels = self.labels.iter().map(|(_, name, kind)| (name.as_str(), *kind));
+        let fields = self.fields.iter().map(|field| (field.name.as_str(), field.kind));
+        labels.chain([(self.time.as_str(), CqlType::Timestamp)]).chain(fields)
+    }
+
+    /// A row's cell in one of `columns`.
+    #[inline]
+    pub fn cell<'a>(&self, column: usize, part: &'a Part, row: usize) -> Cell<'a> {
+        match column.checked_sub(self.labels.len()) {
+            None => part.series.keys[self.labels[column].0].cell(),
+            Some(0) => Cell::Int(part.batch.times()[row]),
+            Some(after_time) => self.fields[after_time - 1].cell(&part.batch, row),
+        }
+    }
+
+    pub fn cells<'a>(&'a self, part: &'a Part, row: usize) -> impl Iterator<Item = (Cell<'a>, CqlType)> {
+        self.columns().enumerate().map(move |(column, (_, kind))| (self.cell(column, part, row), kind))
+    }
+}

@@ -1,0 +1,99 @@
+//! A table as the cluster has it, and whether a description agrees with it.
+
+use super::cell::CqlType;
+use super::table::{Column, LatestTable, Source, Table};
+
+#[derive(Clone, Debug)]
+pub struct SchemaColumn {
+    pub name: String,
+    pub type_name: String,
+}
+
+impl SchemaColumn {
+    pub fn kind(&self) -> Option<CqlType> {
+        CqlType::from_name(&self.type_name)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    pub partition_key: Vec<SchemaColumn>,
+    pub clustering: Vec<SchemaColumn>,
+    pub others: Vec<SchemaColumn>,
+}
+
+/// What a description expects of a table. The order within `partition_key` is free.
+pub struct Shape<'a> {
+    pub source: &'a Source,
+    pub origin: Option<&'a str>,
+    partition_key: Vec<&'a Column>,
+    clustering: Vec<&'a Column>,
+    others: Vec<&'a Column>,
+}
+
+impl Table {
+    pub fn shape(&self) -> Shape<'_> {
+        let later = self.columns[..self.ties].iter().filter(|column| column.name != self.time.name);
+        Shape {
+            source: &self.source,
+            origin: self.origin.as_deref(),
+            partition_key: self.partition_columns().collect(),
+            clustering: [&self.time].into_iter().chain(later).collect(),
+            others: self.fields().map(|(_, column)| column).collect(),
+        }
+    }
+}
+
+impl LatestTable {
+    pub fn shape(&self) -> Shape<'_> {
+        Shape {
+            source: &self.source,
+            origin: self.origin.as_deref(),
+            partition_key: vec![&self.site],
+            clustering: vec![&self.point],
+            others: vec![&self.time, &self.value],
+        }
+    }
+}
+
+impl Shape<'_> {
+    /// The first disagreement, led by the config line and key at fault if there is one.
+    pub fn check(&self, schema: &Schema) -> Result<(), String> {
+        let source = self.source;
+        let fault = |origin: Option<&str>, what: String| Err(origin.map_or(what.clone(), |at| format!("{at}: {what}")));
+        let names = |columns: &[SchemaColumn]| columns.iter().map(|c| c.name.as_str()).collect::<Vec<_>>().join(", ");
+        let parts = [
+            ("partition key", &self.partition_key, &schema.partition_key),
+            ("clustering", &self.clustering, &schema.clustering),
+            ("value", &self.others, &schema.others),
+        ];
+        for (part, expected, actual) in parts {
+            for column in expected {
+                let (name, origin) = (&column.name, column.origin.as_deref());
+                match actual.iter().find(|found| found.name == *name) {
+                    None => {
+                        let found = names(actual);
+                        return fault(origin, format!("{source} has no {part} column {name:?}; it has: {found}"));
+                    }
+                    Some(found) if found.kind() != Some(column.kind) => {
+                        let (found, wanted) = (&found.type_name, column.kind);
+                        return fault(origin, format!("column {name:?} of {source} is {found}, not {wanted}"));
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        let is_described = |found: &&SchemaColumn| self.partition_key.iter().any(|column| column.name == found.name);
+        if let Some(extra) = schema.partition_key.iter().find(|found| !is_described(found)) {
+            let what =
+                format!("partition key column {:?} of {source} is under none of keys, bucket and shards", extra.name);
+            return fault(self.origin, what);
+        }
+        if !self.clustering.iter().map(|column| &column.name).eq(schema.clustering.iter().map(|found| &found.name)) {
+            let what =
+                format!("time and clustering must list how {source} is clustered: {}", names(&schema.clustering));
+            return fault(self.origin, what);
+        }
+        Ok(())
+    }
+}

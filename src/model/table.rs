@@ -1,0 +1,288 @@
+//! A bucketed table, described as data.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::batch::{Batch, BatchBuilder};
+use super::bucket::{Bucket, BucketRule, buckets};
+use super::cell::{Cell, CqlType, Key, uuid_ticks};
+use super::time::{Order, TimeRange};
+
+/// Where a table lives. Both names are exact, as `system_schema` has them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub keyspace: String,
+    pub table: String,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.keyspace, self.table)
+    }
+}
+
+/// What a field means to the routes that need more than a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Value,
+    Quality,
+    Latitude,
+    Longitude,
+    Speed,
+    Heading,
+    Rpm,
+    Fuel,
+}
+
+impl Role {
+    pub const ALL: [Self; 8] = [
+        Self::Value,
+        Self::Quality,
+        Self::Latitude,
+        Self::Longitude,
+        Self::Speed,
+        Self::Heading,
+        Self::Rpm,
+        Self::Fuel,
+    ];
+
+    /// What people call such a column, in lower case and without punctuation. The first is the role's own name.
+    pub fn usual_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Value => &["value"],
+            Self::Quality => &["quality"],
+            Self::Latitude => &["latitude", "lat"],
+            Self::Longitude => &["longitude", "lon", "lng"],
+            Self::Speed => &["speed"],
+            Self::Heading => &["heading", "bearing"],
+            Self::Rpm => &["rpm"],
+            Self::Fuel => &["fuel", "fuelpct"],
+        }
+    }
+
+    pub fn suits(self, kind: CqlType) -> bool {
+        if self == Self::Quality { kind.is_integer() } else { kind.is_numeric() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: String,
+    pub kind: CqlType,
+    pub role: Option<Role>,
+    /// The config line and key that declared it, for messages.
+    pub origin: Option<String>,
+}
+
+impl Column {
+    pub fn new(name: &str, kind: CqlType) -> Self {
+        Self { name: name.to_owned(), kind, role: None, origin: None }
+    }
+}
+
+/// The unit of an integer time column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EpochUnit {
+    S,
+    #[default]
+    Ms,
+    Us,
+    Ns,
+}
+
+impl EpochUnit {
+    /// The millisecond in which a time column's value lies.
+    #[inline]
+    pub fn to_millis(self, stored: Cell<'_>) -> Option<i64> {
+        const UNIX_EPOCH_TICKS: i64 = 0x01B2_1DD2_1381_4000;
+        match (stored, self) {
+            (Cell::Int(value), Self::Ms) => Some(value),
+            (Cell::Int(value), Self::S) => value.checked_mul(1_000),
+            (Cell::Int(value), Self::Us) => Some(value.div_euclid(1_000)),
+            (Cell::Int(value), Self::Ns) => Some(value.div_euclid(1_000_000)),
+            (Cell::Uuid(id), _) => uuid_ticks(id).map(|ticks| (ticks as i64 - UNIX_EPOCH_TICKS).div_euclid(10_000)),
+            _ => None,
+        }
+    }
+
+    /// The least stored value that is not before `time`.
+    pub fn lower_bound(self, time: i64) -> i64 {
+        match self {
+            Self::S => (time + 999).div_euclid(1_000),
+            Self::Ms => time,
+            Self::Us => time.saturating_mul(1_000),
+            Self::Ns => time.saturating_mul(1_000_000),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Shards {
+    pub column: Column,
+    /// Ascending.
+    pub values: Vec<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// Its name under `/v1/tables`.
+    pub name: String,
+    pub source: Source,
+    /// The config line that declared it; `None` for a built-in table.
+    pub origin: Option<String>,
+    /// The partition key columns that name a series.
+    pub keys: Vec<Column>,
+    pub bucket: Option<BucketRule>,
+    pub shards: Option<Shards>,
+    pub time: Column,
+    pub unit: EpochUnit,
+    /// The columns of a `Batch`: first those that order rows of one millisecond, then the fields.
+    pub columns: Vec<Column>,
+    /// How many of `columns` order rows. A time column finer than a millisecond is the first of them.
+    pub ties: usize,
+    pub is_rolled_up: bool,
+}
+
+impl Table {
+    /// A table with no partition key yet. `clustering` is what follows the time in the clustering key.
+    pub fn of_rows(
+        source: Source,
+        (time, unit): (Column, EpochUnit),
+        clustering: Vec<Column>,
+        fields: Vec<Column>,
+    ) -> Self {
+        let is_fine = time.kind == CqlType::Timeuuid || matches!(unit, EpochUnit::Us | EpochUnit::Ns);
+        let ties: Vec<Column> = is_fine.then(|| time.clone()).into_iter().chain(clustering).collect();
+        Self {
+            name: source.table.clone(),
+            source,
+            origin: None,
+            keys: Vec::new(),
+            bucket: None,
+            shards: None,
+            time,
+            unit,
+            ties: ties.len(),
+            columns: ties.into_iter().chain(fields).collect(),
+            is_rolled_up: false,
+        }
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.columns.iter().enumerate().skip(self.ties)
+    }
+
+    pub fn numeric_fields(&self) -> impl Iterator<Item = Field> {
+        self.fields().filter(|(_, column)| column.kind.is_numeric()).map(|(index, _)| self.field(index))
+    }
+
+    pub fn field(&self, index: usize) -> Field {
+        let column = &self.columns[index];
+        let is_circular = column.role == Some(Role::Heading);
+        Field { name: column.name.clone(), column: index, kind: column.kind, bit: None, is_circular }
+    }
+
+    /// Whether the first of `columns` is the time column itself, at its own precision.
+    pub fn has_exact_time(&self) -> bool {
+        self.columns.first().is_some_and(|column| column.name == self.time.name)
+    }
+
+    pub fn role(&self, role: Role) -> Option<usize> {
+        self.columns.iter().position(|column| column.role == Some(role))
+    }
+
+    /// The partition key's columns, in the order of `partition_key`.
+    pub fn partition_columns(&self) -> impl Iterator<Item = &Column> {
+        let bucket = self.bucket.iter().flat_map(|rule| rule.columns.iter().map(|(column, _)| column));
+        self.keys.iter().chain(bucket).chain(self.shards.iter().map(|shards| &shards.column))
+    }
+
+    pub fn partition_key(&self, series: &Series, bucket: &Bucket, shard: i64) -> Vec<Key> {
+        let shard = self.shards.as_ref().map(|_| Key::Int(shard));
+        series.keys.iter().chain(&bucket.values).cloned().chain(shard).collect()
+    }
+
+    /// A table without shards has the one shard 0.
+    pub fn shard_values(&self) -> &[i64] {
+        self.shards.as_ref().map_or(&[0], |shards| &shards.values)
+    }
+
+    pub fn buckets(&self, range: TimeRange, order: Order) -> impl Iterator<Item = (Bucket, TimeRange)> + use<> {
+        buckets(self.bucket.clone(), range, order)
+    }
+
+    pub fn builder(&self, capacity: usize) -> BatchBuilder {
+        BatchBuilder::new(self.columns.iter().map(|column| column.kind), capacity)
+    }
+
+    /// Cuts a series' rows into the partitions that a writer puts them in, always in the first shard.
+    pub fn partitions_of(&self, series: &Series, mut rows: Batch) -> Vec<(Vec<Key>, Batch)> {
+        let mut partitions = Vec::new();
+        while let Some(&first) = rows.times().first() {
+            let bucket = self.bucket.as_ref().map_or(Bucket::UNBOUNDED, |rule| rule.bucket_at(first));
+            let part = rows.take_through((bucket.span.to - 1).max(first), Order::Asc);
+            partitions.push((self.partition_key(series, &bucket, self.shard_values()[0]), part));
+        }
+        partitions
+    }
+}
+
+/// A column of a batch, or one bit of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub column: usize,
+    pub kind: CqlType,
+    pub bit: Option<u32>,
+    /// Degrees, which wrap at 360.
+    pub is_circular: bool,
+}
+
+impl Field {
+    #[inline]
+    pub fn cell<'a>(&self, batch: &'a Batch, row: usize) -> Cell<'a> {
+        match (batch.cell(self.column, row), self.bit) {
+            (Cell::Int(flags), Some(bit)) => Cell::Int(flags >> bit & 1),
+            (cell, _) => cell,
+        }
+    }
+}
+
+/// The values of a table's key columns. Series sort by the bytes of their text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Series {
+    pub texts: Vec<String>,
+    pub keys: Vec<Key>,
+}
+
+impl Series {
+    pub fn new(keys: Vec<Key>) -> Arc<Self> {
+        Arc::new(Self { texts: keys.iter().map(Key::to_string).collect(), keys })
+    }
+
+    pub fn of_texts<const N: usize>(texts: [&str; N]) -> Arc<Self> {
+        Self::new(texts.map(Key::text).into())
+    }
+}
+
+/// The table with one row per point: it has neither buckets nor a time order.
+#[derive(Clone, Debug)]
+pub struct LatestTable {
+    pub source: Source,
+    pub origin: Option<String>,
+    pub site: Column,
+    pub point: Column,
+    pub time: Column,
+    pub value: Column,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LatestPoint {
+    pub point: Arc<str>,
+    pub time: Option<i64>,
+    pub value: Cell<'static>,
+}

@@ -1,0 +1,185 @@
+//! Instants (epoch milliseconds), ranges and zone offsets.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeZone, Utc};
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub const SECOND: i64 = 1_000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+/// The years 1 to 9999, which RFC 3339 can spell.
+pub const ALL_TIME: TimeRange = TimeRange { from: -62_135_596_800_000, to: 253_402_300_800_000 };
+
+pub fn now() -> i64 {
+    Utc::now().timestamp_millis()
+}
+
+pub fn millis(duration: Duration) -> i64 {
+    duration.as_millis().min(ALL_TIME.len() as u128) as i64
+}
+
+pub fn floor_to(time: i64, width: i64) -> i64 {
+    time - time.rem_euclid(width)
+}
+
+pub fn ceil_to(time: i64, width: i64) -> i64 {
+    floor_to(time + width - 1, width)
+}
+
+/// The calendar reading of a count of milliseconds, saturating far outside `ALL_TIME`.
+pub fn civil(time: i64) -> NaiveDateTime {
+    let nearest = if time < 0 { NaiveDateTime::MIN } else { NaiveDateTime::MAX };
+    DateTime::from_timestamp_millis(time).map_or(nearest, |at| at.naive_utc())
+}
+
+/// What to add to an instant to get the zone's wall-clock time.
+pub fn offset(tz: Tz, time: i64) -> i64 {
+    if tz == Tz::UTC {
+        return 0;
+    }
+    i64::from(tz.offset_from_utc_datetime(&civil(time)).fix().local_minus_utc()) * SECOND
+}
+
+/// The instant in `(after, until]` at which the offset changes. The two must be about a day apart at most.
+pub fn clock_change(tz: Tz, mut after: i64, mut until: i64) -> Option<i64> {
+    let before = offset(tz, after);
+    if before == offset(tz, until) {
+        return None;
+    }
+    while until - after > 1 {
+        let middle = after.midpoint(until);
+        if offset(tz, middle) == before { after = middle } else { until = middle }
+    }
+    Some(until)
+}
+
+/// The first instant at which the zone's clock shows `wall` or, if that is skipped, a later time.
+pub fn first_instant(tz: Tz, wall: i64) -> i64 {
+    let (earlier, later) = (wall - offset(tz, wall - DAY), wall - offset(tz, wall + DAY));
+    [earlier, later]
+        .into_iter()
+        .find(|&instant| instant + offset(tz, instant) == wall)
+        .or_else(|| clock_change(tz, later, earlier))
+        .unwrap_or(earlier)
+}
+
+/// An instant that is written `2026-10-27T08:15:00.000Z`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ToSchema)]
+#[schema(value_type = String, format = DateTime, example = "2026-10-27T08:15:00.000Z")]
+pub struct Time(pub i64);
+
+impl Time {
+    /// Written by hand, since chrono's formatter costs more than all the rest of a row. Clamped to `ALL_TIME`.
+    #[inline]
+    pub fn to_ascii(self) -> [u8; 24] {
+        let time = self.0.clamp(ALL_TIME.from, ALL_TIME.to - 1);
+        let date = NaiveDate::from_epoch_days(time.div_euclid(DAY) as i32).unwrap_or_default();
+        let (year, millis) = (date.year() as u32, time.rem_euclid(DAY) as u32);
+        let (hour, minute, second) = (millis / 3_600_000, millis / 60_000 % 60, millis / 1_000 % 60);
+        let mut text = *b"0000-00-00T00:00:00.000Z";
+        let pairs = [year / 100, year % 100, date.month(), date.day(), hour, minute, second, millis % 100];
+        for (at, pair) in [0, 2, 5, 8, 11, 14, 17, 21].into_iter().zip(pairs) {
+            text[at] += (pair / 10) as u8;
+            text[at + 1] += (pair % 10) as u8;
+        }
+        text[20] += (millis / 100 % 10) as u8;
+        text
+    }
+}
+
+impl std::fmt::Display for Time {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(str::from_utf8(&self.to_ascii()).unwrap_or_default())
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(str::from_utf8(&self.to_ascii()).unwrap_or_default())
+    }
+}
+
+/// `[from, to)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TimeRange {
+    pub from: i64,
+    pub to: i64,
+}
+
+impl TimeRange {
+    pub const fn new(from: i64, to: i64) -> Self {
+        Self { from, to }
+    }
+
+    pub const fn len(self) -> i64 {
+        self.to - self.from
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.from >= self.to
+    }
+
+    pub fn contains(self, time: i64) -> bool {
+        self.from <= time && time < self.to
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self.from <= other.from && other.to <= self.to
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        !self.intersect(other).is_empty()
+    }
+
+    /// The least range that covers both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { from: self.from.min(other.from), to: self.to.max(other.to) }
+    }
+
+    /// The common part, which may be empty.
+    pub fn intersect(self, other: Self) -> Self {
+        let from = self.from.max(other.from);
+        Self { from, to: self.to.min(other.to).max(from) }
+    }
+
+    /// What is left to read, in `order`, once everything up to and including `time` has been read.
+    pub fn beyond(self, time: i64, order: Order) -> Self {
+        self.intersect(match order {
+            Order::Asc => Self::new(time + 1, self.to),
+            Order::Desc => Self::new(self.from, time),
+        })
+    }
+}
+
+/// Joins those of ascending ranges that touch or overlap.
+pub fn join_ranges(ranges: impl IntoIterator<Item = TimeRange>) -> Vec<TimeRange> {
+    let mut joined: Vec<TimeRange> = Vec::new();
+    for range in ranges {
+        let before = joined.pop_if(|last| last.to >= range.from);
+        joined.push(before.map_or(range, |before| before.hull(range)));
+    }
+    joined
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum Order {
+    Asc,
+    Desc,
+}
+
+impl Order {
+    /// Turns an ascending comparison into this order's.
+    pub fn apply(self, ascending: std::cmp::Ordering) -> std::cmp::Ordering {
+        if self == Self::Asc { ascending } else { ascending.reverse() }
+    }
+
+    /// The indices `0..len` in this order.
+    pub fn indices(self, len: usize) -> impl Iterator<Item = usize> {
+        (0..len).map(move |index| if self == Self::Asc { index } else { len - 1 - index })
+    }
+}

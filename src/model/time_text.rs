@@ -1,0 +1,208 @@
+//! Times, durations and zones as people write them. An `Err` is the cause, worded for them.
+
+use std::sync::LazyLock;
+
+use chrono::{LocalResult, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeZone};
+use chrono_tz::{TZ_VARIANTS, Tz};
+use regex_lite::Regex;
+
+use super::period::Period;
+use super::time::{ALL_TIME, DAY, MINUTE, civil, first_instant, millis, offset};
+
+const SPELLINGS: &str = "not a time; use 2026-10-27T08:15:00Z, 2026-10-27 08:15, 2026-10-27, epoch milliseconds, \
+                         now, now-6h or now/d";
+
+/// A written time. Only a local time in the repeated hour of a clock change has two meanings.
+#[derive(Debug, PartialEq)]
+pub enum Written {
+    Once(i64),
+    Twice(i64, i64),
+}
+
+pub fn is_relative(text: &str) -> bool {
+    text.trim_start().starts_with("now")
+}
+
+pub fn parse_time(text: &str, tz: Tz, now: i64) -> Result<i64, String> {
+    let time = match text.trim().strip_prefix("now") {
+        Some(rest) => parse_relative(rest, tz, now)?,
+        None => match parse_absolute(text, tz)? {
+            Written::Once(time) => time,
+            Written::Twice(..) => return Err(format!("that local time happens twice in {tz}; add its UTC offset")),
+        },
+    };
+    in_range(time)
+}
+
+fn in_range(time: i64) -> Result<i64, String> {
+    if ALL_TIME.contains(time) { Ok(time) } else { Err("outside the years 1 to 9999".to_owned()) }
+}
+
+pub fn parse_absolute(text: &str, tz: Tz) -> Result<Written, String> {
+    let text = text.trim();
+    if text.parse::<f64>().is_ok_and(f64::is_finite) {
+        return match text.parse::<i64>() {
+            Ok(time @ (0 | 100_000_000_000..100_000_000_000_000)) => Ok(Written::Once(time)),
+            _ => Err("a number must be whole epoch milliseconds, from 1e11 up to 1e14; this is in some other unit, \
+                      such as seconds, nanoseconds or a spreadsheet's days"
+                .to_owned()),
+        };
+    }
+    let (date, rest) = NaiveDate::parse_and_remainder(text, "%Y-%m-%d").map_err(|_| SPELLINGS)?;
+    // chrono would take the 26 of 26-10-27 for a year of antiquity.
+    if text.find('-') != Some(4) {
+        return Err(SPELLINGS.to_owned());
+    }
+    parse_time_of_day(date, rest, tz)
+}
+
+/// Reads what follows a date: nothing, or a time of day with or without an offset.
+pub fn parse_time_of_day(date: NaiveDate, text: &str, tz: Tz) -> Result<Written, String> {
+    let wall = |at: NaiveDateTime| at.and_utc().timestamp_millis();
+    if text.is_empty() {
+        return in_range(first_instant(tz, wall(date.and_time(NaiveTime::MIN)))).map(Written::Once);
+    }
+    let clock = text.strip_prefix(['T', 't', ' ']).ok_or(SPELLINGS)?;
+    let (time, zone) = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"]
+        .into_iter()
+        .find_map(|format| NaiveTime::parse_and_remainder(clock, format).ok())
+        .ok_or(SPELLINGS)?;
+    let local = date.and_time(time);
+    if !zone.is_empty() {
+        return in_range(wall(local) - parse_offset(zone).ok_or(SPELLINGS)?).map(Written::Once);
+    }
+    match tz.from_local_datetime(&local) {
+        LocalResult::Single(at) => in_range(at.timestamp_millis()).map(Written::Once),
+        LocalResult::Ambiguous(first, second) => {
+            Ok(Written::Twice(first.timestamp_millis(), second.timestamp_millis()))
+        }
+        LocalResult::None => Err(format!("that local time is skipped by a clock change in {tz}")),
+    }
+}
+
+/// An unescaped `+` reaches a query string as a space, so a space counts as one.
+fn parse_offset(text: &str) -> Option<i64> {
+    static OFFSET: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"^ ?([-+ ])([01]\d|2[0-3])(?::?([0-5]\d))?$").ok());
+    if ["Z", "z", "UTC", "GMT"].contains(&text.trim_start()) {
+        return Some(0);
+    }
+    let parts = OFFSET.as_ref()?.captures(text)?;
+    let number = |group: usize| parts.get(group).and_then(|found| found.as_str().parse::<i64>().ok()).unwrap_or(0);
+    Some((number(2) * 60 + number(3)) * MINUTE * if &parts[1] == "-" { -1 } else { 1 })
+}
+
+/// Reads what follows `now`: shifts such as `-6h`, then at most one floor such as `/d`.
+fn parse_relative(text: &str, tz: Tz, now: i64) -> Result<i64, String> {
+    let (mut shifts, floor) = text.split_once('/').map_or((text, None), |(shifts, unit)| (shifts, Some(unit)));
+    let mut time = now;
+    while !shifts.is_empty() {
+        let rest = shifts.strip_prefix(['-', '+', ' ']).ok_or(SPELLINGS)?;
+        let (amount, later) = rest.split_at(rest.find(['-', '+', ' ']).unwrap_or(rest.len()));
+        let is_zero = amount.starts_with('0')
+            && amount.trim_start_matches('0').parse::<Period>().is_ok()
+            && !amount.contains(|c: char| ('1'..='9').contains(&c));
+        if !is_zero {
+            time = in_range(shift(time, amount, if shifts.starts_with('-') { -1 } else { 1 }, tz)?)?;
+        }
+        shifts = later;
+    }
+    match floor {
+        Some(unit) => Ok(parse_step(unit)?.floor(time, tz)),
+        None => Ok(time),
+    }
+}
+
+/// Days and longer follow the zone's calendar, so `now-1d/d` is always yesterday; hours are exact.
+fn shift(time: i64, amount: &str, sign: i64, tz: Tz) -> Result<i64, String> {
+    let wall = time + offset(tz, time);
+    Ok(match amount.parse()? {
+        Period::Days { count, .. } if amount.ends_with(['d', 'w']) => first_instant(tz, wall + sign * count * DAY),
+        Period::Months(count) => {
+            let (date, months) = (civil(wall), Months::new(count as u32));
+            let moved = if sign < 0 { date.checked_sub_months(months) } else { date.checked_add_months(months) };
+            first_instant(tz, moved.ok_or(SPELLINGS)?.and_utc().timestamp_millis())
+        }
+        exact => time + sign * exact.nominal_millis(),
+    })
+}
+
+/// A window length: a calendar period, or a shorter one that divides a day.
+pub fn parse_step(text: &str) -> Result<Period, String> {
+    match text.parse()? {
+        Period::Fixed(width) if DAY % width != 0 => {
+            Err("a step that is not whole days must divide 24 h, as 30s, 5m, 1h and 6h do".to_owned())
+        }
+        period => Ok(period),
+    }
+}
+
+pub fn parse_duration(text: &str) -> Result<i64, String> {
+    humantime::parse_duration(text).map(millis).map_err(|_| "not a duration; use one such as 90s, 15m or 1d".to_owned())
+}
+
+pub fn parse_zone(text: &str) -> Result<Tz, String> {
+    let name = text.trim().replace(' ', "+");
+    TZ_VARIANTS
+        .into_iter()
+        .find(|zone| zone.name().eq_ignore_ascii_case(&name))
+        .ok_or_else(|| "not a zone; use an IANA name, such as UTC, Europe/London or America/New_York".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::Time;
+
+    /// 2026-10-27T08:15:30Z, two days after London's clocks went back.
+    const NOW: i64 = 1_793_088_930_000;
+
+    fn read(text: &str, tz: &str) -> Result<String, String> {
+        parse_time(text, parse_zone(tz).unwrap(), NOW).map(|time| Time(time).to_string())
+    }
+
+    #[test]
+    fn accepts_every_spelling_of_the_contract() {
+        for (text, tz, expected) in [
+            ("2026-10-27T08:00:00.250Z", "UTC", "2026-10-27T08:00:00.250Z"),
+            ("2026-10-27 08:00:00+0100", "UTC", "2026-10-27T07:00:00.000Z"),
+            ("2026-10-27T08:00:00 02:00", "UTC", "2026-10-27T06:00:00.000Z"),
+            ("2026-10-27T08:00-05:30", "UTC", "2026-10-27T13:30:00.000Z"),
+            ("2026-07-01T08:00", "europe/london", "2026-07-01T07:00:00.000Z"),
+            ("2026-09-06", "America/Santiago", "2026-09-06T04:00:00.000Z"),
+            ("1793088900000", "Asia/Tokyo", "2026-10-27T08:15:00.000Z"),
+            ("0", "UTC", "1970-01-01T00:00:00.000Z"),
+            ("now", "UTC", "2026-10-27T08:15:30.000Z"),
+            ("now-0d/d", "UTC", "2026-10-27T00:00:00.000Z"),
+            ("now-6h", "UTC", "2026-10-27T02:15:30.000Z"),
+            ("now 1h", "UTC", "2026-10-27T09:15:30.000Z"),
+            ("now-72h", "Europe/London", "2026-10-24T08:15:30.000Z"),
+            ("now-3d", "Europe/London", "2026-10-24T07:15:30.000Z"),
+            ("now/d", "Asia/Kolkata", "2026-10-26T18:30:00.000Z"),
+            ("now/w", "UTC", "2026-10-26T00:00:00.000Z"),
+            ("now-1mo/mo", "Europe/London", "2026-08-31T23:00:00.000Z"),
+        ] {
+            assert_eq!(read(text, tz).as_deref(), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn refuses_with_the_cause() {
+        for (text, cause) in [
+            ("1793059200", "unit"),
+            ("1793145600000000000", "unit"),
+            ("-5", "unit"),
+            ("2026-03-29T01:30", "skipped"),
+            ("2026-10-25T01:30", "twice"),
+            ("26-10-27", "not a time"),
+            ("2026-02-30", "not a time"),
+            ("2026-10-27T08:00:00+25:00", "not a time"),
+            ("now-1M", "mo"),
+            ("now-999y-999y-999y", "years"),
+            ("now-4000000000d", "count"),
+        ] {
+            let refusal = read(text, "Europe/London").unwrap_err();
+            assert!(refusal.contains(cause), "{text}: {refusal}");
+        }
+    }
+}

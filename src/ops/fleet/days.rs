@@ -1,0 +1,59 @@
+//! Judged events to a total for each day. A leg or a fuel step belongs to the day on which it ends.
+
+use super::event::{Event, as_printed};
+use super::spans::Spans;
+use super::trips::{fuel_used, higher};
+use crate::model::fleet::{DayTotals, Fleet};
+use crate::model::grid::Grid;
+use crate::model::time::TimeRange;
+use crate::ops::meter::add_steps;
+
+pub struct Days {
+    fleet: Fleet,
+    device: String,
+    visits: Spans,
+    anomalies: Spans,
+    days: Vec<(TimeRange, DayTotals)>,
+}
+
+impl Days {
+    pub fn new(fleet: Fleet, device: String, grid: Grid) -> Self {
+        let days = grid.windows().map(|day| (day, DayTotals::default())).collect();
+        Self { fleet, device, visits: Spans::default(), anomalies: Spans::default(), days }
+    }
+
+    /// Events outside the range only tell what is already going on at its start.
+    pub fn add(&mut self, event: &Event) {
+        let stays_in_zone = self.visits.visit(event, &self.fleet);
+        let anomalies = self.anomalies.check_rules(event, &self.fleet, &self.device);
+        self.visits.forget_closed();
+        self.anomalies.forget_closed();
+        let index = self.days.partition_point(|(day, _)| day.to <= event.time);
+        let Some((_, totals)) = self.days.get_mut(index).filter(|(day, _)| day.contains(event.time)) else { return };
+        let seconds = |millis: i64| millis as f64 / 1e3;
+        totals.events += 1;
+        totals.trips += i64::from(event.starts_trip);
+        totals.anomalies += anomalies;
+        totals.idle_s += seconds(event.idle_millis);
+        totals.max_speed = higher(totals.max_speed, event.position.and(event.speed));
+        totals.fuel_used_pct = add_steps(totals.fuel_used_pct, fuel_used(event, &self.fleet));
+        if let Some(rise) = event.fuel_step.filter(|&step| step > self.fleet.refuel_pct) {
+            totals.refuels += 1;
+            totals.refuelled_pct += rise;
+        }
+        let Some(leg) = event.leg else { return };
+        if event.is_in_trip {
+            totals.distance_m += leg.metres;
+            totals.moving_s += seconds(event.moving_millis);
+        }
+        if stays_in_zone {
+            totals.dwell_s += seconds(leg.millis);
+        }
+    }
+
+    /// Each day's part of the range, and its totals.
+    pub fn finish(mut self) -> Vec<(TimeRange, DayTotals)> {
+        self.days.iter_mut().for_each(|(_, totals)| totals.max_speed = totals.max_speed.map(as_printed));
+        self.days
+    }
+}

@@ -1,0 +1,65 @@
+//! Trips as simplified lines.
+
+use geo::{Haversine, LineString, Point, Simplify};
+
+use super::event::Event;
+use super::trips::{Progress, Trip, Trips};
+
+/// Fixes are simplified this many at a time, which bounds memory and the algorithm's worst case.
+const STRETCH: usize = 1_024;
+
+pub type Line = Vec<(i64, Point)>;
+
+pub struct Track {
+    trips: Trips,
+    tolerance_m: f64,
+    lines: Vec<Line>,
+    /// The fixes of the running trip since the last one in its line, which comes first.
+    recent: Line,
+    /// How many of `recent` are known to be part of the trip.
+    confirmed: usize,
+    has_line: bool,
+}
+
+impl Track {
+    pub fn new(trips: Trips, tolerance_m: f64) -> Self {
+        Self { trips, tolerance_m, lines: Vec::new(), recent: Vec::new(), confirmed: 0, has_line: false }
+    }
+
+    pub fn add(&mut self, event: &Event) {
+        let progress = self.trips.add(event);
+        let Some(position) = event.position.filter(|_| progress != Progress::None) else { return };
+        if progress == Progress::Begun {
+            self.simplify();
+            self.recent.clear();
+            self.has_line = false;
+        }
+        self.recent.push((event.time, position));
+        if progress == Progress::Extended {
+            self.confirmed = self.recent.len();
+            if self.confirmed >= STRETCH {
+                self.simplify();
+            }
+        }
+    }
+
+    fn simplify(&mut self) {
+        let fixes = &self.recent[..std::mem::take(&mut self.confirmed)];
+        let (Some(&first), Some(&last)) = (fixes.first(), fixes.last()) else { return };
+        let metres_per_degree = Haversine.radius().to_radians();
+        let to_plane = |(_, at): &(i64, Point)| {
+            let east = (at.x() - first.1.x() + 540.0) % 360.0 - 180.0;
+            (east * first.1.y().to_radians().cos() * metres_per_degree, at.y() * metres_per_degree)
+        };
+        let kept = fixes.iter().map(to_plane).collect::<LineString>().simplify_idx(self.tolerance_m);
+        let mut line = self.lines.pop_if(|_| self.has_line).unwrap_or_else(|| vec![first]);
+        line.extend(kept.into_iter().skip(1).map(|index| fixes[index]));
+        self.lines.push(line);
+        (self.recent, self.has_line) = (vec![last], true);
+    }
+
+    pub fn finish(mut self) -> Vec<(Trip, Line)> {
+        self.simplify();
+        self.trips.finish().into_iter().zip(self.lines).collect()
+    }
+}

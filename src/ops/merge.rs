@@ -1,0 +1,120 @@
+//! The partitions of one bucket, merged into the total order.
+
+use std::sync::Arc;
+
+use async_stream::try_stream;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+
+use crate::model::batch::{Batch, Batches};
+use crate::model::error::Result;
+use crate::model::rows::{Part, Rows};
+use crate::model::table::Series;
+use crate::model::time::Order;
+
+/// About the most rows that one round sorts, so that a small limit does not pay for whole pages.
+const ROUND_ROWS: usize = 8_192;
+
+pub struct Input {
+    pub series: Arc<Series>,
+    pub shard: i64,
+    pub batches: Batches,
+}
+
+/// `inputs` are in ascending order of series and shard. Each round takes every row up to a time that all of
+/// them have reached, so no later row can come before one that is already out.
+pub fn merge(inputs: Vec<Input>, order: Order) -> BoxStream<'static, Result<Rows>> {
+    try_stream! {
+        let mut heads: Vec<(Input, Option<Batch>)> = inputs.into_iter().map(|input| (input, None)).collect();
+        loop {
+            for (input, head) in &mut heads {
+                if head.as_ref().is_none_or(Batch::is_empty) {
+                    *head = input.batches.try_next().await?;
+                }
+            }
+            heads.retain(|(_, head)| head.is_some());
+            let share = (ROUND_ROWS / heads.len().max(1)).max(32);
+            let reaches = heads.iter().filter_map(|(_, head)| reach(head.as_ref()?, share, order));
+            let Some(horizon) = reaches.min_by(|a, b| order.apply(a.cmp(b))) else { return };
+            let parts = heads.iter_mut().filter_map(|(input, head)| {
+                let batch = head.as_mut()?.take_through(horizon, order);
+                (!batch.is_empty()).then(|| Part { series: input.series.clone(), shard: input.shard, batch })
+            });
+            yield interleave(parts.collect(), order);
+        }
+    }
+    .boxed()
+}
+
+/// The time that a read in `order` reaches within `rows` rows.
+fn reach(batch: &Batch, rows: usize, order: Order) -> Option<i64> {
+    let times = batch.times();
+    times
+        .get(if order == Order::Asc { rows.min(times.len()).checked_sub(1)? } else { times.len().saturating_sub(rows) })
+        .copied()
+}
+
+fn interleave(parts: Vec<Part>, order: Order) -> Rows {
+    let mut picks: Vec<(u32, u32)> = Vec::with_capacity(parts.iter().map(|part| part.batch.len()).sum());
+    for (index, part) in parts.iter().enumerate() {
+        picks.extend((0..part.batch.len() as u32).map(|row| (index as u32, row)));
+    }
+    if parts.len() > 1 {
+        // The sort is stable, so rows of one time stay in the order of series, shard and clustering.
+        let times: Vec<&[i64]> = parts.iter().map(|part| part.batch.times()).collect();
+        picks.sort_by_key(|&(part, row)| times[part as usize][row as usize]);
+    }
+    if order == Order::Desc {
+        picks.reverse();
+    }
+    Rows { parts, picks }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::batch::BatchBuilder;
+    use crate::model::cell::{Cell, CqlType};
+
+    #[tokio::test]
+    async fn equals_a_plain_sort() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for case in 0..200 {
+            let order = if random.bool() { Order::Asc } else { Order::Desc };
+            let (mut inputs, mut expected) = (Vec::new(), Vec::new());
+            for input in 0..random.i64(0..7) {
+                let (name, shard) = (format!("s{}", input / 2), input % 2);
+                let (mut pages, mut time) = (Vec::new(), 0);
+                for _ in 0..random.usize(0..5) {
+                    let mut page = BatchBuilder::new([CqlType::Int], 0);
+                    time += 1;
+                    for tie in 0..random.i64(1..if case % 50 == 0 { 6_000 } else { 9 }) {
+                        time += random.i64(0..3);
+                        page.push(time, [Cell::Int(tie)]);
+                        expected.push((time, name.clone(), shard, tie));
+                    }
+                    pages.push(Ok(page.finish(Order::Asc)));
+                }
+                if order == Order::Desc {
+                    pages.reverse();
+                }
+                inputs.push(Input {
+                    series: Series::of_texts([&name]),
+                    shard,
+                    batches: futures::stream::iter(pages).boxed(),
+                });
+            }
+            expected.sort_by(|a, b| order.apply(a.cmp(b)));
+            let merged: Vec<Rows> = merge(inputs, order).try_collect().await.unwrap();
+            let rows = merged.iter().flat_map(Rows::iter).map(|(part, row)| {
+                (
+                    part.batch.times()[row],
+                    part.series.texts[0].clone(),
+                    part.shard,
+                    part.batch.cell(0, row).integer().unwrap(),
+                )
+            });
+            assert_eq!(rows.collect::<Vec<_>>(), expected, "case {case}");
+        }
+    }
+}

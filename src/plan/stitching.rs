@@ -1,0 +1,109 @@
+//! Which hours come from rollups, and which from raw rows.
+
+use crate::model::catalog::Catalog;
+use crate::model::grid::Grid;
+use crate::model::period::Period;
+use crate::model::query::Selection;
+use crate::model::rollup::Hour;
+use crate::model::table::Field;
+use crate::model::time::{HOUR, TimeRange};
+
+/// Why no rollup can serve a query, if that is so whatever has been rolled up.
+pub fn why_raw(catalog: &Catalog, selection: &Selection, grid: &Grid, is_raw_only: bool) -> Option<&'static str> {
+    let is_fine = matches!(grid.step, Some(Period::Fixed(width)) if width < HOUR);
+    let reasons = [
+        (catalog.rollups.is_none(), "there is no rollup table; `trendgate rollup` makes one"),
+        (!selection.table.is_rolled_up, "the table's config does not set rollup = true"),
+        (is_raw_only, "source=raw was given"),
+        (!selection.qualities.is_empty(), "quality= needs the raw rows"),
+        (selection.fields.iter().any(|field| field.bit.is_some()), "a single bit needs the raw rows"),
+        (is_fine, "the step is shorter than an hour"),
+    ];
+    reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Stitching {
+    pub grid: Grid,
+    pub why_raw: Option<&'static str>,
+    /// Meter steps are wanted, so the instant that ends the range is read too.
+    pub has_steps: bool,
+}
+
+#[derive(Debug)]
+pub enum Segment {
+    Raw(TimeRange),
+    /// Consecutive hours, for each field.
+    Rolled(TimeRange, Vec<Vec<Hour>>),
+}
+
+/// A rollup's evidence that the raw table held at least `rows` rows in a part of one hour.
+#[derive(Clone, Copy, Debug)]
+pub struct Expected {
+    pub span: TimeRange,
+    pub rows: i64,
+}
+
+impl Stitching {
+    pub fn read_range(&self) -> TimeRange {
+        let range = self.grid.range;
+        TimeRange::new(range.from, range.to + i64::from(self.has_steps && !range.is_empty()))
+    }
+
+    fn can_use(&self, hour: &Hour, field: &Field) -> bool {
+        let is_in_one_window = self.grid.range.covers(hour.span()) && self.grid.end_of(hour.start) >= hour.span().to;
+        let lacks_direction = field.is_circular && hour.summary.count > 0 && hour.summary.direction.is_none();
+        (is_in_one_window || (self.has_steps && hour.start == self.grid.range.to))
+            && self.why_raw.is_none()
+            && !lacks_direction
+            && !(self.has_steps && hour.has_tied_start)
+    }
+
+    /// Tiles `part`, given each field's rolled-up hours in it, ascending. An hour serves all fields or none.
+    pub fn segments(&self, part: TimeRange, fields: &[Field], rolled: &[Vec<Hour>]) -> (Vec<Segment>, Vec<Expected>) {
+        let (mut segments, mut expected) = (Vec::new(), Vec::new());
+        let mut unread: Vec<&[Hour]> = rolled.iter().map(Vec::as_slice).collect();
+        let mut reached = part.from;
+        let mut found: Vec<&Hour> = Vec::new();
+        while let Some(start) = unread.iter().filter_map(|hours| Some(hours.first()?.start)).min() {
+            found.clear();
+            found.extend(
+                unread
+                    .iter_mut()
+                    .filter(|hours| hours.first().is_some_and(|hour| hour.start == start))
+                    .filter_map(|hours| hours.split_off_first()),
+            );
+            if found.len() < fields.len() || !found.iter().zip(fields).all(|(hour, field)| self.can_use(hour, field)) {
+                expected.extend(found.iter().map(|hour| Expected::of(hour, part)));
+                continue;
+            }
+            if start > reached {
+                segments.push(Segment::Raw(TimeRange::new(reached, start)));
+            }
+            reached = (start + HOUR).min(part.to);
+            if let Some(Segment::Rolled(span, hours)) = segments.last_mut() {
+                span.to = reached;
+                hours.iter_mut().zip(&found).for_each(|(hours, &&hour)| hours.push(hour));
+            } else {
+                segments.push(Segment::Rolled(
+                    TimeRange::new(start, reached),
+                    found.iter().map(|&&hour| vec![hour]).collect(),
+                ));
+            }
+        }
+        if reached < part.to {
+            segments.push(Segment::Raw(TimeRange::new(reached, part.to)));
+        }
+        (segments, expected)
+    }
+}
+
+impl Expected {
+    /// Of a part of an hour, a rollup knows only whether one of its extremes lies there.
+    pub fn of(hour: &Hour, range: TimeRange) -> Self {
+        let (span, summary) = (hour.span().intersect(range), &hour.summary);
+        let has_extreme =
+            summary.count > 0 && summary.extremes.readings().iter().any(|reading| span.contains(reading.time));
+        Self { span, rows: if span == hour.span() { summary.count } else { has_extreme.into() } }
+    }
+}

@@ -1,0 +1,187 @@
+//! A store that wraps a store: it keeps whole closed buckets, and lets identical reads share one query.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use async_stream::try_stream;
+use futures::future::{BoxFuture, Shared, WeakShared};
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+
+use super::{LatestRead, Store};
+use crate::model::batch::{Batch, Batches};
+use crate::model::catalog::Catalog;
+use crate::model::cell::Key;
+use crate::model::error::Result;
+use crate::model::limits::Freshness;
+use crate::model::metrics::METRICS;
+use crate::model::scan::{Caller, Scan};
+use crate::model::table::{LatestPoint, LatestTable, Series, Table};
+use crate::model::time::{self, Order, TimeRange};
+
+/// A read is shared for this many pages at most, which bounds what a slow reader keeps alive.
+const SHARED_PAGES: usize = 64;
+/// No bucket may take more than this fraction of the cache.
+const LARGEST_SHARE: usize = 8;
+const ENTRY_OVERHEAD_BYTES: usize = 256;
+
+/// (the table's address, partition key, span). Tables live as long as the process.
+type BucketId = (usize, Vec<Key>, TimeRange);
+type ReadId = (BucketId, TimeRange, Order, Option<usize>);
+
+struct Kept {
+    read_at: Instant,
+    /// Ascending.
+    pages: Vec<Batch>,
+    bytes: usize,
+}
+
+/// The rest of a read. Whichever reader polls it drives it, so none depends on another.
+type Link = Shared<PendingPage>;
+type PendingPage = BoxFuture<'static, Result<Option<Page>>>;
+
+#[derive(Clone)]
+struct Page(Batch, Link);
+
+fn link(mut pages: Batches) -> Link {
+    async move { Ok(pages.try_next().await?.map(|page| Page(page, link(pages)))) }.boxed().shared()
+}
+
+#[derive(Clone)]
+pub struct Cache(Arc<State>);
+
+struct State {
+    store: Arc<dyn Store>,
+    catalog: Catalog,
+    freshness: Freshness,
+    kept: moka::sync::Cache<BucketId, Arc<Kept>>,
+    in_flight: Mutex<HashMap<ReadId, WeakShared<PendingPage>>>,
+}
+
+impl Cache {
+    pub fn new(store: Arc<dyn Store>, catalog: Catalog, freshness: Freshness) -> Self {
+        let kept = moka::sync::Cache::builder()
+            .max_capacity(freshness.cache_bytes() as u64)
+            .weigher(|_, kept: &Arc<Kept>| u32::try_from(kept.bytes).unwrap_or(u32::MAX))
+            .time_to_live(freshness.cache_lifetime.min(Duration::from_secs(u32::MAX.into())))
+            .build();
+        Self(Arc::new(State { store, catalog, freshness, kept, in_flight: Mutex::default() }))
+    }
+}
+
+impl State {
+    fn hit(&self, id: &BucketId, scan: &Scan) -> Option<Batches> {
+        let Some(kept) = self.kept.get(id).filter(|kept| kept.read_at.elapsed() < self.freshness.cache_lifetime) else {
+            METRICS.cache_misses.inc();
+            return None;
+        };
+        METRICS.cache_hits.inc();
+        scan.caller.cached_partitions.fetch_add(1, Relaxed);
+        let pages = scan.order.indices(kept.pages.len()).map(|page| kept.pages[page].within(scan.range));
+        Some(stream::iter(pages.filter(|page| !page.is_empty()).map(Ok).collect::<Vec<_>>()).boxed())
+    }
+
+    /// Reads a whole bucket, and keeps it if the read comes to its end.
+    fn fill(self: Arc<Self>, id: BucketId, scan: Scan) -> Batches {
+        try_stream! {
+            let order = scan.order;
+            let key_bytes: usize = id.1.iter().map(|key| key.to_string().len()).sum();
+            let mut whole = Some(Kept { read_at: Instant::now(), pages: Vec::new(), bytes: ENTRY_OVERHEAD_BYTES + key_bytes });
+            let mut pages = self.store.scan(scan);
+            while let Some(page) = pages.try_next().await? {
+                if let Some(kept) = &mut whole {
+                    kept.bytes += page.bytes();
+                    kept.pages.push(page.clone());
+                }
+                whole.take_if(|kept| kept.bytes > self.freshness.cache_bytes() / LARGEST_SHARE);
+                yield page;
+            }
+            if let Some(mut kept) = whole {
+                if order == Order::Desc {
+                    kept.pages.reverse();
+                }
+                self.kept.insert(id, Arc::new(kept));
+                self.kept.run_pending_tasks();
+                METRICS.cache_bytes.set(self.kept.weighted_size() as i64);
+            }
+        }
+        .boxed()
+    }
+
+    /// A read of an open bucket can be joined only until its first page has come.
+    fn join_or_start(self: &Arc<Self>, id: BucketId, scan: Scan, is_cacheable: bool) -> Link {
+        let read_id = (id.clone(), scan.range, scan.order, scan.wanted_rows);
+        let mut in_flight = self.in_flight.lock();
+        let running = in_flight.get(&read_id).and_then(WeakShared::upgrade);
+        if let Some(first) = running.filter(|first| !scan.caller.is_fresh && (is_cacheable || first.peek().is_none())) {
+            METRICS.shared_reads.inc();
+            return first;
+        }
+        if in_flight.len() == in_flight.capacity() {
+            in_flight.retain(|_, first| first.upgrade().is_some());
+            let running = in_flight.len();
+            in_flight.reserve(running);
+        }
+        let fills = is_cacheable && scan.range == scan.span;
+        let first = link(if fills { self.clone().fill(id, scan) } else { self.store.scan(scan) });
+        in_flight.extend(first.downgrade().map(|weak| (read_id, weak)));
+        first
+    }
+}
+
+impl Store for Cache {
+    fn scan(&self, scan: Scan) -> Batches {
+        let state = self.0.clone();
+        let is_added = state.catalog.is_added(&scan.table);
+        let is_cacheable = is_added || scan.span.to + time::millis(state.freshness.cache_closed_after) <= time::now();
+        let id = (Arc::as_ptr(&scan.table) as usize, scan.partition.clone(), scan.span);
+        if is_cacheable
+            && !scan.caller.is_fresh
+            && let Some(hit) = state.hit(&id, &scan)
+        {
+            return hit;
+        }
+        if scan.caller.is_bulk {
+            return state.store.scan(scan);
+        }
+        // Reading the rest of the bucket at most doubles the cost. A month of rollups is small anyway.
+        let widens =
+            is_cacheable && scan.wanted_rows.is_none() && (is_added || scan.range.len() * 2 >= scan.span.len());
+        let read = Scan { range: if widens { scan.span } else { scan.range }, ..scan.clone() };
+        try_stream! {
+            // Holding the first link keeps the read open to latecomers.
+            let first = state.join_or_start(id, read, is_cacheable);
+            let (mut next, mut unread) = (first.clone(), scan.range);
+            for _ in 0..SHARED_PAGES {
+                let Some(Page(page, rest)) = next.await? else { return };
+                next = rest;
+                unread = page.final_time(scan.order).map_or(unread, |time| unread.beyond(time, scan.order));
+                let page = page.within(scan.range);
+                if !page.is_empty() {
+                    yield page;
+                }
+            }
+            drop((first, next));
+            let mut pages = state.store.scan(Scan { range: unread, ..scan });
+            while let Some(page) = pages.try_next().await? {
+                yield page;
+            }
+        }
+        .boxed()
+    }
+
+    fn partition_keys(&self, table: Arc<Table>, caller: Arc<Caller>) -> BoxStream<'static, Result<(Arc<Series>, i64)>> {
+        self.0.store.partition_keys(table, caller)
+    }
+
+    fn latest(&self, read: LatestRead, caller: Arc<Caller>) -> BoxFuture<'static, Result<Vec<LatestPoint>>> {
+        self.0.store.latest(read, caller)
+    }
+
+    fn sites(&self, table: Arc<LatestTable>, caller: Arc<Caller>) -> BoxFuture<'static, Result<Vec<Key>>> {
+        self.0.store.sites(table, caller)
+    }
+}

@@ -1,0 +1,230 @@
+//! Reaching a cluster: its flags, TLS, and why a connection failed.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use parking_lot::RwLock;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use scylla::client::execution_profile::ExecutionProfile;
+use scylla::client::session::Session;
+use scylla::client::session_builder::SessionBuilder;
+use scylla::policies::load_balancing::DefaultPolicy;
+use scylla::policies::speculative_execution::SimpleSpeculativeExecutionPolicy;
+use scylla::policies::timestamp_generator::MonotonicTimestampGenerator;
+use scylla::statement::Consistency;
+use scylla::statement::prepared::PreparedStatement;
+use tokio::sync::Semaphore;
+
+use crate::model::limits::parse_interval;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const KEEPALIVE: Duration = Duration::from_secs(5);
+const CONSISTENCIES: [(&str, Consistency); 7] = [
+    ("ONE", Consistency::One),
+    ("TWO", Consistency::Two),
+    ("THREE", Consistency::Three),
+    ("QUORUM", Consistency::Quorum),
+    ("ALL", Consistency::All),
+    ("LOCAL_ONE", Consistency::LocalOne),
+    ("LOCAL_QUORUM", Consistency::LocalQuorum),
+];
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterOptions {
+    /// Nodes to contact first
+    #[arg(long, value_name = "HOST:PORT,…", default_value = "127.0.0.1:9042", value_delimiter = ',')]
+    pub nodes: Vec<String>,
+    /// The data centre to use; required if there are several
+    #[arg(long, value_name = "NAME")]
+    datacenter: Option<String>,
+    /// Consistency level of every read and write
+    #[arg(long, value_name = "LEVEL", default_value = "LOCAL_QUORUM", value_parser = parse_consistency)]
+    consistency: Consistency,
+    /// The role to log in as
+    #[arg(long, value_name = "NAME", requires = "password_file")]
+    username: Option<String>,
+    /// A file that holds the role's password
+    #[arg(long, value_name = "FILE", requires = "username")]
+    password_file: Option<PathBuf>,
+    /// Use TLS, and trust the certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    tls_ca: Option<PathBuf>,
+    /// The client's certificate chain, as PEM
+    #[arg(long, value_name = "FILE", requires_all = ["tls_ca", "tls_key"])]
+    tls_cert: Option<PathBuf>,
+    /// The client's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Page reads in flight
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_reads: u16,
+    /// Rows in a page read
+    #[arg(long, value_name = "N", default_value_t = 5_000, value_parser = clap::value_parser!(u16).range(1..))]
+    page_rows: u16,
+    /// How long one attempt at a page may take; a page gets three
+    #[arg(long, value_name = "DURATION", default_value = "6s", value_parser = parse_interval)]
+    read_timeout: Duration,
+    /// Ask a second node for a page that takes longer than this
+    #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = parse_interval)]
+    speculate_after: Duration,
+}
+
+fn parse_consistency(text: &str) -> Result<Consistency, String> {
+    let level = CONSISTENCIES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text.replace('-', "_")));
+    level
+        .map(|&(_, level)| level)
+        .ok_or_else(|| format!("use one of {}", CONSISTENCIES.map(|(name, _)| name).join(", ")))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    /// It may pass.
+    #[error("{0:#}")]
+    Unreachable(anyhow::Error),
+    /// It will not pass until a flag or the cluster's set-up changes.
+    #[error("{0:#}")]
+    Refused(anyhow::Error),
+}
+
+#[derive(Clone)]
+pub struct Cassandra(pub(super) Arc<Connection>);
+
+pub struct Connection {
+    pub session: Session,
+    pub permits: Semaphore,
+    pub page_rows: usize,
+    pub prepared: RwLock<HashMap<String, PreparedStatement>>,
+}
+
+impl Cassandra {
+    pub async fn connect(options: &ClusterOptions) -> Result<Self, ConnectError> {
+        let builder = options.session_builder().map_err(ConnectError::Refused)?;
+        let session = match tokio::time::timeout(CONNECT_TIMEOUT, builder.build()).await {
+            Ok(Ok(session)) => session,
+            Ok(Err(error)) => return Err(options.explain(&error.to_string())),
+            Err(_) => return Err(options.explain("no answer in time")),
+        };
+        let state = session.get_cluster_state();
+        let found: BTreeSet<&str> =
+            state.get_nodes_info().iter().filter_map(|node| node.datacenter.as_deref()).collect();
+        check_datacenter(options.datacenter.as_deref(), &found).map_err(ConnectError::Refused)?;
+        let permits = Semaphore::new(options.max_reads.into());
+        Ok(Self(Arc::new(Connection {
+            session,
+            permits,
+            page_rows: options.page_rows.into(),
+            prepared: RwLock::default(),
+        })))
+    }
+
+    pub fn datacenters(&self) -> BTreeSet<String> {
+        self.0.session.get_cluster_state().get_nodes_info().iter().filter_map(|node| node.datacenter.clone()).collect()
+    }
+}
+
+fn check_datacenter(chosen: Option<&str>, found: &BTreeSet<&str>) -> anyhow::Result<()> {
+    match chosen {
+        Some(name) if !found.contains(name) => Err(anyhow!("--datacenter {name:?}: the cluster has only {found:?}")),
+        None if found.len() > 1 => {
+            Err(anyhow!("the cluster has the data centres {found:?}; choose one with --datacenter"))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl ClusterOptions {
+    fn session_builder(&self) -> anyhow::Result<SessionBuilder> {
+        let mut routing = DefaultPolicy::builder().token_aware(true).permit_dc_failover(false);
+        if let Some(name) = &self.datacenter {
+            routing = routing.prefer_datacenter(name.clone());
+        }
+        let speculation = SimpleSpeculativeExecutionPolicy { max_retry_count: 1, retry_interval: self.speculate_after };
+        let profile = ExecutionProfile::builder()
+            .consistency(self.consistency)
+            .request_timeout(Some(self.read_timeout))
+            .load_balancing_policy(routing.build())
+            .speculative_execution_policy(Some(Arc::new(speculation)));
+        let mut builder = SessionBuilder::new()
+            .known_nodes(self.nodes.iter().map(|node| node.trim()))
+            .default_execution_profile_handle(profile.build().into_handle())
+            .fetch_full_schema_metadata(false)
+            .keepalive_interval(KEEPALIVE)
+            .keepalive_timeout(KEEPALIVE)
+            .timestamp_generator(Arc::new(MonotonicTimestampGenerator::new()))
+            .tls_context(self.tls_ca.as_deref().map(|ca| self.tls(ca)).transpose()?);
+        if let (Some(name), Some(path)) = (&self.username, &self.password_file) {
+            let password =
+                std::fs::read_to_string(path).with_context(|| format!("--password-file {}", path.display()))?;
+            builder = builder.user(name, password.trim_end_matches(['\r', '\n']));
+        }
+        Ok(builder)
+    }
+
+    fn tls(&self, ca: &Path) -> anyhow::Result<Arc<rustls::ClientConfig>> {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add_parsable_certificates(certificates("--tls-ca", ca)?);
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let builder = rustls::ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots);
+        let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) else {
+            return Ok(Arc::new(builder.with_no_client_auth()));
+        };
+        let key = PrivateKeyDer::from_pem_file(key).with_context(|| format!("--tls-key {}", key.display()))?;
+        let config = builder.with_client_auth_cert(certificates("--tls-cert", chain)?, key);
+        Ok(Arc::new(config.context("--tls-key does not suit --tls-cert")?))
+    }
+
+    /// The driver nests its causes several private types deep, so they are told apart by their text.
+    fn explain(&self, cause: &str) -> ConnectError {
+        let says = |words: &[&str]| words.iter().any(|word| cause.to_lowercase().contains(word));
+        let refusal = if says(&["password are incorrect"]) {
+            "the cluster refused the login: the --username or the password in --password-file is wrong"
+        } else if says(&["authentication is required"]) {
+            "the cluster asks for a login: give --username and --password-file"
+        } else if says(&["not valid for name"]) {
+            "the node's TLS certificate does not name its address; it needs an IP SAN"
+        } else if says(&["invalid peer certificate"]) {
+            "the node's TLS certificate is not trusted by the CA in --tls-ca"
+        } else if says(&["certificaterequired", "badcertificate", "certificateunknown", "unknownca"]) {
+            "the node wants a TLS client certificate that it trusts: check --tls-cert and --tls-key"
+        } else {
+            let advice = match (says(&["refused", "resolve", "no answer", "timed out", "timeout"]), &self.tls_ca) {
+                (true, _) => "check --nodes, and that Cassandra is up",
+                (false, None) => "check --nodes and, if the cluster demands TLS, give --tls-ca",
+                (false, Some(_)) => "check --nodes, that the cluster speaks TLS, and whether it wants --tls-cert",
+            };
+            return ConnectError::Unreachable(anyhow!(
+                "cannot reach Cassandra at {}; {advice} ({cause})",
+                self.nodes.join(",")
+            ));
+        };
+        ConnectError::Refused(anyhow!("{refusal} ({cause})"))
+    }
+}
+
+fn certificates(flag: &str, path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let found = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let found = found.with_context(|| format!("{flag} {}", path.display()))?;
+    anyhow::ensure!(!found.is_empty(), "{flag} {}: the file holds no PEM certificate", path.display());
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn several_data_centres_need_a_choice_among_them() {
+        let both = BTreeSet::from(["east", "west"]);
+        assert!(check_datacenter(None, &both).unwrap_err().to_string().contains("--datacenter"));
+        assert!(check_datacenter(Some("north"), &both).unwrap_err().to_string().contains("east"));
+        assert!(check_datacenter(Some("west"), &both).is_ok());
+        assert!(check_datacenter(None, &BTreeSet::from(["east"])).is_ok());
+    }
+}

@@ -1,0 +1,142 @@
+//! A page's bytes to cells and batches. Types are checked once a page, and a row allocates nothing.
+
+use bigdecimal::BigDecimal;
+use bigdecimal::num_bigint::BigInt;
+use scylla::deserialize::row::ColumnIterator;
+use scylla::frame::response::result::{ColumnType, NativeType};
+use scylla::response::query_result::QueryRowsResult;
+use uuid::Uuid;
+
+use super::bind::DATE_OFFSET;
+use super::cql::row_columns;
+use crate::model::batch::Batch;
+use crate::model::cell::{Cell, CqlType};
+use crate::model::error::{Code, Error, Result};
+use crate::model::table::Table;
+use crate::model::time::Order;
+
+fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {
+    let ColumnType::Native(native) = column else { return None };
+    Some(match native {
+        NativeType::Double => CqlType::Double,
+        NativeType::Float => CqlType::Float,
+        NativeType::Decimal => CqlType::Decimal,
+        NativeType::Varint => CqlType::Varint,
+        NativeType::TinyInt => CqlType::Tinyint,
+        NativeType::SmallInt => CqlType::Smallint,
+        NativeType::Int => CqlType::Int,
+        NativeType::BigInt => CqlType::Bigint,
+        NativeType::Counter => CqlType::Counter,
+        NativeType::Boolean => CqlType::Boolean,
+        NativeType::Text => CqlType::Text,
+        NativeType::Ascii => CqlType::Ascii,
+        NativeType::Uuid => CqlType::Uuid,
+        NativeType::Timeuuid => CqlType::Timeuuid,
+        NativeType::Timestamp => CqlType::Timestamp,
+        NativeType::Date => CqlType::Date,
+        _ => return None,
+    })
+}
+
+fn unreadable(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::ClusterRefused, "The cluster sent a page that cannot be read.").caused_by(cause)
+}
+
+/// Calls `each` with the cells of every row of a page.
+#[inline]
+pub fn for_each_row<'a>(
+    page: &'a QueryRowsResult,
+    kinds: impl IntoIterator<Item = CqlType>,
+    mut each: impl FnMut(&mut Cells<'a>) -> Result<()>,
+) -> Result<()> {
+    if !page.column_specs().iter().map(|column| kind_of(column.typ())).eq(kinds.into_iter().map(Some)) {
+        return Err(Error::new(
+            Code::ClusterRefused,
+            "The table's column types have changed since the service started.",
+        ));
+    }
+    for columns in page.rows::<ColumnIterator>().map_err(unreadable)? {
+        each(&mut Cells { columns: columns.map_err(unreadable)?, digits: String::new() })?;
+    }
+    Ok(())
+}
+
+/// Collects what `each` makes of every row of a page.
+pub fn rows<'a, T>(
+    page: &'a QueryRowsResult,
+    kinds: impl IntoIterator<Item = CqlType>,
+    mut each: impl FnMut(&mut Cells<'a>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut rows = Vec::with_capacity(page.rows_num());
+    for_each_row(page, kinds, |cells| each(cells).map(|row| rows.push(row)))?;
+    Ok(rows)
+}
+
+/// The cells of one row, in turn.
+pub struct Cells<'a> {
+    columns: ColumnIterator<'a, 'a>,
+    digits: String,
+}
+
+impl<'a> Cells<'a> {
+    /// `None` for a null.
+    #[inline]
+    pub fn next_bytes(&mut self) -> Result<Option<&'a [u8]>> {
+        let column = self.columns.next().transpose().map_err(unreadable)?;
+        Ok(column.and_then(|column| column.slice).map(|slice| slice.as_slice()))
+    }
+
+    #[inline]
+    pub fn next(&mut self, kind: CqlType) -> Result<Cell<'_>> {
+        Ok(self.next_bytes()?.and_then(|bytes| cell(kind, bytes, &mut self.digits)).unwrap_or(Cell::Null))
+    }
+}
+
+/// `None` for a value of the wrong length, as the zero-length "empty" number is.
+#[inline]
+pub fn cell<'a>(kind: CqlType, bytes: &'a [u8], digits: &'a mut String) -> Option<Cell<'a>> {
+    Some(match kind {
+        CqlType::Double => Cell::Double(f64::from_be_bytes(bytes.try_into().ok()?)),
+        CqlType::Float => Cell::Float(f32::from_be_bytes(bytes.try_into().ok()?)),
+        CqlType::Bigint | CqlType::Counter | CqlType::Timestamp => {
+            Cell::Int(i64::from_be_bytes(bytes.try_into().ok()?))
+        }
+        CqlType::Int => Cell::Int(i32::from_be_bytes(bytes.try_into().ok()?).into()),
+        CqlType::Smallint => Cell::Int(i16::from_be_bytes(bytes.try_into().ok()?).into()),
+        CqlType::Tinyint => Cell::Int(i8::from_be_bytes(bytes.try_into().ok()?).into()),
+        CqlType::Date => Cell::Int(i64::from(u32::from_be_bytes(bytes.try_into().ok()?)) - DATE_OFFSET),
+        CqlType::Boolean => Cell::Bool(*bytes.first()? != 0),
+        CqlType::Uuid | CqlType::Timeuuid => Cell::Uuid(Uuid::from_slice(bytes).ok()?),
+        CqlType::Text | CqlType::Ascii => Cell::Text(str::from_utf8(bytes).ok()?),
+        CqlType::Decimal | CqlType::Varint => {
+            *digits = exact_digits(kind, bytes)?;
+            Cell::Digits(digits)
+        }
+    })
+}
+
+fn exact_digits(kind: CqlType, bytes: &[u8]) -> Option<String> {
+    let (scale, unscaled) = if kind == CqlType::Decimal { bytes.split_first_chunk()? } else { (&[0; 4], bytes) };
+    let unscaled = (!unscaled.is_empty()).then(|| BigInt::from_signed_bytes_be(unscaled))?;
+    // A zero with a negative scale would print as 000, which is not JSON.
+    let scale = if unscaled.bits() == 0 { 0 } else { i32::from_be_bytes(*scale) };
+    Some(BigDecimal::new(unscaled, scale.into()).to_string())
+}
+
+pub fn batch(page: &QueryRowsResult, table: &Table, order: Order) -> Result<Batch> {
+    let mut rows = table.builder(page.rows_num());
+    let exact_times = usize::from(table.has_exact_time());
+    let (exact_time, columns) = rows.columns.split_at_mut(exact_times);
+    for_each_row(page, row_columns(table).map(|column| column.kind), |cells| {
+        let time = cells.next(table.time.kind)?;
+        rows.times.push(table.unit.to_millis(time).ok_or_else(|| unreadable("a row has no time"))?);
+        if let [column] = exact_time {
+            column.push(time);
+        }
+        for (values, column) in columns.iter_mut().zip(&table.columns[exact_times..]) {
+            values.push(cells.next(column.kind)?);
+        }
+        Ok(())
+    })?;
+    Ok(rows.finish(order))
+}

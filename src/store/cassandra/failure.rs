@@ -1,0 +1,62 @@
+//! The driver's errors as ours, and which of them are worth another attempt.
+
+use std::time::Duration;
+
+use scylla::errors::{DbError, ExecutionError, PrepareError, RequestAttemptError};
+
+use crate::model::error::{Code, Error, Result};
+use crate::model::metrics::METRICS;
+
+/// The pauses between attempts.
+const BACKOFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(500)];
+
+fn code_of_attempt(error: &RequestAttemptError) -> Code {
+    match error {
+        RequestAttemptError::DbError(error, _) => match error {
+            DbError::ReadTimeout { .. } | DbError::WriteTimeout { .. } => Code::ReadTimeout,
+            DbError::Unavailable { .. } | DbError::IsBootstrapping => Code::ClusterUnavailable,
+            DbError::Overloaded | DbError::RateLimitReached { .. } => Code::ClusterOverloaded,
+            _ => Code::ClusterRefused,
+        },
+        RequestAttemptError::BrokenConnectionError(_) => Code::ClusterUnavailable,
+        RequestAttemptError::UnableToAllocStreamId => Code::ClusterOverloaded,
+        _ => Code::ClusterRefused,
+    }
+}
+
+pub fn of_execution(error: ExecutionError) -> Error {
+    let code = match &error {
+        ExecutionError::LastAttemptError(attempt)
+        | ExecutionError::PrepareError(PrepareError::AllAttemptsFailed { first_attempt: attempt }) => {
+            code_of_attempt(attempt)
+        }
+        ExecutionError::RequestTimeout(_) => Code::ReadTimeout,
+        ExecutionError::EmptyPlan
+        | ExecutionError::ConnectionPoolError(_)
+        | ExecutionError::PrepareError(PrepareError::ConnectionPoolError(_)) => Code::ClusterUnavailable,
+        _ => Code::ClusterRefused,
+    };
+    failure(code, error)
+}
+
+pub fn failure(code: Code, cause: impl std::fmt::Display) -> Error {
+    let (kind, detail) = match code {
+        Code::ReadTimeout => ("timeout", "The cluster did not answer in time."),
+        Code::ClusterUnavailable => ("unavailable", "The cluster is unavailable."),
+        Code::ClusterOverloaded => ("overloaded", "The cluster is overloaded."),
+        _ => ("refused", "The cluster refused the statement; the service's log has its reason."),
+    };
+    METRICS.driver_errors.get_or_create(&[("kind", kind.to_owned())]).inc();
+    Error::new(code, detail).caused_by(cause)
+}
+
+/// Every statement of ours is idempotent, so any failure that may pass is retried.
+pub async fn with_retries<T, F: Future<Output = Result<T>>>(mut attempt: impl FnMut() -> F) -> Result<T> {
+    for pause in BACKOFF {
+        match attempt().await {
+            Err(error) if error.code != Code::ClusterRefused => tokio::time::sleep(pause).await,
+            settled => return settled,
+        }
+    }
+    attempt().await
+}

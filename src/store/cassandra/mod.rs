@@ -1,0 +1,16 @@
+//! Apache Cassandra, through the `scylla` driver. No other folder uses the driver.
+
+mod bind;
+mod connect;
+mod cql;
+mod decode;
+mod failure;
+mod pages;
+mod read;
+mod schema;
+mod survey;
+mod write;
+
+pub use connect::{Cassandra, ClusterOptions, ConnectError};
+pub use cql::identifier;
+pub use schema::SampledPartition;

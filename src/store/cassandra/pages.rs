@@ -1,0 +1,87 @@
+//! A SELECT, page by page, under the global bound on reads in flight.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_stream::try_stream;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use scylla::response::query_result::QueryRowsResult;
+use scylla::response::{PagingState, PagingStateResponse};
+use scylla::statement::prepared::PreparedStatement;
+use tokio::sync::{Semaphore, oneshot};
+
+use super::bind::Bound;
+use super::connect::Cassandra;
+use super::failure::{failure, of_execution, with_retries};
+use crate::model::error::{Code, Error, Result};
+use crate::model::metrics::{Counted, METRICS};
+
+/// The driver waits for every node, with no timeout of its own.
+const PREPARE_TIMEOUT: Duration = Duration::from_secs(15);
+const PAGE_GROWTH: usize = 4;
+
+pub struct Select {
+    pub cql: String,
+    pub values: Bound,
+    /// The size of the first page, if it should be small. Later ones grow.
+    pub first_rows: Option<usize>,
+    pub lane: Arc<Semaphore>,
+}
+
+impl Cassandra {
+    pub(super) async fn statement(&self, cql: &str) -> Result<PreparedStatement> {
+        if let Some(statement) = self.0.prepared.read().get(cql) {
+            return Ok(statement.clone());
+        }
+        let mut statement = tokio::time::timeout(PREPARE_TIMEOUT, self.0.session.prepare(cql))
+            .await
+            .map_err(|_| failure(Code::ReadTimeout, "preparing a statement timed out"))?
+            .map_err(|error| of_execution(error.into()))?;
+        statement.set_is_idempotent(true);
+        self.0.prepared.write().insert(cql.to_owned(), statement.clone());
+        Ok(statement)
+    }
+
+    /// Only the paging state ends it: a page can be short or empty with more to come.
+    pub(super) fn pages(&self, select: Select) -> BoxStream<'static, Result<QueryRowsResult>> {
+        let (cassandra, select) = (self.clone(), Arc::new(select));
+        try_stream! {
+            let mut statement = cassandra.statement(&select.cql).await?;
+            let (mut rows, mut state) = (select.first_rows.unwrap_or(usize::MAX), PagingState::start());
+            loop {
+                rows = rows.clamp(1, cassandra.0.page_rows);
+                statement.set_page_size(rows as i32);
+                let attempt = || cassandra.clone().page(statement.clone(), select.clone(), state.clone());
+                let (page, more) = with_retries(attempt).await?;
+                yield page;
+                let PagingStateResponse::HasMorePages { state: next } = more else { return };
+                (rows, state) = (rows * PAGE_GROWTH, next);
+            }
+        }
+        .boxed()
+    }
+
+    /// A task of its own holds the permits: a reader that stalls keeps none, and a read that is abandoned
+    /// counts against the bound until the cluster has answered it.
+    async fn page(
+        self,
+        statement: PreparedStatement,
+        select: Arc<Select>,
+        state: PagingState,
+    ) -> Result<(QueryRowsResult, PagingStateResponse)> {
+        let (mut answer, answered) = oneshot::channel();
+        tokio::spawn(async move {
+            let _permits = tokio::select! {
+                biased;
+                () = answer.closed() => return,
+                permits = async { (select.lane.acquire().await, self.0.permits.acquire().await) } => permits,
+            };
+            let _in_flight = Counted::new(&METRICS.cluster_reads_in_flight);
+            METRICS.cluster_reads.inc();
+            answer.send(self.0.session.execute_single_page(&statement, &select.values, state).await).ok();
+        });
+        let (result, more) = answered.await.map_err(Error::internal)?.map_err(of_execution)?;
+        Ok((result.into_rows_result().map_err(|error| failure(Code::ClusterRefused, error))?, more))
+    }
+}

@@ -1,0 +1,61 @@
+//! Which of the described tables a cluster has, and whether they are as described.
+
+use anyhow::anyhow;
+
+use super::connect::{Cassandra, ConnectError};
+use crate::model::catalog::Catalog;
+use crate::model::error::{Code, Error};
+use crate::model::schema::Shape;
+
+impl From<Error> for ConnectError {
+    fn from(error: Error) -> Self {
+        if error.code == Code::ClusterRefused { Self::Refused(error.into()) } else { Self::Unreachable(error.into()) }
+    }
+}
+
+impl Cassandra {
+    /// A built-in table may be absent, or differ if the config describes it anew. A configured one may not.
+    async fn has(&self, shape: Shape<'_>, described: &Catalog) -> Result<bool, ConnectError> {
+        let source = shape.source;
+        let Some(schema) = self.schema(source).await? else {
+            return shape.origin.map_or(Ok(false), |origin| {
+                Err(ConnectError::Refused(anyhow!("{origin}: the cluster has no table {source}")))
+            });
+        };
+        let is_described_anew =
+            || described.tables.iter().any(|table| table.origin.is_some() && table.source == *source);
+        match shape.check(&schema) {
+            Ok(()) => Ok(true),
+            Err(fault) if shape.origin.is_some() => Err(ConnectError::Refused(anyhow!(fault))),
+            Err(_) if is_described_anew() => Ok(false),
+            Err(fault) => Err(ConnectError::Refused(anyhow!(
+                "{fault}. `trendgate inspect {source}` describes a table as it is, for --config"
+            ))),
+        }
+    }
+
+    /// The part of `described` that exists. At least one table that can be served must.
+    pub async fn survey(&self, described: &Catalog, keyspace: &str) -> Result<Catalog, ConnectError> {
+        let mut found = described.clone();
+        for table in described.bucketed() {
+            if !self.has(table.shape(), described).await? {
+                found = found.without(table);
+            }
+        }
+        if let Some(latest) = &described.latest
+            && !self.has(latest.shape(), described).await?
+        {
+            found.latest = None;
+        }
+        if found.tables.is_empty() && found.latest.is_none() {
+            let fault = if self.has_keyspace(keyspace).await? {
+                "has none of the tables that trendgate reads"
+            } else {
+                "does not exist"
+            };
+            let remedy = "Name another with --keyspace, create the tables with `trendgate init`, or describe your own with `trendgate inspect`";
+            return Err(ConnectError::Refused(anyhow!("the keyspace {keyspace:?} {fault}. {remedy}")));
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,122 @@
+//! Partitions in memory, for the demo. It holds what it is given and answers nothing by itself.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use futures::future::{BoxFuture, ready};
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt};
+use parking_lot::RwLock;
+
+use super::instants::whole_instants;
+use super::{LatestRead, Nulls, Sink, Store};
+use crate::model::batch::{Batch, Batches};
+use crate::model::cell::{Cell, Key};
+use crate::model::error::Result;
+use crate::model::scan::{Caller, Scan};
+use crate::model::table::{LatestPoint, LatestTable, Series, Source, Table};
+use crate::model::time::Order;
+
+pub struct Embedded {
+    page_rows: usize,
+    partitions: RwLock<HashMap<(Source, Vec<Key>), Batch>>,
+    latest: RwLock<HashMap<Key, BTreeMap<Arc<str>, LatestPoint>>>,
+}
+
+impl Embedded {
+    pub fn new(page_rows: usize) -> Self {
+        Self { page_rows, partitions: RwLock::default(), latest: RwLock::default() }
+    }
+}
+
+impl Store for Embedded {
+    fn scan(&self, scan: Scan) -> Batches {
+        let stored = self.partitions.read().get(&(scan.table.source.clone(), scan.partition)).cloned();
+        let Some(rows) = stored.map(|rows| rows.within(scan.range)) else { return stream::empty().boxed() };
+        let size = scan.wanted_rows.unwrap_or(usize::MAX).clamp(1, self.page_rows);
+        let pages = (0..rows.len()).step_by(size).map(move |done| {
+            let (len, end) = (rows.len(), rows.len().min(done + size));
+            Ok(rows.slice(if scan.order == Order::Asc { done..end } else { len - end..len - done }))
+        });
+        whole_instants(stream::iter(pages).boxed(), scan.table.ties, scan.order)
+    }
+
+    fn partition_keys(&self, table: Arc<Table>, _: Arc<Caller>) -> BoxStream<'static, Result<(Arc<Series>, i64)>> {
+        let partitions = self.partitions.read();
+        let found: Vec<_> = partitions
+            .iter()
+            .filter(|((source, _), _)| *source == table.source)
+            .filter_map(|((_, key), rows)| {
+                Some(Ok((Series::new(key[..table.keys.len()].to_vec()), *rows.times().first()?)))
+            })
+            .collect();
+        stream::iter(found).boxed()
+    }
+
+    fn latest(&self, read: LatestRead, _: Arc<Caller>) -> BoxFuture<'static, Result<Vec<LatestPoint>>> {
+        let (sites, only) = (self.latest.read(), read.point.map(|point| point.to_string()));
+        let points = sites.get(&read.site).into_iter().flat_map(BTreeMap::values);
+        ready(Ok(points.filter(|found| only.as_deref().is_none_or(|name| *name == *found.point)).cloned().collect()))
+            .boxed()
+    }
+
+    fn sites(&self, _: Arc<LatestTable>, _: Arc<Caller>) -> BoxFuture<'static, Result<Vec<Key>>> {
+        ready(Ok(self.latest.read().keys().cloned().collect())).boxed()
+    }
+}
+
+impl Sink for Embedded {
+    fn write<'a>(
+        &'a self,
+        table: &'a Table,
+        partition: Vec<Key>,
+        rows: Batch,
+        nulls: Nulls,
+    ) -> BoxFuture<'a, Result<()>> {
+        let mut partitions = self.partitions.write();
+        let stored = partitions.entry((table.source.clone(), partition)).or_insert_with(|| rows.slice(0..0));
+        *stored = upsert(stored, &rows, table.ties, nulls);
+        ready(Ok(())).boxed()
+    }
+
+    fn write_latest<'a>(
+        &'a self,
+        _: &'a LatestTable,
+        site: Key,
+        points: Vec<LatestPoint>,
+        _: SystemTime,
+    ) -> BoxFuture<'a, Result<()>> {
+        self.latest
+            .write()
+            .entry(site)
+            .or_default()
+            .extend(points.into_iter().map(|point| (point.point.clone(), point)));
+        ready(Ok(())).boxed()
+    }
+}
+
+fn upsert(old: &Batch, new: &Batch, ties: usize, nulls: Nulls) -> Batch {
+    let (mut old, mut merged) = (old.clone(), new.builder(old.len() + new.len()));
+    let earlier = old.take_through(new.times().first().map_or(i64::MAX, |first| first - 1), Order::Asc);
+    (0..earlier.len()).for_each(|row| merged.copy_row(&earlier, row));
+    let old = &old;
+    let mut versions: BTreeMap<(i64, Vec<Key>), [Option<usize>; 2]> = BTreeMap::new();
+    for (age, batch) in [old, new].into_iter().enumerate() {
+        for (row, &time) in batch.times().iter().enumerate() {
+            versions.entry((time, batch.tie_keys(ties, row))).or_default()[age] = Some(row);
+        }
+    }
+    for ((time, _), rows) in versions {
+        match rows {
+            [Some(before), Some(after)] if nulls == Nulls::Skip => {
+                let cells = new.cells(after).zip(old.cells(before));
+                merged.push(time, cells.map(|(new, old)| if new == Cell::Null { old } else { new }));
+            }
+            [_, Some(row)] => merged.copy_row(new, row),
+            [Some(row), None] => merged.copy_row(old, row),
+            [None, None] => {}
+        }
+    }
+    merged.finish(Order::Asc)
+}

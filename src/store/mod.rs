@@ -1,0 +1,81 @@
+//! One partition to batches, and batches to one partition.
+
+pub mod cache;
+pub mod cassandra;
+pub mod embedded;
+mod instants;
+pub mod throttled;
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+
+use crate::model::batch::{Batch, Batches};
+use crate::model::cell::Key;
+use crate::model::error::Result;
+use crate::model::scan::{Caller, Scan};
+use crate::model::table::{LatestPoint, LatestTable, Series, Table};
+
+const PARTITIONS_WRITTEN_AT_ONCE: usize = 4;
+
+/// Nothing is read until a stream or future is polled, and dropping it stops further pages.
+pub trait Store: Send + Sync {
+    /// The rows of one partition within `scan.range`.
+    fn scan(&self, scan: Scan) -> Batches;
+
+    /// For every partition with a row, in any order: its series, and the time of one of its rows.
+    fn partition_keys(&self, table: Arc<Table>, caller: Arc<Caller>) -> BoxStream<'static, Result<(Arc<Series>, i64)>>;
+
+    /// A site's points, or only the one named, sorted by name.
+    fn latest(&self, read: LatestRead, caller: Arc<Caller>) -> BoxFuture<'static, Result<Vec<LatestPoint>>>;
+
+    /// The sites of the latest table, in any order.
+    fn sites(&self, table: Arc<LatestTable>, caller: Arc<Caller>) -> BoxFuture<'static, Result<Vec<Key>>>;
+}
+
+pub struct LatestRead {
+    pub table: Arc<LatestTable>,
+    pub site: Key,
+    pub point: Option<Key>,
+}
+
+/// Writes a series' rows into the partitions that hold them.
+pub async fn write_series(sink: &dyn Sink, table: &Table, series: &Series, rows: Batch, nulls: Nulls) -> Result<()> {
+    let writes = stream::iter(table.partitions_of(series, rows)).map(Ok);
+    writes
+        .try_for_each_concurrent(PARTITIONS_WRITTEN_AT_ONCE, |(partition, rows)| {
+            sink.write(table, partition, rows, nulls)
+        })
+        .await
+}
+
+/// What a null cell does to a value that is already stored.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Nulls {
+    /// Leaves it, and writes no tombstone.
+    Skip,
+    Erase,
+}
+
+/// Writing, which `serve` never holds.
+pub trait Sink: Send + Sync {
+    /// Upserts rows with distinct keys into one partition.
+    fn write<'a>(
+        &'a self,
+        table: &'a Table,
+        partition: Vec<Key>,
+        rows: Batch,
+        nulls: Nulls,
+    ) -> BoxFuture<'a, Result<()>>;
+
+    /// Overwrites points, except any that somebody else has written since the instant `read_at`.
+    fn write_latest<'a>(
+        &'a self,
+        table: &'a LatestTable,
+        site: Key,
+        points: Vec<LatestPoint>,
+        read_at: std::time::SystemTime,
+    ) -> BoxFuture<'a, Result<()>>;
+}

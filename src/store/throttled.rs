@@ -1,0 +1,71 @@
+//! A store that wraps a store, and holds its readers to a number of rows a second.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::{LatestRead, Store};
+use crate::model::batch::Batches;
+use crate::model::cell::Key;
+use crate::model::error::Result;
+use crate::model::scan::{Caller, Scan};
+use crate::model::table::{LatestPoint, LatestTable, Series, Table};
+
+/// Unused time is saved up to this much, so that rows need not each wait for the timer's next tick.
+const BURST: Duration = Duration::from_millis(20);
+
+pub struct Throttled {
+    store: Arc<dyn Store>,
+    rows_per_second: f64,
+    /// When the rows read so far will have been paid for.
+    paid_at: Arc<Mutex<Instant>>,
+}
+
+impl Throttled {
+    pub fn new(store: Arc<dyn Store>, rows_per_second: u32) -> Self {
+        Self { store, rows_per_second: rows_per_second.max(1).into(), paid_at: Arc::new(Mutex::new(Instant::now())) }
+    }
+
+    fn slow<T: Send + 'static>(
+        &self,
+        items: BoxStream<'static, Result<T>>,
+        rows: fn(&T) -> usize,
+    ) -> BoxStream<'static, Result<T>> {
+        let (paid_at, rate) = (self.paid_at.clone(), self.rows_per_second);
+        let pay = move |item: T| {
+            let mut paid_at = paid_at.lock();
+            *paid_at = (*paid_at).max(Instant::now() - BURST) + Duration::from_secs_f64(rows(&item) as f64 / rate);
+            let until = *paid_at;
+            async move {
+                if until > Instant::now() {
+                    tokio::time::sleep_until(until).await;
+                }
+                Ok(item)
+            }
+        };
+        items.and_then(pay).boxed()
+    }
+}
+
+impl Store for Throttled {
+    fn scan(&self, scan: Scan) -> Batches {
+        self.slow(self.store.scan(scan), |batch| batch.len())
+    }
+
+    fn partition_keys(&self, table: Arc<Table>, caller: Arc<Caller>) -> BoxStream<'static, Result<(Arc<Series>, i64)>> {
+        self.slow(self.store.partition_keys(table, caller), |_| 1)
+    }
+
+    fn latest(&self, read: LatestRead, caller: Arc<Caller>) -> BoxFuture<'static, Result<Vec<LatestPoint>>> {
+        self.store.latest(read, caller)
+    }
+
+    fn sites(&self, table: Arc<LatestTable>, caller: Arc<Caller>) -> BoxFuture<'static, Result<Vec<Key>>> {
+        self.store.sites(table, caller)
+    }
+}
