@@ -1,0 +1,111 @@
+//! `demo`: the same API over the embedded store.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::service::{ServiceOptions, serve_from};
+use crate::config::ConfigOptions;
+use crate::engine::Backend;
+use crate::jobs::Target;
+use crate::jobs::load::{Kind, LoadOptions, load};
+use crate::jobs::rollup::RollupOptions;
+use crate::jobs::sample::{self, Sample};
+use crate::model::table::Series;
+use crate::model::time::{Time, TimeRange};
+use crate::store::embedded::Embedded;
+
+const DEFAULT_SITE: &str = "demo";
+const SAMPLE_PATHS: [&str; 7] = [
+    "/v1/sites/HQ/latest",
+    "/v1/sites/HQ/readings?point=L3-Z04.CO2&limit=3",
+    "/v1/sites/HQ/trend?point=L3-Z04.CO2&from=now-7d&width=100",
+    "/v1/sites/HQ/aggregates?match=*.KWH&from=now-7d/d&step=1d&agg=increase",
+    "/v1/devices/van-1/events?limit=3",
+    "/v1/devices/van-1/trips",
+    "/v1/fleet/ranking?from=now-7d",
+];
+
+#[derive(clap::Args)]
+pub struct Demo {
+    /// CSV files of readings or events to serve in place of the sample
+    #[arg(value_name = "FILE.csv")]
+    files: Vec<PathBuf>,
+    /// Answer from raw rows alone
+    #[arg(long)]
+    no_rollups: bool,
+    /// Rows in a page of the embedded store
+    #[arg(long, value_name = "N", default_value_t = 5_000, value_parser = clap::value_parser!(u16).range(1..))]
+    page_rows: u16,
+    #[command(flatten)]
+    load: LoadOptions,
+    #[command(flatten)]
+    config: ConfigOptions,
+    #[command(flatten)]
+    service: ServiceOptions,
+}
+
+/// Paths that cover a file's rows.
+fn paths(kind: Kind, series: &Series, range: TimeRange) -> Vec<String> {
+    let escape =
+        |name: &String| form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20");
+    let (names, range): (Vec<String>, _) =
+        (series.texts.iter().map(escape).collect(), format!("from={}&to={}", Time(range.from), Time(range.to)));
+    let (subject, series, rows, extra) = match kind {
+        Kind::Readings => {
+            (format!("/v1/sites/{}", names[0]), format!("point={}&", names[1]), "readings", "latest".to_owned())
+        }
+        Kind::Events => (format!("/v1/devices/{}", names[0]), String::new(), "events", format!("trips?{range}")),
+    };
+    let questions = [(rows, "limit=3"), ("trend", "width=100"), ("aggregates", "step=1d")];
+    questions
+        .map(|(route, more)| format!("{subject}/{route}?{series}{range}&{more}"))
+        .into_iter()
+        .chain([format!("{subject}/{extra}")])
+        .collect()
+}
+
+impl Demo {
+    pub async fn run(mut self) -> Result<()> {
+        let is_sample = self.files.is_empty();
+        let has_own_fleet = !is_sample || self.config.geofences.is_some();
+        let config = if has_own_fleet {
+            self.config.load()?
+        } else {
+            self.config.load_or(sample::CONFIG, Some(sample::GEOFENCES))?
+        };
+        let store = Arc::new(Embedded::new(self.page_rows.into()));
+        let catalog = config.catalog.clone();
+        let target = Target {
+            backend: Backend { store: store.clone(), catalog: Arc::new(catalog.clone()) },
+            sink: store.clone(),
+            fleet: config.fleet.clone(),
+        };
+        self.service.allow_anonymous |= is_sample;
+        let service = self.service.bind(config, usize::from(u8::MAX)).await?;
+        let (sample, mut examples) = (Sample::new(target.clone()), Vec::new());
+        if is_sample {
+            sample.write_history().await?;
+            examples.extend(SAMPLE_PATHS.map(str::to_owned));
+        }
+        for file in &self.files {
+            let loaded = load(&target, file, None, &self.load, Some(DEFAULT_SITE)).await?;
+            let (series, range) = loaded.contents.with_context(|| format!("{} has no good row", file.display()))?;
+            examples.extend(paths(loaded.kind, &series, range));
+        }
+        if !self.no_rollups {
+            RollupOptions::default().run(target.clone(), drop).await?;
+        }
+        serve_from(&service.app.engine, store, catalog);
+        let url = &service.url;
+        let curls: String = examples.iter().map(|path| format!("  curl '{url}{path}'\n")).collect();
+        let greeting = format!("\n  Explorer  {url}/\n  API docs  {url}/docs/\n\n{curls}\n");
+        let keep_going = async {
+            let rollups =
+                async { if self.no_rollups { Ok(()) } else { RollupOptions::following().run(target, drop).await } };
+            if is_sample { futures::try_join!(sample.keep_reporting(), rollups).map(drop) } else { Ok(()) }
+        };
+        service.run(&greeting, keep_going).await
+    }
+}

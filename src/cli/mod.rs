@@ -1,0 +1,90 @@
+//! The command line: flags in, layers wired together, an exit status out.
+
+mod demo;
+mod key;
+mod serve;
+mod service;
+mod tables;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
+
+use crate::config::ConfigOptions;
+use crate::jobs::size::SizeOptions;
+
+#[derive(Parser)]
+#[command(name = "trendgate", version, about)]
+enum Command {
+    /// Serve the API from a cluster; it only ever sends SELECT
+    Serve(serve::Serve),
+    /// Serve the API from memory: a sample building and fleet, or your CSV files
+    Demo(demo::Demo),
+    /// Create the keyspace and tables that are missing
+    Init(tables::Init),
+    /// Backfill from CSV, or write the sample data
+    #[command(subcommand)]
+    Load(tables::Load),
+    /// Materialise hourly rollups and device-day summaries
+    Rollup(tables::Rollup),
+    /// Print the --config TOML that serves an existing table
+    Inspect(tables::Inspect),
+    /// Size a partition and an estate
+    Size(SizeOptions),
+    /// Make API keys
+    #[command(subcommand)]
+    Key(key::Key),
+    /// Print the OpenAPI document
+    Openapi(ConfigOptions),
+}
+
+/// Gives every flag its `TRENDGATE_*` variable, whose value `--help` never shows.
+fn with_variables(command: clap::Command) -> clap::Command {
+    let with_variable = |flag: clap::Arg| {
+        let Some(name) = flag.get_long().map(|long| format!("TRENDGATE_{}", long.replace('-', "_").to_uppercase()))
+        else {
+            return flag;
+        };
+        let flag = flag.env(name).hide_env_values(true);
+        if matches!(flag.get_action(), ArgAction::SetTrue) {
+            flag.value_parser(clap::builder::BoolishValueParser::new())
+        } else {
+            flag
+        }
+    };
+    command.mut_args(with_variable).mut_subcommands(with_variables)
+}
+
+/// Unlike `print!`, it does not panic if the reader has gone.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    match write!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+async fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Serve(serve) => serve.run().await,
+        Command::Demo(demo) => demo.run().await,
+        Command::Init(init) => init.run().await,
+        Command::Load(load) => load.run().await,
+        Command::Rollup(rollup) => rollup.run().await,
+        Command::Inspect(inspect) => inspect.run().await,
+        Command::Size(size) if size.json => print(serde_json::to_string_pretty(&size.sizes())? + "\n"),
+        Command::Size(size) => print(size.sizes()),
+        Command::Key(key) => key.run(),
+        Command::Openapi(config) => print(crate::http::document(&config.load()?.catalog).to_pretty_json()? + "\n"),
+    }
+}
+
+/// Runs the command in the process's arguments.
+pub fn run() -> ExitCode {
+    let command = Command::from_arg_matches(&with_variables(Command::command()).get_matches())
+        .unwrap_or_else(|error| error.exit());
+    let outcome =
+        tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(execute(command)));
+    outcome.inspect_err(|error| eprintln!("trendgate: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,133 @@
+//! What `serve` and `demo` share: their flags, logging, the socket and the stop signal.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::config::Config;
+use crate::engine::{Backend, Engine, Settings};
+use crate::http::{self, App, Origin};
+use crate::model::catalog::Catalog;
+use crate::model::limits::{Capacity, Freshness, Limits};
+use crate::store::Store;
+use crate::store::cache::Cache;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Service")]
+pub struct ServiceOptions {
+    /// The address to serve on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: String,
+    /// Let pages from this origin call the API, or from any with *; may be repeated
+    #[arg(long = "cors-origin", value_name = "ORIGIN", value_delimiter = ',', value_parser = http::parse_origin)]
+    cors_origins: Vec<Origin>,
+    /// Serve beyond loopback even though the config has no API keys
+    #[arg(long)]
+    pub allow_anonymous: bool,
+    /// How log lines are written to standard error
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    /// off, error, warn, info (a line for each request) or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    capacity: Capacity,
+    #[command(flatten)]
+    freshness: Freshness,
+}
+
+pub struct Service {
+    listener: TcpListener,
+    pub app: Arc<App>,
+    pub url: String,
+}
+
+impl ServiceOptions {
+    fn start_logging(&self) {
+        // The driver logs each reconnection, which `/readyz` and the failed requests already tell of.
+        let others = if self.log_level >= LevelFilter::DEBUG {
+            LevelFilter::INFO
+        } else {
+            self.log_level.min(LevelFilter::ERROR)
+        };
+        let filter = Targets::new().with_default(others).with_target(env!("CARGO_CRATE_NAME"), self.log_level);
+        let lines =
+            tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+        let lines = match self.log_format {
+            LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+            LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        };
+        tracing_subscriber::registry().with(lines).with(filter).init();
+    }
+
+    pub async fn bind(self, config: Config, max_reads: usize) -> Result<Service> {
+        self.start_logging();
+        let listener = TcpListener::bind(&self.listen)
+            .await
+            .with_context(|| format!("cannot listen on {}; choose another --listen", self.listen))?;
+        let address = listener.local_addr()?;
+        ensure!(
+            address.ip().to_canonical().is_loopback() || self.allow_anonymous || !config.keys.is_empty(),
+            "{address} is open to the network and the config has no API keys; add one with `trendgate key new`, or give --allow-anonymous"
+        );
+        let Self { limits, capacity, freshness, cors_origins, .. } = self;
+        let engine = Engine::new(Settings { limits, capacity, freshness, fleet: config.fleet, max_reads });
+        let app = App {
+            engine,
+            described: config.catalog,
+            keys: config.keys,
+            cors_origins,
+            shutdown: CancellationToken::new(),
+        };
+        Ok(Service { listener, app: Arc::new(app), url: format!("http://{address}") })
+    }
+}
+
+/// Makes the engine answer from these tables of a store, through the cache unless that is off.
+pub fn serve_from(engine: &Engine, store: Arc<dyn Store>, catalog: Catalog) {
+    let freshness = &engine.settings.freshness;
+    let store =
+        if freshness.cache_mb > 0 { Arc::new(Cache::new(store, catalog.clone(), freshness.clone())) } else { store };
+    engine.serve_from(Backend { store, catalog: Arc::new(catalog) });
+}
+
+impl Service {
+    /// Prints `greeting`, and serves until SIGTERM or SIGINT, or until `background` fails.
+    pub async fn run(self, greeting: &str, background: impl Future<Output = Result<()>>) -> Result<()> {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        super::print(format!("Listening on {}\n{greeting}", self.url))?;
+        let shutdown = self.app.shutdown.clone();
+        let server = tokio::spawn(http::serve(self.listener, self.app));
+        let background = async {
+            background.await?;
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            failure = background => failure,
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+        };
+        shutdown.cancel();
+        // A second Ctrl-C does not wait for the drain.
+        tokio::select! {
+            drained = server => drained?,
+            _ = interrupt.recv() => {}
+        }
+        outcome
+    }
+}

@@ -1,0 +1,66 @@
+//! `[[keys]]`: the hashes of API keys, and their scopes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::Document;
+use crate::model::access::Scope;
+use crate::model::catalog::Catalog;
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeyEntry {
+    pub sha256: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sites: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub devices: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tables: Option<Vec<String>>,
+}
+
+impl KeyEntry {
+    fn scope(&self, catalog: &Catalog) -> Result<Scope, String> {
+        if self.sha256.len() != 64 || hex::decode(&self.sha256).is_err() {
+            return Err("sha256 must be 64 hexadecimal digits; `trendgate key new` prints an entry".to_owned());
+        }
+        let lists = [&self.sites, &self.devices, &self.tables];
+        // Taking a key's last site away must not hand it everything.
+        if lists.iter().any(|list| list.is_some()) && lists.into_iter().flatten().all(Vec::is_empty) {
+            return Err(
+                "the key's lists are all empty; remove the key or, to allow it everything, the lists".to_owned()
+            );
+        }
+        let mut scope = Scope::default();
+        for site in self.sites.iter().flatten() {
+            let key = catalog.readings.as_ref().map(|table| table.keys[0].kind.parse_key(site)).transpose()?;
+            scope.sites.insert(key.map_or_else(|| site.clone(), |key| key.to_string()));
+        }
+        for device in self.devices.iter().flatten() {
+            scope.devices.insert(catalog.device(device).map_err(|error| error.detail)?.texts.concat());
+        }
+        for name in self.tables.iter().flatten() {
+            scope.tables.insert(catalog.table(name).map_err(|_| format!("no table is named {name:?}"))?.name.clone());
+        }
+        Ok(scope)
+    }
+}
+
+pub(super) fn resolve(
+    document: Document<'_>,
+    entries: &[Spanned<KeyEntry>],
+    catalog: &Catalog,
+) -> Result<HashMap<String, Arc<Scope>>> {
+    let mut keys = HashMap::new();
+    for entry in entries {
+        let scope = entry.get_ref().scope(catalog).map_err(|why| document.fault(entry.span(), "keys", why))?;
+        if keys.insert(entry.get_ref().sha256.to_lowercase(), Arc::new(scope)).is_some() {
+            return Err(document.fault(entry.span(), "keys", "this sha256 is listed twice"));
+        }
+    }
+    Ok(keys)
+}

@@ -1,0 +1,157 @@
+//! Flags and TOML to tables, fleet settings and keys. `docs/configuration.md` is the reference.
+
+mod fleet;
+mod geofences;
+mod keys;
+mod tables;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
+use toml::Spanned;
+
+pub use self::keys::KeyEntry;
+pub use self::tables::table_to_toml;
+use crate::model::access::Scope;
+use crate::model::catalog::Catalog;
+use crate::model::fleet::{Fleet, device_days_table};
+use crate::model::rollup::rollup_table;
+use crate::model::table::Source;
+
+const BUILT_IN: Document<'static> = Document { name: None, text: include_str!("built_in.toml") };
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Tables")]
+pub struct ConfigOptions {
+    /// The keyspace of the readings, latest and events tables
+    #[arg(long, value_name = "NAME", default_value = "telemetry", value_parser = parse_name)]
+    pub keyspace: String,
+    /// The keyspace of the tables that trendgate adds [default: the same]
+    #[arg(long, value_name = "NAME", value_parser = parse_name)]
+    rollup_keyspace: Option<String>,
+    /// Your own tables, fleet settings and API keys
+    #[arg(long, value_name = "FILE.toml")]
+    pub config: Option<PathBuf>,
+    /// Zones for visits, dwell and rules, as GeoJSON
+    #[arg(long, value_name = "FILE")]
+    pub geofences: Option<PathBuf>,
+}
+
+pub struct Config {
+    /// Every table that is described, whether or not it exists.
+    pub catalog: Catalog,
+    pub fleet: Fleet,
+    /// By the hash of the key.
+    pub keys: HashMap<String, Arc<Scope>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    tables: BTreeMap<String, Spanned<tables::TableEntry>>,
+    latest: Option<Spanned<tables::LatestEntry>>,
+    #[serde(default)]
+    fleet: fleet::FleetEntry,
+    #[serde(default)]
+    keys: Vec<Spanned<KeyEntry>>,
+}
+
+/// A TOML text, which can say where in it something stands. The built-in one has no name.
+#[derive(Clone, Copy)]
+struct Document<'a> {
+    name: Option<&'a Path>,
+    text: &'a str,
+}
+
+impl Document<'_> {
+    fn origin(&self, span: Range<usize>, key: &str) -> Option<String> {
+        let line = self.text.get(..span.start)?.matches('\n').count() + 1;
+        Some(format!("{}, line {line}, {key}", self.name?.display()))
+    }
+
+    fn fault(&self, span: Range<usize>, key: &str, what: impl std::fmt::Display) -> anyhow::Error {
+        anyhow!("{}: {what}", self.origin(span, key).unwrap_or_else(|| key.to_owned()))
+    }
+
+    fn parse(&self) -> Result<File> {
+        toml::from_str(self.text).with_context(|| self.name.unwrap_or(Path::new("")).display().to_string())
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    let read = std::fs::File::open(path).and_then(|file| reader.strip_bom(true).build(file).read_to_string(&mut text));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text)
+}
+
+/// A keyspace or table name, exactly as the cluster has it. CQL's quotes may stand round it.
+fn parse_name(text: &str) -> Result<String, String> {
+    let name = text.trim().trim_matches('"');
+    let is_valid =
+        !name.is_empty() && name.len() <= 222 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_valid {
+        Ok(name.to_owned())
+    } else {
+        Err(format!("{text:?} is not a name of letters, digits and underscores"))
+    }
+}
+
+/// `KEYSPACE.TABLE`, or a table of `keyspace`.
+pub fn parse_source(text: &str, keyspace: &str) -> Result<Source, String> {
+    let (keyspace, table) = text.split_once('.').unwrap_or((keyspace, text));
+    Ok(Source { keyspace: parse_name(keyspace)?, table: parse_name(table)? })
+}
+
+impl ConfigOptions {
+    pub fn rollup_keyspace(&self) -> &str {
+        self.rollup_keyspace.as_deref().unwrap_or(&self.keyspace)
+    }
+
+    pub fn load(&self) -> Result<Config> {
+        self.load_or("", None)
+    }
+
+    /// The texts stand in for a `--config` or `--geofences` that was not given.
+    pub fn load_or(&self, config: &str, geofences: Option<&str>) -> Result<Config> {
+        let zones = match (&self.geofences, geofences) {
+            (Some(path), _) => {
+                geofences::zones(&read_text(path)?).with_context(|| format!("--geofences {}", path.display()))?
+            }
+            (None, text) => text.map(geofences::zones).transpose()?.unwrap_or_default(),
+        };
+        let text = self.config.as_deref().map_or_else(|| Ok(config.to_owned()), read_text)?;
+        let document = Document { name: self.config.as_deref(), text: &text };
+        let file = document.parse()?;
+        let own = tables::catalog(document, &file, &self.keyspace)?;
+        let built_in = tables::catalog(BUILT_IN, &BUILT_IN.parse()?, &self.keyspace)?;
+        let catalog = Catalog {
+            rollups: Some(Arc::new(rollup_table(self.rollup_keyspace()))),
+            device_days: Some(Arc::new(device_days_table(self.rollup_keyspace()))),
+            ..with_defaults(own, built_in)
+        };
+        let fleet = file.fleet.resolve(document, zones, &catalog)?;
+        Ok(Config { keys: keys::resolve(document, &file.keys, &catalog)?, catalog, fleet })
+    }
+}
+
+/// A built-in table takes the routes and the name that none of the user's has.
+fn with_defaults(mut own: Catalog, built_in: Catalog) -> Catalog {
+    for (routed, default) in [(&mut own.readings, built_in.readings), (&mut own.events, built_in.events)] {
+        if let Some(default) = default.filter(|_| routed.is_none()) {
+            if own.tables.iter().all(|table| table.name != default.name) {
+                own.tables.push(default.clone());
+            }
+            *routed = Some(default);
+        }
+    }
+    own.tables.sort_by(|a, b| a.name.cmp(&b.name));
+    Catalog { latest: own.latest.or(built_in.latest), ..own }
+}

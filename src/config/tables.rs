@@ -1,0 +1,305 @@
+//! `[tables.NAME]` and `[latest]`, read and written.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::{Document, File, parse_name, parse_source};
+use crate::model::bucket::{BucketRule, Spelling};
+use crate::model::catalog::Catalog;
+use crate::model::cell::CqlType;
+use crate::model::table::{Column, EpochUnit, LatestTable, Role, Shards, Source, Table};
+use crate::model::time_text::parse_zone;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TableEntry {
+    source: Spanned<String>,
+    serves: Option<Spanned<Routes>>,
+    #[serde(default)]
+    rollup: bool,
+    #[serde(default)]
+    keys: Vec<Spanned<ColumnEntry>>,
+    time: Spanned<ColumnEntry>,
+    bucket: Option<Spanned<BucketEntry>>,
+    shard: Option<Spanned<ColumnEntry>>,
+    #[serde(default)]
+    clustering: Vec<Spanned<ColumnEntry>>,
+    #[serde(default)]
+    fields: Vec<Spanned<ColumnEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LatestEntry {
+    source: Spanned<String>,
+    site: Spanned<ColumnEntry>,
+    point: Spanned<ColumnEntry>,
+    time: Spanned<ColumnEntry>,
+    value: Spanned<ColumnEntry>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Routes {
+    Sites,
+    Devices,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BucketEntry {
+    width: String,
+    tz: Option<String>,
+    columns: Vec<Spanned<ColumnEntry>>,
+}
+
+/// Any column. Each optional key suits one place only.
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct ColumnEntry {
+    name: String,
+    #[serde(rename = "type")]
+    kind: CqlType,
+    role: Option<Role>,
+    unit: Option<EpochUnit>,
+    spelling: Option<SpellingEntry>,
+    format: Option<String>,
+    values: Option<BTreeSet<i64>>,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum SpellingEntry {
+    Start,
+    EpochSeconds,
+    Index,
+}
+
+/// Reads one section, and names the line and key of any fault in it.
+struct Section<'a> {
+    document: Document<'a>,
+    key: String,
+}
+
+impl Section<'_> {
+    fn fault<T>(&self, at: &Spanned<T>, key: &str, what: impl std::fmt::Display) -> anyhow::Error {
+        self.document.fault(at.span(), &format!("{}.{key}", self.key), what)
+    }
+
+    fn source(&self, entry: &Spanned<String>, keyspace: &str) -> Result<(Source, Option<String>)> {
+        let source = parse_source(entry.get_ref(), keyspace).map_err(|why| self.fault(entry, "source", why))?;
+        Ok((source, self.document.origin(entry.span(), &format!("{}.source", self.key))))
+    }
+
+    fn column(&self, entry: &Spanned<ColumnEntry>, key: &str, suits: impl Fn(CqlType) -> bool) -> Result<Column> {
+        let ColumnEntry { name, kind, role, unit, spelling, format, values } = entry.get_ref();
+        let options = [
+            ("role", role.is_some(), "fields"),
+            ("unit", unit.is_some(), "time"),
+            ("spelling", spelling.is_some(), "bucket.columns"),
+            ("format", format.is_some(), "bucket.columns"),
+            ("values", values.is_some(), "shard"),
+        ];
+        if let Some((option, _, place)) = options.into_iter().find(|&(_, is_given, place)| is_given && place != key) {
+            return Err(self.fault(entry, key, format!("{option} belongs under {place}")));
+        }
+        if !suits(*kind) || role.is_some_and(|role| !role.suits(*kind)) {
+            return Err(self.fault(entry, key, format!("{name:?} is {kind}, and that type cannot serve here")));
+        }
+        Ok(Column {
+            name: name.clone(),
+            kind: *kind,
+            role: *role,
+            origin: self.document.origin(entry.span(), &format!("{}.{key}", self.key)),
+        })
+    }
+
+    fn columns(&self, entries: &[Spanned<ColumnEntry>], key: &str, suits: fn(CqlType) -> bool) -> Result<Vec<Column>> {
+        entries.iter().map(|entry| self.column(entry, key, suits)).collect()
+    }
+
+    fn bucket(&self, entry: &Spanned<BucketEntry>) -> Result<BucketRule> {
+        let BucketEntry { width, tz, columns } = entry.get_ref();
+        let spelled = |entry: &Spanned<ColumnEntry>| {
+            let spelling = match (entry.get_ref().spelling, &entry.get_ref().format) {
+                (Some(_), Some(_)) => {
+                    return Err(self.fault(entry, "bucket.columns", "give spelling or format, not both"));
+                }
+                (None, Some(format)) => Spelling::Format(format.clone()),
+                (None | Some(SpellingEntry::Start), None) => Spelling::Start,
+                (Some(SpellingEntry::EpochSeconds), None) => Spelling::EpochSeconds,
+                (Some(SpellingEntry::Index), None) => Spelling::Index,
+            };
+            let column = self.column(entry, "bucket.columns", |_| true)?;
+            spelling.check(column.kind).map_err(|why| self.fault(entry, "bucket.columns", why))?;
+            Ok((column, spelling))
+        };
+        let rule = BucketRule {
+            period: width.to_lowercase().parse().map_err(|why| self.fault(entry, "bucket.width", why))?,
+            tz: tz.as_deref().map_or(Ok(Tz::UTC), parse_zone).map_err(|why| self.fault(entry, "bucket.tz", why))?,
+            columns: columns.iter().map(spelled).collect::<Result<_>>()?,
+        };
+        if !rule.tells_periods_apart() {
+            return Err(self.fault(
+                entry,
+                "bucket.width",
+                format!("the columns do not change from one {width} to the next"),
+            ));
+        }
+        Ok(rule)
+    }
+
+    fn shards(&self, entry: &Spanned<ColumnEntry>) -> Result<Shards> {
+        let column = self.column(entry, "shard", CqlType::is_integer)?;
+        let values: Vec<i64> = entry.get_ref().values.iter().flatten().copied().collect();
+        if values.is_empty() || !values.iter().all(|value| column.kind.integer_range().contains(value)) {
+            return Err(self.fault(entry, "shard", format!("values must list the shards, each a {}", column.kind)));
+        }
+        Ok(Shards { column, values })
+    }
+
+    fn table(&self, name: &str, entry: &TableEntry, keyspace: &str) -> Result<Table> {
+        let (source, origin) = self.source(&entry.source, keyspace)?;
+        let time = self.column(&entry.time, "time", CqlType::can_be_time)?;
+        let unit = entry.time.get_ref().unit.unwrap_or_default();
+        if (unit != EpochUnit::Ms && !time.kind.is_integer()) || (unit != EpochUnit::S && time.kind == CqlType::Int) {
+            return Err(self.fault(&entry.time, "time", "unit suits only a bigint, or an int with unit = \"s\""));
+        }
+        let table = Table {
+            name: name.to_owned(),
+            origin,
+            keys: self.columns(&entry.keys, "keys", CqlType::can_be_key)?,
+            bucket: entry.bucket.as_ref().map(|bucket| self.bucket(bucket)).transpose()?,
+            shards: entry.shard.as_ref().map(|shard| self.shards(shard)).transpose()?,
+            is_rolled_up: entry.rollup,
+            ..Table::of_rows(
+                source,
+                (time, unit),
+                self.columns(&entry.clustering, "clustering", |_| true)?,
+                self.columns(&entry.fields, "fields", CqlType::can_be_field)?,
+            )
+        };
+        let mut seen = BTreeSet::new();
+        match table.partition_columns().chain(&table.columns).find(|column| !seen.insert(&column.name)) {
+            Some(twice) => {
+                Err(anyhow::anyhow!("{}: {:?} is listed twice", twice.origin.as_deref().unwrap_or(name), twice.name))
+            }
+            None => Ok(table.clone()),
+        }
+    }
+
+    fn latest(&self, entry: &LatestEntry, keyspace: &str) -> Result<LatestTable> {
+        let (source, origin) = self.source(&entry.source, keyspace)?;
+        Ok(LatestTable {
+            source,
+            origin,
+            site: self.column(&entry.site, "site", CqlType::can_be_key)?,
+            point: self.column(&entry.point, "point", CqlType::can_be_key)?,
+            time: self.column(&entry.time, "time", |kind| kind == CqlType::Timestamp)?,
+            value: self.column(&entry.value, "value", CqlType::is_numeric)?,
+        })
+    }
+}
+
+pub(super) fn catalog(document: Document<'_>, file: &File, keyspace: &str) -> Result<Catalog> {
+    let mut catalog = Catalog::default();
+    for (name, entry) in &file.tables {
+        let section = Section { document, key: format!("tables.{name}") };
+        parse_name(name).map_err(|why| document.fault(entry.span(), &section.key, why))?;
+        let table = Arc::new(section.table(name, entry.get_ref(), keyspace)?);
+        if let Some(serves) = &entry.get_ref().serves {
+            let (routed, suits, needs) = match serves.get_ref() {
+                Routes::Sites => {
+                    let suits = table.keys.len() == 2 && table.role(Role::Value).is_some();
+                    (
+                        &mut catalog.readings,
+                        suits,
+                        "two keys, the site and then the point, and a field with role = \"value\"",
+                    )
+                }
+                Routes::Devices => (&mut catalog.events, table.keys.len() == 1, "one key, the device"),
+            };
+            if !suits || routed.replace(table.clone()).is_some() {
+                return Err(section.fault(
+                    serves,
+                    "serves",
+                    format!("one table may serve these routes, and it needs {needs}"),
+                ));
+            }
+        }
+        catalog.tables.push(table);
+    }
+    let section = Section { document, key: "latest".to_owned() };
+    catalog.latest =
+        file.latest.as_ref().map(|entry| section.latest(entry.get_ref(), keyspace)).transpose()?.map(Arc::new);
+    Ok(catalog)
+}
+
+impl ColumnEntry {
+    fn of(column: &Column) -> Self {
+        Self {
+            name: column.name.clone(),
+            kind: column.kind,
+            role: column.role,
+            unit: None,
+            spelling: None,
+            format: None,
+            values: None,
+        }
+    }
+
+    fn inline(&self) -> Result<String> {
+        let mut text = String::new();
+        self.serialize(toml::ser::ValueSerializer::new(&mut text))?;
+        Ok(text)
+    }
+}
+
+/// The section that describes a table, with a column on each line.
+pub fn table_to_toml(table: &Table) -> Result<String> {
+    let list = |entries: Vec<ColumnEntry>| -> Result<String> {
+        Ok(format!(
+            "[\n{}]",
+            entries.iter().map(|entry| Ok(format!("  {},\n", entry.inline()?))).collect::<Result<String>>()?
+        ))
+    };
+    let plain = |columns: &[Column]| list(columns.iter().map(ColumnEntry::of).collect());
+    let time = ColumnEntry { unit: table.time.kind.is_integer().then_some(table.unit), ..ColumnEntry::of(&table.time) };
+    let mut lines = vec![
+        format!("[tables.{}]", table.name),
+        format!("source = \"{}\"", table.source),
+        format!("rollup = {}", table.is_rolled_up),
+        format!("keys = {}", plain(&table.keys)?),
+        format!("time = {}", time.inline()?),
+    ];
+    if let Some(Shards { column, values }) = &table.shards {
+        lines.push(format!(
+            "shard = {}",
+            ColumnEntry { values: Some(values.iter().copied().collect()), ..ColumnEntry::of(column) }.inline()?
+        ));
+    }
+    let clustering = &table.columns[usize::from(table.has_exact_time())..table.ties];
+    if !clustering.is_empty() {
+        lines.push(format!("clustering = {}", plain(clustering)?));
+    }
+    lines.push(format!("fields = {}", plain(&table.columns[table.ties..])?));
+    if let Some(rule) = &table.bucket {
+        let spelled = |(column, spelling): &(Column, Spelling)| {
+            let (spelling, format) = match spelling {
+                Spelling::Start => (Some(SpellingEntry::Start), None),
+                Spelling::EpochSeconds => (Some(SpellingEntry::EpochSeconds), None),
+                Spelling::Index => (Some(SpellingEntry::Index), None),
+                Spelling::Format(format) => (None, Some(format.clone())),
+            };
+            ColumnEntry { spelling, format, ..ColumnEntry::of(column) }
+        };
+        let columns = list(rule.columns.iter().map(spelled).collect())?;
+        lines.push(format!("bucket = {{ width = \"{}\", tz = \"{}\", columns = {columns} }}", rule.period, rule.tz));
+    }
+    Ok(lines.join("\n") + "\n")
+}

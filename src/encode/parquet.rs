@@ -1,0 +1,123 @@
+//! Rows as Parquet, a row group at a time.
+
+use std::sync::Arc;
+
+use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
+use parquet::data_type::{ByteArray, DataType};
+use parquet::errors::Result as ParquetResult;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type;
+
+use super::Encoder;
+use super::text::write_plain;
+use crate::model::cell::{Cell, CqlType};
+use crate::model::error::{Error, Result};
+use crate::model::rows::{Layout, Rows};
+
+const GROUP_ROWS: usize = 100_000;
+
+pub struct Parquet {
+    layout: Layout,
+    file: SerializedFileWriter<Vec<u8>>,
+    waiting: Vec<Rows>,
+    waiting_rows: usize,
+}
+
+/// A `decimal` or `varint` is text, since no one precision and scale would hold every value.
+fn column_type((name, kind): (&str, CqlType)) -> ParquetResult<Arc<Type>> {
+    let (physical, logical) = match kind {
+        CqlType::Double => (Physical::DOUBLE, None),
+        CqlType::Float => (Physical::FLOAT, None),
+        CqlType::Boolean => (Physical::BOOLEAN, None),
+        CqlType::Timestamp => (Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MILLIS))),
+        CqlType::Date => (Physical::INT32, Some(LogicalType::Date)),
+        CqlType::Bigint | CqlType::Counter => (Physical::INT64, None),
+        CqlType::Int | CqlType::Smallint | CqlType::Tinyint => (Physical::INT32, None),
+        _ => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+    };
+    Type::primitive_type_builder(name, physical)
+        .with_logical_type(logical)
+        .with_repetition(Repetition::OPTIONAL)
+        .build()
+        .map(Arc::new)
+}
+
+fn write_values<T: DataType>(
+    column: &mut ColumnWriterImpl<'_, T>,
+    values: impl Iterator<Item = Option<T::T>>,
+) -> ParquetResult<usize> {
+    let mut levels = Vec::new();
+    let present: Vec<T::T> = values.inspect(|value| levels.push(i16::from(value.is_some()))).flatten().collect();
+    column.write_batch(&present, Some(&levels), None)
+}
+
+fn write_cells<'a>(column: &mut ColumnWriter<'_>, cells: impl Iterator<Item = Cell<'a>>) -> ParquetResult<usize> {
+    match column {
+        ColumnWriter::DoubleColumnWriter(column) => write_values(column, cells.map(Cell::printed_number)),
+        ColumnWriter::FloatColumnWriter(column) => write_values(column, cells.map(|cell| Some(cell.number()? as f32))),
+        ColumnWriter::BoolColumnWriter(column) => write_values(column, cells.map(|cell| Some(cell.number()? != 0.0))),
+        ColumnWriter::Int64ColumnWriter(column) => write_values(column, cells.map(Cell::integer)),
+        ColumnWriter::Int32ColumnWriter(column) => write_values(column, cells.map(|cell| Some(cell.integer()? as i32))),
+        ColumnWriter::ByteArrayColumnWriter(column) => {
+            // A label repeats from row to row, and its bytes can be shared.
+            let mut last = (Cell::Null, None);
+            let text = |cell: Cell<'a>| {
+                if cell != last.0 {
+                    let mut bytes = Vec::new();
+                    write_plain(&mut bytes, cell, CqlType::Text);
+                    last = (cell, (cell != Cell::Null).then(|| ByteArray::from(bytes)));
+                }
+                last.1.clone()
+            };
+            write_values(column, cells.map(text))
+        }
+        _ => Err(parquet::errors::ParquetError::General("a column type that the schema does not use".to_owned())),
+    }
+}
+
+impl Parquet {
+    pub fn new(layout: Layout) -> Result<Self> {
+        let open = || {
+            let schema = Type::group_type_builder("rows")
+                .with_fields(layout.columns().map(column_type).collect::<ParquetResult<_>>()?);
+            let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+            SerializedFileWriter::new(Vec::new(), Arc::new(schema.build()?), Arc::new(properties))
+        };
+        Ok(Self { file: open().map_err(Error::internal)?, layout, waiting: Vec::new(), waiting_rows: 0 })
+    }
+
+    fn write_group(&mut self) -> ParquetResult<()> {
+        let waiting = std::mem::take(&mut self.waiting);
+        if std::mem::take(&mut self.waiting_rows) == 0 {
+            return Ok(());
+        }
+        let (mut group, mut index) = (self.file.next_row_group()?, 0);
+        while let Some(mut column) = group.next_column()? {
+            for rows in &waiting {
+                write_cells(column.untyped(), rows.iter().map(|(part, row)| self.layout.cell(index, part, row)))?;
+            }
+            column.close()?;
+            index += 1;
+        }
+        group.close()?;
+        Ok(self.file.flush()?)
+    }
+}
+
+impl Encoder for Parquet {
+    fn write(&mut self, rows: &Rows) -> Result<Vec<u8>> {
+        self.waiting.push(rows.clone());
+        self.waiting_rows += rows.picks.len();
+        if self.waiting_rows >= GROUP_ROWS {
+            self.write_group().map_err(Error::internal)?;
+        }
+        Ok(std::mem::take(self.file.inner_mut()))
+    }
+
+    fn finish(&mut self) -> Result<Vec<u8>> {
+        self.write_group().and_then(|()| self.file.finish()).map_err(Error::internal)?;
+        Ok(std::mem::take(self.file.inner_mut()))
+    }
+}

@@ -1,0 +1,111 @@
+//! A site's snapshot.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::http::answer::to_json;
+use crate::http::call::Call;
+use crate::http::parameters::{AT, AsOf, ForLatest, POINT, STALE_AFTER, WITHIN};
+use crate::http::subject::{PointFilter, parse_key};
+use crate::model::cell::Cell;
+use crate::model::error::{Error, Result};
+use crate::model::query::Missing;
+use crate::model::table::LatestPoint;
+use crate::model::time::{DAY, Time, TimeRange};
+
+#[derive(Serialize, ToSchema)]
+pub struct Snapshot<'a> {
+    site: &'a str,
+    /// Sorted by name.
+    points: Vec<Point<'a>>,
+    /// With `partial=true`: what could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    missing: Option<Vec<Missing>>,
+    /// Why the answer is empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    hint: Option<&'static str>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Point<'a> {
+    point_id: &'a str,
+    #[schema(required)]
+    ts: Option<Time>,
+    #[schema(value_type = Option<f64>, required)]
+    value: Cell<'static>,
+    /// With `stale_after`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    stale: Option<bool>,
+}
+
+/// Whether something of that time is stale, if the request asks. What has no time is.
+pub fn is_stale(time: Option<i64>, fresh_since: Option<i64>) -> Option<bool> {
+    fresh_since.map(|since| time.is_none_or(|time| time < since))
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn of(site: &'a str, points: impl Iterator<Item = &'a LatestPoint>, fresh_since: Option<i64>) -> Self {
+        let point = |latest: &'a LatestPoint| Point {
+            point_id: &latest.point,
+            ts: latest.time.map(Time),
+            value: latest.value,
+            stale: is_stale(latest.time, fresh_since),
+        };
+        Self { site, points: points.map(point).collect(), missing: None, hint: None }
+    }
+}
+
+/// Every point's latest value
+///
+/// The table keeps the last write, which a late reading can be. `at=now` answers from the readings instead.
+#[utoipa::path(get, path = "/v1/sites/{site}/latest", tag = "sites", params(ForLatest, AsOf), responses(
+    (status = 200, description = "The snapshot, with an ETag", body = Snapshot),
+    (status = 304, description = "It still has the ETag of If-None-Match"),
+))]
+pub async fn site_latest(headers: HeaderMap, call: Call) -> Result<Response> {
+    let (run, params, filter) = (call.start()?, &call.params, PointFilter::of(&call)?);
+    let (at, stale_after) = (params.time(AT, run.now)?, params.duration(STALE_AFTER)?);
+    let points = if let Some(at) = at {
+        let mut selection =
+            call.points(&run, TimeRange::new(at - params.duration(WITHIN)?.unwrap_or(DAY), at + 1)).await?;
+        selection.series.sort();
+        Arc::new(run.latest_in(&selection).await?)
+    } else if let Some(within) = params.text(WITHIN)? {
+        return Err(Error::bad_parameter(WITHIN.name, within, "it goes with at=, such as at=now"));
+    } else {
+        let table = run.catalog().latest()?;
+        let only = filter.names.first().filter(|_| filter.names.len() == 1 && filter.globs.is_empty());
+        let (site, only) =
+            (call.site(&table.site)?, only.map(|point| parse_key(POINT.name, &table.point, point)).transpose()?);
+        call.app.engine.snapshot(&run, site, only).await?
+    };
+    let fresh_since = stale_after.map(|age| at.unwrap_or(run.now) - age);
+    let mut snapshot =
+        Snapshot::of(&call.name, points.iter().filter(|latest| filter.accepts(&latest.point)), fresh_since);
+    snapshot.missing = run.missing();
+    snapshot.hint = (snapshot.points.is_empty() && !filter.is_absent())
+        .then_some("The site has no such point; leave out point= and match= to list them.");
+    let body = to_json(&snapshot)?;
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&body);
+    // Weak, since the same snapshot may travel gzipped or not.
+    let tag = format!("\"{:016x}\"", hasher.finish());
+    let known = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|list| list.to_str().ok());
+    let is_known = known
+        .flat_map(|list| list.split(','))
+        .any(|known| ["*", &tag].contains(&known.trim().trim_start_matches("W/")));
+    let validators = [(header::ETAG, format!("W/{tag}")), (header::CACHE_CONTROL, "no-cache".to_owned())];
+    Ok(if is_known {
+        (StatusCode::NOT_MODIFIED, validators).into_response()
+    } else {
+        (validators, call.send("application/json", body)).into_response()
+    })
+}

@@ -1,0 +1,94 @@
+//! Creates what is missing from `schema.cql`. It never alters or drops.
+
+use anyhow::{Result, ensure};
+
+use crate::model::table::Source;
+use crate::store::cassandra::{Cassandra, identifier};
+
+const SCHEMA: &str = include_str!("../../schema.cql");
+const SCHEMA_KEYSPACE: &str = "telemetry";
+const SCHEMA_REPLICATION: &str = "{'class': 'SimpleStrategy', 'replication_factor': 1}";
+const ADDED_TABLES: [&str; 2] = ["hourly_rollups", "device_days"];
+
+/// A data centre, or every one, and its number of replicas.
+pub type Replicas = (Option<String>, u8);
+
+pub fn parse_replicas(text: &str) -> Result<Replicas, String> {
+    let (datacenter, count) =
+        text.rsplit_once('=').map_or((None, text), |(name, count)| (Some(name.trim().to_owned()), count));
+    let count = count.trim().parse().ok().filter(|&count| count > 0);
+    count.map(|count| (datacenter, count)).ok_or_else(|| "use DATACENTER=COUNT, such as dc1=3".to_owned())
+}
+
+pub struct Statement {
+    keyspace: String,
+    /// `None` for the statement that creates the keyspace.
+    table: Option<String>,
+    /// With its comments, and `{keyspace}` for the keyspace.
+    template: String,
+}
+
+/// The statements of `schema.cql`, for these keyspaces.
+pub fn statements(keyspace: &str, rollup_keyspace: &str, replicas: &[Replicas]) -> Vec<Statement> {
+    let factors = replicas.iter().map(|(name, count)| {
+        format!(", '{}': {count}", name.as_deref().unwrap_or("replication_factor").replace('\'', "''"))
+    });
+    let chosen = format!("{{'class': 'NetworkTopologyStrategy'{}}}", factors.collect::<String>());
+    let (named, marked) = (format!("EXISTS {SCHEMA_KEYSPACE}"), "EXISTS {keyspace}");
+    let mut statements = Vec::new();
+    for paragraph in SCHEMA.trim().split("\n\n") {
+        let Some((_, rest)) = paragraph.split_once(&named) else { continue };
+        let template = paragraph
+            .replace(&named, marked)
+            .replace(SCHEMA_REPLICATION, if replicas.is_empty() { SCHEMA_REPLICATION } else { &chosen });
+        let table = rest.strip_prefix('.').and_then(|rest| rest.split_whitespace().next());
+        let homes = match table {
+            None if keyspace != rollup_keyspace => vec![keyspace, rollup_keyspace],
+            Some(table) if ADDED_TABLES.contains(&table) => vec![rollup_keyspace],
+            _ => vec![keyspace],
+        };
+        statements.extend(homes.into_iter().map(|home| Statement {
+            keyspace: home.to_owned(),
+            table: table.map(str::to_owned),
+            template: template.clone(),
+        }));
+    }
+    statements
+}
+
+impl Statement {
+    pub fn is_for_added_table(&self) -> bool {
+        self.table.as_deref().is_some_and(|table| ADDED_TABLES.contains(&table))
+    }
+
+    /// As a person would write it, with quotes only round a name that has capitals or starts oddly.
+    pub fn printed(&self) -> String {
+        let is_plain = self.keyspace.starts_with(|c: char| c.is_ascii_lowercase())
+            && self.keyspace == self.keyspace.to_lowercase();
+        self.template.replacen(
+            "{keyspace}",
+            &if is_plain { self.keyspace.clone() } else { identifier(&self.keyspace) },
+            1,
+        )
+    }
+
+    /// Returns what it is about, and whether that had to be created.
+    pub async fn apply(&self, cassandra: &Cassandra) -> Result<(String, bool)> {
+        let (subject, exists) = match self.table.clone() {
+            None => (format!("keyspace {}", self.keyspace), cassandra.has_keyspace(&self.keyspace).await?),
+            Some(table) => {
+                let source = Source { keyspace: self.keyspace.clone(), table };
+                let remedy = "name another with --rollup-keyspace, or run `trendgate init`";
+                ensure!(
+                    cassandra.has_keyspace(&self.keyspace).await?,
+                    "the keyspace of {source} does not exist; {remedy}"
+                );
+                (format!("table {source}"), cassandra.schema(&source).await?.is_some())
+            }
+        };
+        if !exists {
+            cassandra.change_schema(&self.template.replacen("{keyspace}", &identifier(&self.keyspace), 1)).await?;
+        }
+        Ok((subject, !exists))
+    }
+}

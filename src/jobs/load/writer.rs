@@ -1,0 +1,155 @@
+//! Rows in any order to partitions, then to the latest table and whatever is materialised from them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::jobs::{Target, rollup};
+use crate::model::batch::{Batch, BatchBuilder};
+use crate::model::cell::Cell;
+use crate::model::table::{LatestPoint, Role, Series, Table};
+use crate::model::time::{DAY, Order, TimeRange, floor_to, join_ranges};
+use crate::store::{Nulls, write_series};
+
+const BUFFERED_ROWS: usize = 200_000;
+const SERIES_AT_ONCE: usize = 4;
+
+#[derive(Default)]
+struct History {
+    /// Of every row, to count those that repeat a key.
+    times: Vec<i64>,
+    newest: Option<(i64, Option<f64>)>,
+}
+
+pub struct Writer<'a> {
+    target: &'a Target,
+    table: Arc<Table>,
+    buffers: HashMap<Arc<Series>, BatchBuilder>,
+    buffered: usize,
+    histories: BTreeMap<Arc<Series>, History>,
+}
+
+#[derive(Default)]
+pub struct Written {
+    pub rows: usize,
+    pub series: usize,
+    pub contents: Option<(Arc<Series>, TimeRange)>,
+    duplicates: usize,
+    rollups: Option<String>,
+}
+
+impl Written {
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let duplicates = (self.duplicates > 0)
+            .then(|| format!("{} duplicate rows repeat a series and time; the last of each was kept", self.duplicates));
+        duplicates.into_iter().chain(self.rollups.clone())
+    }
+}
+
+/// Ascending, with the last of the rows that share a time.
+fn distinct(rows: BatchBuilder) -> Batch {
+    let unsorted = rows.finish(Order::Asc);
+    let last_rows: BTreeMap<i64, usize> = unsorted.times().iter().copied().zip(0..).collect();
+    let mut sorted = unsorted.builder(last_rows.len());
+    last_rows.into_values().for_each(|row| sorted.copy_row(&unsorted, row));
+    sorted.finish(Order::Asc)
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(target: &'a Target, table: Arc<Table>) -> Self {
+        Self { target, table, buffers: HashMap::new(), buffered: 0, histories: BTreeMap::new() }
+    }
+
+    pub fn push(&mut self, series: &Arc<Series>, time: i64, cells: Vec<Cell<'_>>) {
+        self.buffers.entry(series.clone()).or_insert_with(|| self.table.builder(0)).push(time, cells);
+        self.buffered += 1;
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.buffered >= BUFFERED_ROWS
+    }
+
+    pub async fn flush(&mut self) -> Result<()> {
+        let mut batches = Vec::new();
+        for (series, rows) in self.buffers.drain() {
+            let history = self.histories.entry(series.clone()).or_default();
+            history.times.extend(&rows.times);
+            let rows = distinct(rows);
+            if let Some(time) =
+                rows.final_time(Order::Asc).filter(|&time| history.newest.is_none_or(|(newest, _)| time >= newest))
+            {
+                history.newest = Some((
+                    time,
+                    self.table.role(Role::Value).and_then(|value| rows.cell(value, rows.len() - 1).printed_number()),
+                ));
+            }
+            batches.push((series, rows));
+        }
+        self.buffered = 0;
+        let (sink, table) = (&*self.target.sink, &self.table);
+        let write = |(series, rows): (Arc<Series>, Batch)| async move {
+            write_series(sink, table, &series, rows, Nulls::Skip).await
+        };
+        Ok(stream::iter(batches).map(Ok).try_for_each_concurrent(SERIES_AT_ONCE, write).await?)
+    }
+
+    /// Never lets an older reading replace a newer one, even one that arrives meanwhile.
+    async fn update_latest(&self) -> Result<()> {
+        let catalog = &self.target.backend.catalog;
+        let is_readings = catalog.readings.as_ref().is_some_and(|readings| Arc::ptr_eq(readings, &self.table));
+        let Some(table) = catalog.latest.as_ref().filter(|_| is_readings) else { return Ok(()) };
+        let histories: Vec<_> = self.histories.iter().collect();
+        for of_site in histories.chunk_by(|a, b| a.0.keys[0] == b.0.keys[0]) {
+            let site = table.site.kind.parse_key(&of_site[0].0.texts[0]).map_err(anyhow::Error::msg)?;
+            let read_at = SystemTime::now();
+            let stored = self.target.run().read_latest(site.clone(), None).await?;
+            let stored: HashMap<&str, Option<i64>> =
+                stored.iter().map(|latest| (&*latest.point, latest.time)).collect();
+            let newer = of_site.iter().filter_map(|(series, history)| {
+                let (point, (time, value)) = (series.texts[1].as_str(), history.newest?);
+                let value = value.map_or(Cell::Null, |value| table.value.kind.nearest(value));
+                (stored.get(point).copied().flatten() <= Some(time)).then(|| LatestPoint {
+                    point: point.into(),
+                    time: Some(time),
+                    value,
+                })
+            });
+            self.target.sink.write_latest(table, site, newer.collect(), read_at).await?;
+        }
+        Ok(())
+    }
+
+    /// For rows of an hour that is still open, which nothing can have been materialised from.
+    pub async fn finish_live(mut self) -> Result<()> {
+        self.flush().await?;
+        self.update_latest().await
+    }
+
+    pub async fn finish(mut self) -> Result<Written> {
+        self.flush().await?;
+        self.update_latest().await?;
+        let (mut written, mut touched) =
+            (Written { series: self.histories.len(), ..Written::default() }, BTreeMap::new());
+        for (series, History { mut times, .. }) in self.histories {
+            let pushed = times.len();
+            times.sort_unstable();
+            times.dedup();
+            written.rows += times.len();
+            written.duplicates += pushed - times.len();
+            let range = TimeRange::new(times[0], times[times.len() - 1] + 1);
+            let (_, all) = written.contents.get_or_insert((series.clone(), range));
+            *all = all.hull(range);
+            touched.insert(
+                series,
+                join_ranges(
+                    times.into_iter().map(|time| floor_to(time, DAY)).map(|day| TimeRange::new(day, day + DAY)),
+                ),
+            );
+        }
+        let outcome = rollup::refresh(self.target, &self.table, &touched).await?;
+        Ok(Written { rollups: (outcome.written + outcome.kept > 0).then(|| outcome.to_string()), ..written })
+    }
+}

@@ -1,0 +1,68 @@
+//! What is not serving: creating, filling, summarising, describing and sizing tables.
+
+pub mod init;
+pub mod inspect;
+pub mod load;
+pub mod rollup;
+pub mod sample;
+pub mod size;
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+
+use crate::engine::{Backend, Run};
+use crate::model::fleet::Fleet;
+use crate::store::Sink;
+
+/// Page reads that a job has in flight.
+const JOB_READS: usize = 8;
+const LOGGED_PROGRESS_EVERY: Duration = Duration::from_secs(5);
+
+/// What a job reads and writes.
+#[derive(Clone)]
+pub struct Target {
+    pub backend: Backend,
+    pub sink: Arc<dyn Sink>,
+    pub fleet: Fleet,
+}
+
+impl Target {
+    fn run(&self) -> Arc<Run> {
+        Run::for_job(self.backend.clone(), JOB_READS)
+    }
+}
+
+/// A bar on a terminal, and a line now and then in a log.
+struct Progress {
+    bar: ProgressBar,
+    logged_at: Mutex<Instant>,
+}
+
+impl Progress {
+    fn new(what: String, total: u64) -> Self {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::new(total)
+            .with_style(style)
+            .with_message(what)
+            .with_finish(indicatif::ProgressFinish::AndClear);
+        Self { bar, logged_at: Mutex::new(Instant::now()) }
+    }
+
+    fn reach(&self, done: u64) {
+        self.bar.set_position(done);
+        let mut logged_at = self.logged_at.lock();
+        if logged_at.elapsed() > LOGGED_PROGRESS_EVERY && !std::io::stderr().is_terminal() {
+            *logged_at = Instant::now();
+            eprintln!("{}: {}%", self.bar.message(), (done * 100 / self.bar.length().unwrap_or(1).max(1)).min(100));
+        }
+    }
+
+    fn step(&self) {
+        self.reach(self.bar.position() + 1);
+    }
+}

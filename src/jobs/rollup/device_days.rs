@@ -1,0 +1,173 @@
+//! Device-day summaries, and the roster of devices.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::{Extents, Pass};
+use crate::engine::{Pace, Run};
+use crate::jobs::{Progress, Target};
+use crate::model::cell::Cell;
+use crate::model::fleet::{DAY_IS_COMPLETE, DayTotals, ROSTER_TIME, days_series, roster_series};
+use crate::model::query::Selection;
+use crate::model::table::{Role, Series, Table};
+use crate::model::time::{self, DAY, Order, TimeRange, join_ranges};
+use crate::store::{Nulls, write_series};
+
+const DEVICES_AT_ONCE: usize = 8;
+/// Each device's events are read this many days at a time.
+const DAYS_AT_ONCE: usize = 16;
+
+/// By day and device.
+type Rows = BTreeMap<(i64, String), DayTotals>;
+
+pub(super) fn applies(target: &Target, table: &Arc<Table>) -> bool {
+    let catalog = &target.backend.catalog;
+    let has_positions = table.role(Role::Latitude).and(table.role(Role::Longitude)).is_some();
+    has_positions
+        && catalog.device_days.is_some()
+        && catalog.events.as_ref().is_some_and(|events| Arc::ptr_eq(events, table))
+}
+
+struct Summariser<'a> {
+    target: &'a Target,
+    run: Arc<Run>,
+    events: &'a Arc<Table>,
+    table: &'a Arc<Table>,
+    series: Arc<Series>,
+}
+
+impl<'a> Summariser<'a> {
+    fn new(target: &'a Target) -> Result<Self> {
+        let (events, table) = (target.backend.catalog.events()?, target.backend.catalog.device_days.as_ref());
+        Ok(Self {
+            target,
+            run: target.run(),
+            events,
+            table: table.context("there is no summary table")?,
+            series: days_series(events, target.fleet.tz),
+        })
+    }
+
+    /// The fleet's whole days that touch `range` and have ended by `until`.
+    fn days(&self, range: TimeRange, until: i64) -> Vec<TimeRange> {
+        let first = self.target.fleet.days(range).start_of(range.from);
+        let days = self.target.fleet.days(TimeRange::new(first, until + 1)).windows();
+        days.take_while(|day| !range.is_empty() && day.from < range.to && day.to <= until).collect()
+    }
+
+    async fn stored(&self, range: TimeRange) -> Result<Rows> {
+        let (mut batches, mut rows) = (
+            self.run.batches(Selection::of_series(self.table, &self.series, range), Order::Asc, Pace::WHOLE),
+            Rows::new(),
+        );
+        while let Some(batch) = batches.try_next().await? {
+            let stored = (0..batch.len()).map(|row| (batch.times()[row], DayTotals::from_row(&batch, row)));
+            rows.extend(stored.map(|(day, (device, totals))| ((day, device.to_owned()), totals)));
+        }
+        Ok(rows)
+    }
+
+    async fn write<'b>(
+        &self,
+        series: &Series,
+        rows: impl Iterator<Item = (i64, [Cell<'b>; 12])>,
+        nulls: Nulls,
+    ) -> Result<()> {
+        let mut batch = self.table.builder(0);
+        rows.for_each(|(day, cells)| batch.push(day, cells));
+        Ok(write_series(&*self.target.sink, self.table, series, batch.finish(Order::Asc), nulls).await?)
+    }
+
+    async fn write_names<'b>(&self, series: &Series, names: impl Iterator<Item = (i64, &'b str)>) -> Result<()> {
+        let only_name =
+            |name: &'b str| std::array::from_fn(|column| if column == 0 { Cell::Text(name) } else { Cell::Null });
+        self.write(series, names.map(|(day, name)| (day, only_name(name))), Nulls::Skip).await
+    }
+
+    /// Computes the devices' whole days, and writes those that differ from `stored`. Returns how many did.
+    async fn summarise(&self, work: Vec<(&Arc<Series>, TimeRange)>, stored: &Rows, force: bool) -> Result<usize> {
+        let of_device = |(device, range): (&Arc<Series>, TimeRange)| {
+            let (run, fleet, selection) =
+                (self.run.clone(), self.target.fleet.clone(), Selection::of_series(self.events, device, range));
+            async move { run.days(&selection, &fleet).await.map(|days| (selection.series[0].texts.concat(), days)) }
+        };
+        let mut devices =
+            stream::iter(work.into_iter().map(of_device).collect::<Vec<_>>()).buffer_unordered(DEVICES_AT_ONCE);
+        let (mut new, mut changed) = (Rows::new(), Rows::new());
+        while let Some((device, days)) = devices.try_next().await? {
+            for (day, totals) in days {
+                let key = (day.from, device.clone());
+                match stored.get(&key) {
+                    None if totals.events > 0 => new.insert(key, totals),
+                    Some(old) if *old != totals && (force || totals.events >= old.events) => {
+                        changed.insert(key, totals)
+                    }
+                    _ => None,
+                };
+            }
+        }
+        for (rows, nulls) in [(&new, Nulls::Skip), (&changed, Nulls::Erase)] {
+            self.write(&self.series, rows.iter().map(|((day, device), totals)| (*day, totals.to_row(device))), nulls)
+                .await?;
+        }
+        Ok(new.len() + changed.len())
+    }
+
+    /// The mark comes last, so that a half-written roster is never taken for the fleet.
+    async fn enrol(&self, devices: impl Iterator<Item = &Arc<Series>>) -> Result<()> {
+        let roster = roster_series(self.events);
+        self.write_names(&roster, devices.map(|device| (ROSTER_TIME.from, device.texts[0].as_str()))).await?;
+        self.write_names(&roster, [(ROSTER_TIME.from, DAY_IS_COMPLETE)].into_iter()).await
+    }
+}
+
+/// Newest days first. A day is marked complete only once every device's row is written.
+pub(super) async fn summarise_all(target: &Target, extents: &Extents, pass: Pass) -> Result<usize> {
+    let job = Summariser::new(target)?;
+    let Some(extent) = extents.iter().map(|(_, extent)| *extent).reduce(TimeRange::hull) else { return Ok(0) };
+    let enrolled: BTreeSet<Arc<Series>> = job.run.roster().await?.into_iter().collect();
+    let days = job.days(extent.intersect(pass.range), pass.settled);
+    let (progress, mut written) =
+        (Progress::new("summarising device-days".to_owned(), days.len().div_ceil(DAYS_AT_ONCE) as u64), 0);
+    for days in days.rchunks(DAYS_AT_ONCE) {
+        let all = days[0].hull(days[days.len() - 1]);
+        let stored = job.stored(all).await?;
+        let is_due =
+            |day: &TimeRange| day.to > pass.redo_from || !stored.contains_key(&(day.from, DAY_IS_COMPLETE.to_owned()));
+        let due = days.iter().copied().filter(is_due).reduce(TimeRange::hull);
+        // A device that is new to a fleet with a roster may have rows in days that are complete.
+        let range_of =
+            |device: &Arc<Series>| if enrolled.is_empty() || enrolled.contains(device) { due } else { Some(all) };
+        let work = extents
+            .iter()
+            .filter_map(|(device, extent)| Some((device, range_of(device).filter(|range| range.overlaps(*extent))?)));
+        written += job.summarise(work.collect(), &stored, pass.force).await?;
+        job.write_names(&job.series, days.iter().filter(|day| is_due(day)).map(|day| (day.from, DAY_IS_COMPLETE)))
+            .await?;
+        progress.step();
+    }
+    job.enrol(extents.iter().map(|(device, _)| device).filter(|device| !enrolled.contains(*device))).await?;
+    Ok(written)
+}
+
+/// Does nothing for a fleet that was never summarised. An event can change the days next to its own.
+pub(super) async fn refresh(target: &Target, touched: &BTreeMap<Arc<Series>, Vec<TimeRange>>) -> Result<()> {
+    let job = Summariser::new(target)?;
+    if job.run.roster().await?.is_empty() {
+        return Ok(());
+    }
+    let widened = |days: &TimeRange| TimeRange::new(days.from - DAY, days.to + DAY);
+    let mut ranges: Vec<TimeRange> = touched.values().flatten().map(widened).collect();
+    ranges.sort_by_key(|range| range.from);
+    for range in join_ranges(ranges) {
+        for days in job.days(range, time::now()).chunks(DAYS_AT_ONCE) {
+            let all = days[0].hull(days[days.len() - 1]);
+            let devices = touched.iter().filter(|(_, days)| days.iter().any(|days| widened(days).overlaps(all)));
+            job.summarise(devices.map(|(device, _)| (device, all)).collect(), &job.stored(all).await?, false).await?;
+        }
+    }
+    job.enrol(touched.keys()).await
+}

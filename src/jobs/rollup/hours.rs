@@ -1,0 +1,193 @@
+//! Hourly rollups, a series and a month at a time.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use chrono_tz::Tz;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::{Extents, Pass};
+use crate::engine::Run;
+use crate::jobs::{Progress, Target};
+use crate::model::cell::Cell;
+use crate::model::grid::Grid;
+use crate::model::period::Period;
+use crate::model::query::Selection;
+use crate::model::rollup::{Hour, rollup_series};
+use crate::model::table::{Series, Table};
+use crate::model::time::{self, ALL_TIME, DAY, HOUR, Order, TimeRange, ceil_to, floor_to, join_ranges};
+use crate::store::{Nulls, write_series};
+
+const MONTHS_AT_ONCE: usize = 8;
+/// The field under which a series' finished days are noted, so that a later run can skip them.
+const BOOKMARKS: &str = "";
+
+#[derive(Clone, Copy, Default)]
+pub struct Outcome {
+    pub written: usize,
+    /// Hours left alone because their raw rows are now fewer.
+    pub kept: usize,
+}
+
+impl std::ops::AddAssign for Outcome {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self { written: self.written + other.written, kept: self.kept + other.kept };
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} rollup rows written", self.written)?;
+        if self.kept > 0 {
+            write!(
+                f,
+                ", {} kept because they hold more readings than the raw table now does (--force replaces them)",
+                self.kept
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn cut(range: TimeRange, step: Period) -> impl Iterator<Item = TimeRange> {
+    Grid { range, step: Some(step), tz: Tz::UTC }.windows()
+}
+
+struct Roller<'a> {
+    target: &'a Target,
+    run: Arc<Run>,
+    table: &'a Arc<Table>,
+    rollups: &'a Arc<Table>,
+}
+
+impl<'a> Roller<'a> {
+    fn new(target: &'a Target, table: &'a Arc<Table>) -> Result<Self> {
+        let rollups = target.backend.catalog.rollups.as_ref().context("there is no rollup table")?;
+        Ok(Self { target, run: target.run(), table, rollups })
+    }
+
+    async fn stored(&self, series: &Series, field: &str, range: TimeRange) -> Result<BTreeMap<i64, Hour>> {
+        let hours = self
+            .run
+            .rolled(Selection::of_series(self.rollups, &rollup_series(self.table, series, field), range))
+            .await?;
+        Ok(hours.into_iter().map(|hour| (hour.start, hour)).collect())
+    }
+
+    async fn write(&self, series: &Series, field: &str, hours: &[Hour], nulls: Nulls) -> Result<()> {
+        let mut rows = self.rollups.builder(hours.len());
+        hours.iter().for_each(|hour| rows.push(hour.start, hour.to_row().into_iter().map(Cell::to_scalar)));
+        Ok(write_series(
+            &*self.target.sink,
+            self.rollups,
+            &rollup_series(self.table, series, field),
+            rows.finish(Order::Asc),
+            nulls,
+        )
+        .await?)
+    }
+
+    /// Rolls up every hour of `range`. A day with no reading gets no rows: its partition is cheap to read.
+    async fn roll(&self, series: &Arc<Series>, range: TimeRange, force: bool) -> Result<Outcome> {
+        let selection = Selection {
+            fields: self.table.numeric_fields().collect(),
+            ..Selection::of_series(self.table, series, range)
+        };
+        let rolled = self.run.roll(&selection).await?;
+        let days: std::collections::BTreeSet<i64> =
+            rolled.iter().flatten().map(|hour| floor_to(hour.start, DAY)).collect();
+        let mut outcome = Outcome::default();
+        for (field, rolled) in selection.fields.iter().zip(rolled).filter(|_| force || !days.is_empty()) {
+            let (stored, mut rolled) = (self.stored(series, &field.name, range).await?, rolled.into_iter().peekable());
+            let (mut new, mut changed) = (Vec::new(), Vec::new());
+            for start in (range.from..range.to).step_by(HOUR as usize) {
+                let hour = rolled.next_if(|hour| hour.start == start).unwrap_or(Hour { start, ..Hour::default() });
+                match stored.get(&start) {
+                    None => new.extend(days.contains(&floor_to(start, DAY)).then_some(hour)),
+                    Some(old) if *old == hour => {}
+                    Some(old) if old.summary.count > hour.summary.count && !force => outcome.kept += 1,
+                    Some(_) => changed.push(hour),
+                }
+            }
+            self.write(series, &field.name, &new, Nulls::Skip).await?;
+            self.write(series, &field.name, &changed, Nulls::Erase).await?;
+            outcome.written += new.len() + changed.len();
+        }
+        Ok(outcome)
+    }
+
+    /// Rolls up the days of `range` that are unfinished or due to be redone, and then notes the whole ones.
+    async fn catch_up(&self, series: &Arc<Series>, range: TimeRange, pass: Pass) -> Result<Outcome> {
+        let finished =
+            if range.from < pass.redo_from { self.stored(series, BOOKMARKS, range).await? } else { BTreeMap::new() };
+        let due: Vec<TimeRange> = cut(range, Period::DAY)
+            .filter(|day| day.to > pass.redo_from || !finished.contains_key(&day.from))
+            .collect();
+        let mut outcome = Outcome::default();
+        for days in join_ranges(due.iter().copied()).into_iter().rev() {
+            outcome += self.roll(series, days, pass.force).await?;
+        }
+        let whole = due.iter().filter(|day| day.len() == DAY && !finished.contains_key(&day.from));
+        self.write(
+            series,
+            BOOKMARKS,
+            &whole.map(|day| Hour { start: day.from, ..Hour::default() }).collect::<Vec<_>>(),
+            Nulls::Skip,
+        )
+        .await?;
+        Ok(outcome)
+    }
+
+    /// Rolls `range` up again if any of it has been.
+    async fn refresh(&self, series: &Arc<Series>, range: TimeRange) -> Result<Outcome> {
+        let mut fields = self.table.numeric_fields().map(|field| field.name).chain([BOOKMARKS.to_owned()]);
+        loop {
+            let Some(field) = fields.next() else { return Ok(Outcome::default()) };
+            if !self.stored(series, &field, range).await?.is_empty() {
+                return self.roll(series, range, false).await;
+            }
+        }
+    }
+}
+
+async fn total(
+    progress: Progress,
+    months: impl Iterator<Item = impl Future<Output = Result<Outcome>>>,
+) -> Result<Outcome> {
+    let (mut outcomes, mut total) = (stream::iter(months).buffer_unordered(MONTHS_AT_ONCE), Outcome::default());
+    while let Some(outcome) = outcomes.try_next().await? {
+        total += outcome;
+        progress.step();
+    }
+    Ok(total)
+}
+
+/// Newest month first, so that recent charts are the first to get quick.
+pub(super) async fn roll_all(target: &Target, table: &Arc<Table>, extents: &Extents, pass: Pass) -> Result<Outcome> {
+    let roller = Roller::new(target, table)?;
+    let whole_days =
+        |extent: &TimeRange| TimeRange::new(floor_to(extent.from, DAY), ceil_to(extent.to, DAY)).intersect(pass.range);
+    let mut months: Vec<_> = extents
+        .iter()
+        .flat_map(|(series, extent)| cut(whole_days(extent), Period::MONTH).map(move |month| (series, month)))
+        .collect();
+    months.sort_by_key(|(_, month)| std::cmp::Reverse(month.to));
+    let progress = Progress::new(format!("rolling up {}", table.source), months.len() as u64);
+    total(progress, months.into_iter().map(|(series, month)| roller.catch_up(series, month, pass))).await
+}
+
+pub(super) async fn refresh(
+    target: &Target,
+    table: &Arc<Table>,
+    touched: &BTreeMap<Arc<Series>, Vec<TimeRange>>,
+) -> Result<Outcome> {
+    let (roller, closed) = (Roller::new(target, table)?, TimeRange::new(ALL_TIME.from, floor_to(time::now(), HOUR)));
+    let stretches =
+        touched.iter().flat_map(|(series, days)| days.iter().map(move |days| (series, days.intersect(closed))));
+    let months: Vec<_> =
+        stretches.flat_map(|(series, days)| cut(days, Period::MONTH).map(move |month| (series, month))).collect();
+    let progress = Progress::new("refreshing rollups".to_owned(), months.len() as u64);
+    total(progress, months.into_iter().map(|(series, month)| roller.refresh(series, month))).await
+}

@@ -1,0 +1,255 @@
+//! Materialises hourly rollups and device-day summaries. Every write stands alone, so a kill leaves no wrong row.
+
+mod device_days;
+mod hours;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+
+use self::hours::Outcome;
+use super::Target;
+use crate::model::table::{Series, Table};
+use crate::model::time::{self, ALL_TIME, DAY, HOUR, TimeRange, ceil_to, floor_to};
+use crate::model::time_text::parse_time;
+use crate::store::throttled::Throttled;
+
+const FOLLOWING_ROWS_PER_SECOND: u32 = 100_000;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, clap::Args)]
+pub struct RollupOptions {
+    /// Redo every hour from this time on, rolled up or not
+    #[arg(long, value_name = "TIME", conflicts_with = "follow")]
+    from: Option<String>,
+    /// Redo every hour before this time, rolled up or not
+    #[arg(long, value_name = "TIME", conflicts_with = "follow")]
+    to: Option<String>,
+    /// Only this site's points; may be repeated
+    #[arg(long = "site", value_name = "SITE")]
+    sites: Vec<String>,
+    /// Only this table, by its name in /v1/tables; may be repeated
+    #[arg(long = "table", value_name = "NAME")]
+    tables: Vec<String>,
+    /// Keep running, and roll each hour up once it has settled
+    #[arg(long)]
+    follow: bool,
+    /// How far back to redo hours that are rolled up, for late rows
+    #[arg(long, value_name = "DURATION", default_value = "48h", value_parser = humantime::parse_duration)]
+    redo: Duration,
+    /// How long after its end an hour is rolled up
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = humantime::parse_duration)]
+    settle: Duration,
+    /// Replace an hour or a day even by one with fewer readings
+    #[arg(long)]
+    force: bool,
+    /// Read no faster than this; 0 is no bound [default: 100000 with --follow, else 0]
+    #[arg(long, value_name = "N")]
+    max_rows_per_s: Option<u32>,
+}
+
+/// Which time one pass covers.
+#[derive(Clone, Copy)]
+struct Pass {
+    /// Whole hours, all of them settled.
+    range: TimeRange,
+    /// What ends after this may still get rows.
+    settled: i64,
+    /// What is done stays as it is if it ends at or before this.
+    redo_from: i64,
+    force: bool,
+}
+
+type Extents = Vec<(Arc<Series>, TimeRange)>;
+
+impl Default for RollupOptions {
+    fn default() -> Self {
+        let (redo, settle) = (Duration::from_hours(48), Duration::from_mins(10));
+        Self {
+            from: None,
+            to: None,
+            sites: Vec::new(),
+            tables: Vec::new(),
+            follow: false,
+            redo,
+            settle,
+            force: false,
+            max_rows_per_s: None,
+        }
+    }
+}
+
+impl RollupOptions {
+    pub fn following() -> Self {
+        Self { follow: true, ..Self::default() }
+    }
+
+    fn pass(&self, now: i64) -> Result<Pass> {
+        let parse = |flag: &str, text: &Option<String>| {
+            text.as_deref()
+                .map(|text| parse_time(text, chrono_tz::Tz::UTC, now).map_err(|why| anyhow!("{flag} {text:?}: {why}")))
+                .transpose()
+        };
+        let (from, to) = (parse("--from", &self.from)?, parse("--to", &self.to)?);
+        ensure!(from.zip(to).is_none_or(|(from, to)| from <= to), "--from is after --to");
+        let asked =
+            TimeRange::new(floor_to(from.unwrap_or(ALL_TIME.from), HOUR), ceil_to(to.unwrap_or(ALL_TIME.to), HOUR));
+        let settled = floor_to(now - time::millis(self.settle), HOUR);
+        let range = asked.intersect(TimeRange::new(ALL_TIME.from, settled));
+        let redo_from = if from.or(to).is_some() { ALL_TIME.from } else { now - time::millis(self.redo) };
+        Ok(Pass { range, settled, redo_from, force: self.force })
+    }
+
+    /// The tables to do, each with all its series or only those of `--site`.
+    fn chosen_tables(&self, target: &Target) -> Result<Vec<(Arc<Table>, bool)>> {
+        let catalog = &target.backend.catalog;
+        let mut chosen = Vec::new();
+        for name in &self.tables {
+            let table = catalog.table(name)?;
+            ensure!(table.is_rolled_up, "--table {name}: its config does not set rollup = true");
+            chosen.push((table.clone(), true));
+        }
+        if !self.sites.is_empty() {
+            chosen.push((catalog.readings()?.clone(), false));
+        }
+        if chosen.is_empty() {
+            let is_events =
+                |table: &Arc<Table>| catalog.events.as_ref().is_some_and(|events| Arc::ptr_eq(events, table));
+            chosen.extend(
+                catalog
+                    .served()
+                    .filter(|table| table.is_rolled_up || is_events(table))
+                    .map(|table| (table.clone(), true)),
+            );
+        }
+        ensure!(!chosen.is_empty(), "no table asks for rollups; set rollup = true in its config");
+        Ok(chosen)
+    }
+
+    /// Runs once, or for ever with `--follow`. `report` gets a line for each table of each pass.
+    pub async fn run(&self, mut target: Target, report: impl Fn(String)) -> Result<()> {
+        if let Some(rate) =
+            self.max_rows_per_s.or(self.follow.then_some(FOLLOWING_ROWS_PER_SECOND)).filter(|&rate| rate > 0)
+        {
+            target.backend.store = Arc::new(Throttled::new(target.backend.store, rate));
+        }
+        let tables = self.chosen_tables(&target)?;
+        let (mut known, mut done_until, mut searched_at) = (Vec::new(), i64::MIN, i64::MIN);
+        loop {
+            let now = time::now();
+            let pass = self.pass(now)?;
+            let outcome = if now.saturating_sub(searched_at) >= DAY {
+                self.search_and_roll(&target, &tables, pass, &report)
+                    .await
+                    .map(|found| (known, searched_at) = (found, now))
+            } else {
+                roll_new_hours(
+                    &target,
+                    &known,
+                    Pass { range: TimeRange::new(done_until, pass.range.to), redo_from: done_until, ..pass },
+                    &report,
+                )
+                .await
+            };
+            match outcome {
+                outcome if !self.follow => return outcome,
+                Ok(()) => {
+                    done_until = pass.range.to;
+                    let next = done_until + HOUR + time::millis(self.settle);
+                    tokio::time::sleep(Duration::from_millis((next - time::now()).max(0) as u64)).await;
+                }
+                Err(error) => {
+                    report(format!("failed, and will try again in a minute: {error:#}"));
+                    tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+                }
+            }
+        }
+    }
+
+    async fn search_and_roll(
+        &self,
+        target: &Target,
+        tables: &[(Arc<Table>, bool)],
+        pass: Pass,
+        report: &impl Fn(String),
+    ) -> Result<Vec<(Arc<Table>, Extents)>> {
+        let mut found = Vec::new();
+        for (table, is_whole) in tables {
+            let mut extents =
+                target.run().extents(table, |series| *is_whole || self.sites.contains(&series.texts[0])).await?;
+            for site in self
+                .sites
+                .iter()
+                .filter(|&site| !is_whole && extents.iter().all(|(series, _)| series.texts[0] != *site))
+            {
+                report(format!("{}: the site {site:?} has no rows", table.source));
+            }
+            roll_table(target, table, &extents, pass, report).await?;
+            // Until the next search, any of them may go on reporting.
+            extents.iter_mut().for_each(|(_, extent)| extent.to = ALL_TIME.to);
+            found.push((table.clone(), extents));
+        }
+        Ok(found)
+    }
+}
+
+async fn roll_new_hours(
+    target: &Target,
+    known: &[(Arc<Table>, Extents)],
+    pass: Pass,
+    report: &impl Fn(String),
+) -> Result<()> {
+    for (table, extents) in known {
+        roll_table(target, table, extents, pass, report).await?;
+    }
+    Ok(())
+}
+
+async fn roll_table(
+    target: &Target,
+    table: &Arc<Table>,
+    extents: &Extents,
+    pass: Pass,
+    report: &impl Fn(String),
+) -> Result<()> {
+    if table.is_rolled_up {
+        report(format!(
+            "{}: {} series, {}",
+            table.source,
+            extents.len(),
+            hours::roll_all(target, table, extents, pass).await?
+        ));
+    }
+    if device_days::applies(target, table) {
+        report(format!(
+            "{}: {} device-days written",
+            table.source,
+            device_days::summarise_all(target, extents, pass).await?
+        ));
+    }
+    Ok(())
+}
+
+/// Brings what is already materialised up to date with rows that were just written, given as each series' UTC days.
+pub async fn refresh(
+    target: &Target,
+    table: &Arc<Table>,
+    touched: &BTreeMap<Arc<Series>, Vec<TimeRange>>,
+) -> Result<Outcome> {
+    let catalog = &target.backend.catalog;
+    let mut outcome = Outcome::default();
+    // Another description of the same table may have rollups of other fields.
+    let is_same = |other: &&Arc<Table>| {
+        other.source == table.source
+            && other.keys.iter().map(|key| &key.name).eq(table.keys.iter().map(|key| &key.name))
+    };
+    for table in catalog.served().filter(is_same).filter(|table| table.is_rolled_up && catalog.rollups.is_some()) {
+        outcome += hours::refresh(target, table, touched).await?;
+    }
+    if device_days::applies(target, table) {
+        device_days::refresh(target, touched).await?;
+    }
+    Ok(outcome)
+}

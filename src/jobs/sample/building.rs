@@ -1,0 +1,76 @@
+//! An office that fills on weekday mornings, with one spike and one outage.
+
+use std::f64::consts::TAU;
+
+use super::{Values, noise, rounded};
+use crate::model::table::Role;
+use crate::model::time::{DAY, HOUR, MINUTE};
+
+#[derive(Clone, Copy)]
+pub enum Quantity {
+    /// Parts per million above outdoor air in a full room.
+    Co2(f64),
+    Room,
+    Humidity,
+    Outdoors,
+    SupplyAir,
+    /// The mean load, in kilowatts.
+    Power(f64),
+    Energy(f64),
+}
+
+use Quantity::{Co2, Energy, Humidity, Outdoors, Power, Room, SupplyAir};
+
+pub const POINTS: [(&str, &str, Quantity); 13] = [
+    ("HQ", "L3-Z04.CO2", Co2(620.0)),
+    ("HQ", "L3-Z04.TEMP", Room),
+    ("HQ", "L3-Z04.RH", Humidity),
+    ("HQ", "L2-Z01.CO2", Co2(410.0)),
+    ("HQ", "L2-Z01.TEMP", Room),
+    ("HQ", "L1-Z02.CO2", Co2(260.0)),
+    ("HQ", "ROOF.TEMP", Outdoors),
+    ("HQ", "AHU/1.SUPPLY-TEMP", SupplyAir),
+    ("HQ", "MTR-MAIN.KW", Power(48.0)),
+    ("HQ", "MTR-MAIN.KWH", Energy(48.0)),
+    ("HQ", "MTR-HVAC.KWH", Energy(19.0)),
+    ("Warehouse", "HALL.TEMP", Room),
+    ("Warehouse", "MTR-MAIN.KWH", Energy(11.0)),
+];
+
+/// 2026-01-01, when the meters read zero.
+const METERS_FITTED: i64 = 1_767_225_600_000;
+const SUSPECT: f64 = 1.0;
+
+/// From 0 to 1.
+fn occupancy(time: i64) -> f64 {
+    let hour = time.rem_euclid(DAY) as f64 / HOUR as f64;
+    let around = |peak: f64, spread: f64| (-((hour - peak) / spread).powi(2)).exp();
+    let is_weekend = (time.div_euclid(DAY) + 3).rem_euclid(7) >= 5;
+    (around(10.8, 2.0) + 0.9 * around(15.2, 2.1)) * if is_weekend { 0.15 } else { 0.85 + 0.15 * noise(0, time / DAY) }
+}
+
+pub fn reading(point: usize, time: i64, started: i64) -> Option<Values> {
+    let ((_, name, quantity), age) = (POINTS[point], started - time);
+    if name.starts_with("L3-Z04") && (52 * HOUR..56 * HOUR).contains(&age) {
+        return None;
+    }
+    let is_spike = point == 0 && age == 20 * HOUR + 7 * MINUTE;
+    let (people, jitter, hours) = (occupancy(time), noise(point, time), (time - METERS_FITTED) as f64 / HOUR as f64);
+    // A daily wave that peaks at 13:00, and a weekly one.
+    let (daily, weekly) = (TAU * (hours - 7.0) / 24.0, TAU * hours / 168.0);
+    let value = match quantity {
+        Co2(_) if is_spike => 2_350.0,
+        Co2(full) => rounded(420.0 + full * people + 9.0 * jitter, 0),
+        Room => {
+            rounded(20.2 + 2.3 * people + 0.5 * daily.sin() + 0.3 * (weekly + point as f64).sin() + 0.05 * jitter, 2)
+        }
+        Humidity => rounded(41.0 + 6.0 * people + 4.0 * weekly.cos() + 0.3 * jitter, 1),
+        Outdoors => rounded(9.0 + 4.5 * daily.sin() + 3.0 * (0.7 * weekly).sin() + 0.1 * jitter, 1),
+        SupplyAir => rounded(19.0 - 3.0 * people + 0.2 * jitter, 1),
+        Power(mean) => rounded(mean * (1.0 + 0.45 * daily.sin() + 0.2 * weekly.sin() + 0.03 * jitter), 1),
+        Energy(mean) => {
+            rounded(mean * (hours.abs() + 100.0 - (0.45 * 24.0 * daily.cos() + 0.2 * 168.0 * weekly.cos()) / TAU), 2)
+        }
+    };
+    Some(vec![(Some(Role::Value), value), (Some(Role::Quality), if is_spike { SUSPECT } else { 0.0 })])
+}

@@ -1,0 +1,128 @@
+//! An invented office building and delivery fleet. Each value depends only on its time.
+
+mod building;
+mod vans;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use futures::TryStreamExt;
+
+use super::Target;
+use super::load::Writer;
+use crate::model::cell::Cell;
+use crate::model::table::{Role, Series, Table};
+use crate::model::time::{self, DAY, MINUTE, SECOND, ceil_to, floor_to};
+
+pub const CONFIG: &str = include_str!("config.toml");
+pub const GEOFENCES: &str = include_str!("zones.geojson");
+const BUILDING_DAYS: i64 = 14;
+const FLEET_DAYS: i64 = 7;
+const LIVE_INTERVAL: i64 = 5 * SECOND;
+
+/// Values by role. One without a role goes to a field that has none.
+type Values = Vec<(Option<Role>, f64)>;
+
+/// From -1 to 1, the same for the same arguments.
+fn noise(seed: usize, time: i64) -> f64 {
+    fastrand::Rng::with_seed((time as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ seed as u64).f64() * 2.0 - 1.0
+}
+
+fn rounded(value: f64, decimals: i32) -> f64 {
+    (value * 10f64.powi(decimals)).round() / 10f64.powi(decimals)
+}
+
+fn push(writer: &mut Writer<'_>, table: &Table, series: &Arc<Series>, time: i64, values: &Values) {
+    let cells = table.columns.iter().map(|column| {
+        values
+            .iter()
+            .find(|(role, _)| *role == column.role)
+            .map_or(Cell::Null, |&(_, value)| column.kind.nearest(value))
+    });
+    writer.push(series, time, cells.collect());
+}
+
+pub struct Sample {
+    target: Target,
+    /// The spike and the outage lie a fixed time before this.
+    started: i64,
+}
+
+impl Sample {
+    pub fn new(target: Target) -> Self {
+        Self { target, started: floor_to(time::now(), MINUTE) }
+    }
+
+    pub async fn check_tables_are_empty(&self) -> Result<()> {
+        let (run, backend) = (self.target.run(), &self.target.backend);
+        for table in backend.catalog.readings.iter().chain(&backend.catalog.events) {
+            let is_empty = backend.store.partition_keys(table.clone(), run.caller.clone()).try_next().await?.is_none();
+            ensure!(is_empty, "{} is not empty, and sample data goes into empty tables only", table.source);
+        }
+        if let Some(table) = &backend.catalog.latest {
+            let is_empty = backend.store.sites(table.clone(), run.caller.clone()).await?.is_empty();
+            ensure!(is_empty, "{} is not empty, and sample data goes into empty tables only", table.source);
+        }
+        Ok(())
+    }
+
+    /// Buffers the building's readings and the fleet's events at these times, for the tables that exist.
+    fn writers(
+        &self,
+        readings: impl Iterator<Item = i64> + Clone,
+        events: impl Iterator<Item = i64> + Clone,
+    ) -> Result<Vec<Writer<'_>>> {
+        let (catalog, mut writers) = (&self.target.backend.catalog, Vec::new());
+        if let Some(table) = &catalog.readings {
+            ensure!(
+                table.ties == 0 && table.keys.iter().all(|key| key.kind.is_text()),
+                "the sample does not suit {}",
+                table.source
+            );
+            let mut writer = Writer::new(&self.target, table.clone());
+            for (index, (site, point, _)) in building::POINTS.into_iter().enumerate() {
+                let series = Series::of_texts([site, point]);
+                for time in readings.clone() {
+                    building::reading(index, time, self.started)
+                        .iter()
+                        .for_each(|values| push(&mut writer, table, &series, time, values));
+                }
+            }
+            writers.push(writer);
+        }
+        if let Some(table) = &catalog.events {
+            ensure!(table.ties == 0, "the sample does not suit {}", table.source);
+            let mut writer = Writer::new(&self.target, table.clone());
+            for van in 0..vans::COUNT {
+                let series = catalog.device(&format!("van-{}", van + 1))?;
+                events.clone().for_each(|time| push(&mut writer, table, &series, time, &vans::event(van, time)));
+            }
+            writers.push(writer);
+        }
+        Ok(writers)
+    }
+
+    /// Returns the number of rows.
+    pub async fn write_history(&self) -> Result<usize> {
+        let times = |days: i64, interval: i64| {
+            (floor_to(self.started, DAY) - days * DAY..=time::now()).step_by(interval as usize)
+        };
+        let mut rows = 0;
+        for writer in self.writers(times(BUILDING_DAYS, MINUTE), times(FLEET_DAYS, 30 * SECOND))? {
+            rows += writer.finish().await?.rows;
+        }
+        Ok(rows)
+    }
+
+    /// Returns only if a write fails.
+    pub async fn keep_reporting(&self) -> Result<()> {
+        loop {
+            let next = ceil_to(time::now() + 1, LIVE_INTERVAL);
+            tokio::time::sleep(Duration::from_millis((next - time::now()).max(0) as u64)).await;
+            for writer in self.writers([next].into_iter(), [next].into_iter())? {
+                writer.finish_live().await?;
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! A read-side HTTP query API for dashboards over time-bucketed Apache Cassandra telemetry.
+//!
+//! The product is the `trendgate` binary and its HTTP API; this library offers only its entry point.
+
+mod cli;
+mod config;
+mod encode;
+mod engine;
+mod http;
+mod jobs;
+mod model;
+mod ops;
+mod plan;
+mod store;
+
+pub use cli::run;
