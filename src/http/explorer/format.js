@@ -1,0 +1,42 @@
+// Numbers and durations as people read them.
+
+import { DAY, HOUR, MINUTE, SECOND } from "./time.js";
+
+const DECIMALS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+/** @param {number | null | undefined} value */
+export function formatNumber(value) {
+  if (value === null || value === undefined) return "–";
+  const size = Math.abs(value);
+  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
+  return (size < 1 ? DIGITS : DECIMALS).format(value);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} length In milliseconds. */
+export function formatDuration(length) {
+  if (length < MINUTE) return `${Math.floor(length / SECOND)} s`;
+  if (length < 2 * HOUR) return `${Math.floor(length / MINUTE)} min`;
+  if (length < 2 * DAY) return `${Math.floor(length / HOUR)} h`;
+  return length < 730 * DAY ? `${Math.floor(length / DAY)} days` : `${Math.floor(length / (365.25 * DAY))} years`;
+}
+
+/** @param {string | null | undefined} time */
+export function formatAge(time) {
+  if (!time) return "no time";
+  const age = Date.now() - Date.parse(time);
+  if (Math.abs(age) < MINUTE) return "just now";
+  return age < 0 ? `in ${formatDuration(-age)}` : `${formatDuration(age)} ago`;
+}
+
+/** @param {Schemas["Stats"]} stats */
+export function formatCost({ partitions, cached_partitions: cached, rows_read: rows, elapsed_ms: elapsed }) {
+  const opened = counted(partitions, "partition") + (cached ? ` (${formatNumber(cached)} cached)` : "");
+  return `${opened} · ${counted(rows, "row")} read · ${elapsed.toFixed(1)} ms`;
+}

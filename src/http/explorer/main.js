@@ -1,0 +1,67 @@
+// Opens the view that the URL names.
+
+import { getJson } from "./api.js";
+import { Card } from "./card.js";
+import { el } from "./dom.js";
+import { fleetView } from "./fleet.js";
+import { sitesView } from "./sites.js";
+import * as state from "./state.js";
+import { tablesView } from "./tables.js";
+import { toolbar } from "./toolbar.js";
+
+/** @typedef {{ side: HTMLElement, main: HTMLElement, signal: AbortSignal }} Place */
+
+/**
+ * @typedef {object} View
+ * @property {string} title
+ * @property {string} url The listing that it starts from.
+ * @property {(listing: any, place: Place) => string | void | Promise<string | void>} mount Fills the place until
+ *   its signal aborts, or returns why there is nothing to show.
+ */
+
+const VIEWS = new Map(Object.entries({ sites: sitesView, fleet: fleetView, tables: tablesView }));
+const [nav, side, main] = ["nav", "aside", "main"].map((tag) => document.getElementsByTagName(tag)[0]);
+
+/** @type {{ view: View, life: AbortController } | undefined} */
+let current;
+
+/** @param {View} view */
+async function open(view) {
+  current?.life.abort();
+  current = { view, life: new AbortController() };
+  const { signal } = current.life;
+  const placeholder = new Card(view.title, signal);
+  placeholder.rest("Loading…");
+  document.title = `${view.title} · trendgate`;
+  side.replaceChildren();
+  main.replaceChildren(toolbar(signal), placeholder.root);
+  try {
+    const listing = await getJson(view.url, signal);
+    if (signal.aborted) return;
+    const nothing = await view.mount(listing, /** @type {Place} */ ({ side, main, signal }));
+    if (nothing) placeholder.rest(nothing);
+    else placeholder.root.remove();
+  } catch (error) {
+    placeholder.fail(error, () => open(view));
+  }
+}
+
+const links = [...VIEWS].map(([name, view]) => {
+  const link = el("a", {}, view.title);
+  link.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    if (view !== current?.view) state.set({}, link.search);
+  });
+  return { name, view, link };
+});
+nav.append(...links.map(({ link }) => link));
+
+state.watch(undefined, () => {
+  const chosen = VIEWS.get(state.get("view") ?? "") ?? sitesView;
+  for (const { name, view, link } of links) {
+    link.href = state.queryString({ view: name, range: state.get("range"), tz: state.get("tz") });
+    link.ariaCurrent = view === chosen ? "page" : null;
+  }
+  if (chosen !== current?.view) open(chosen);
+});

@@ -1,0 +1,81 @@
+// The time range and zone in the state: a preset `range` that ends now or at `end`, unless `from` and `to` zoom it.
+
+import * as state from "./state.js";
+import { DAY, HOUR, MINUTE, SECOND, iso, offset } from "./time.js";
+
+export const PRESETS = new Map([
+  ["1h", HOUR],
+  ["6h", 6 * HOUR],
+  ["24h", DAY],
+  ["7d", 7 * DAY],
+  ["30d", 30 * DAY],
+  ["1y", 365 * DAY],
+]);
+export const LOCAL_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+export const UNZOOMED = { from: null, to: null };
+
+/** @param {string} name */
+const instant = (name) => Date.parse(state.get(name) ?? "");
+
+export function zone() {
+  const name = state.get("tz") ?? LOCAL_ZONE;
+  try {
+    offset(0, name);
+    return name;
+  } catch {
+    return "UTC";
+  }
+}
+
+export function preset() {
+  const name = state.get("range") ?? "";
+  return PRESETS.has(name) ? name : "24h";
+}
+
+const presetLength = () => PRESETS.get(preset()) ?? DAY;
+
+export const isZoomed = () => instant("from") < instant("to");
+
+/** Whether the range moves with the clock. */
+export const isFollowing = () => !isZoomed() && Number.isNaN(instant("end"));
+
+export function bounds() {
+  if (isZoomed()) return { from: instant("from"), to: instant("to") };
+  const to = isFollowing() ? Date.now() : instant("end");
+  return { from: to - presetLength(), to };
+}
+
+/** The range as the API takes it. One that follows the clock stays relative, and so does its curl line. */
+export function rangeParams() {
+  const { from, to } = bounds();
+  return isFollowing() ? { from: `now-${preset()}` } : { from: iso(from), to: iso(to) };
+}
+
+/**
+ * @param {number} from
+ * @param {number} to
+ */
+export function zoomTo(from, to) {
+  const start = Math.max(0, Math.floor(from / SECOND) * SECOND);
+  state.set({ from: iso(start), to: iso(Math.max(start + SECOND, Math.ceil(to / SECOND) * SECOND)) });
+}
+
+/**
+ * Moves each end of the range by a share of its length.
+ * @param {number} fromShare
+ * @param {number} toShare
+ */
+export function nudge(fromShare, toShare) {
+  const { from, to } = bounds();
+  zoomTo(from + (to - from) * fromShare, to + (to - from) * toShare);
+}
+
+/**
+ * The change of state that brings data into view, given the time of its newest row.
+ * @param {string} newest
+ */
+export function reaching(newest) {
+  const [time, now] = [Date.parse(newest), Date.now()];
+  const isRecent = time > now - presetLength() && time < now + MINUTE;
+  return { ...UNZOOMED, end: isRecent ? null : iso((Math.floor(time / MINUTE) + 1) * MINUTE) };
+}

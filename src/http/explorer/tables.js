@@ -1,0 +1,87 @@
+// The tables view: any configured table, a value for each of its keys, and the fields to chart.
+
+import { apiUrl } from "./api.js";
+import { Chart } from "./chart.js";
+import { el, labelled, select } from "./dom.js";
+import * as state from "./state.js";
+
+/** @param {Schemas["TableInfo"]} table */
+const keyParams = (table) => table.keys.map((key) => `key.${key.name}`);
+
+/** @param {Schemas["TableInfo"]} table */
+const numericFields = (table) => table.fields.filter((field) => field.numeric).map((field) => field.name);
+
+/** @param {Schemas["TableInfo"]} table */
+function chosenFields(table) {
+  const chosen = state.getAll("field");
+  return chosen.length ? chosen : numericFields(table).slice(0, 1);
+}
+
+/** @param {Schemas["TableInfo"]} table */
+function seriesForm(table) {
+  const keys = keyParams(table).map((name, index) => {
+    const input = el("input", { name, required: "", placeholder: table.keys[index].type, autocapitalize: "off" });
+    input.value = state.get(name) ?? "";
+    return labelled(table.keys[index].name, input);
+  });
+  const fields = numericFields(table).map((value) => {
+    const box = el("input", { type: "checkbox", name: "field", value });
+    box.checked = chosenFields(table).includes(value);
+    return el("label", {}, box, value);
+  });
+  const buckets = table.bucket ? `${table.bucket} buckets` : "No buckets";
+  const layout = [buckets, table.shards > 1 && `${table.shards} shards`, table.rollup && "hourly rollups"];
+  const form = el(
+    "form",
+    { class: "card" },
+    ...keys,
+    el("fieldset", {}, el("legend", {}, "Fields"), ...fields),
+    el("button", { class: "primary" }, "Chart"),
+    el("p", { class: "muted" }, layout.filter(Boolean).join(" · ")),
+  );
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const data = new FormData(form);
+    const given = [...keyParams(table), "field"].map((name) => [name, data.getAll(name)]);
+    state.set({ table: table.name, ...Object.fromEntries(given) });
+  });
+  return form;
+}
+
+/** @type {import("./main.js").View} */
+export const tablesView = {
+  title: "Tables",
+  url: apiUrl(["tables"]),
+  /** @param {Schemas["Tables"]} listing */
+  mount({ tables }, { side, main, signal }) {
+    if (tables.length === 0) return "There are no tables that this key may read.";
+    const current = () =>
+      tables.find((table) => table.name === state.get("table")) ?? tables.find((table) => !table.serves) ?? tables[0];
+    const options = tables.map((table) => [table.name]);
+    const picker = select("Table", options, (table) => {
+      state.set({ table, field: null, ...Object.fromEntries(keyParams(current()).map((name) => [name, null])) });
+    });
+    const chart = new Chart(signal);
+    side.append(labelled("Table", picker));
+    main.append(chart.card.root);
+
+    let formState = "";
+    state.watch(signal, () => {
+      const table = current();
+      const keys = keyParams(table).map((name) => /** @type {const} */ ([name, state.getAll(name)]));
+      const params = { ...Object.fromEntries(keys), field: chosenFields(table) };
+      const wanted = state.queryString({ table: table.name, ...params });
+      picker.value = table.name;
+      if (wanted !== formState) {
+        const [old, form] = [side.querySelector("form"), seriesForm(table)];
+        const hadFocus = old?.contains(document.activeElement);
+        old?.remove();
+        side.append(form);
+        if (hadFocus) form.querySelector("button")?.focus();
+      }
+      formState = wanted;
+      if (keys.some(([, values]) => values.length === 0)) chart.rest("Give a value for each key, then choose Chart.");
+      else chart.show({ path: ["tables", table.name], params, rows: "rows" });
+    });
+  },
+};

@@ -1,0 +1,46 @@
+// Headless Chromium, with pages that fail their test on a console error or a request to another host.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
+import { chromium } from "playwright-core";
+
+export function launch() {
+  const name = process.env.CHROMIUM ?? "chromium";
+  const places = name.includes("/") ? ["."] : (process.env.PATH ?? "").split(delimiter);
+  const executablePath = places.map((place) => resolve(place, name)).find((path) => existsSync(path));
+  assert.ok(executablePath, `There is no ${name}; install Chromium or set CHROMIUM.`);
+  // The sandbox cannot start as root; turning it off passes --no-sandbox.
+  const chromiumSandbox = process.getuid?.() !== 0;
+  return chromium.launch({ executablePath, chromiumSandbox, args: ["--disable-background-networking"] });
+}
+
+/**
+ * @param {import("playwright-core").Browser} browser
+ * @param {string} url
+ * @param {(page: import("playwright-core").Page) => Promise<void>} steps
+ * @param {{ width?: number, expectedError?: RegExp }} options
+ */
+export async function visit(browser, url, steps, { width = 1280, expectedError } = {}) {
+  const page = await browser.newPage({ viewport: { width, height: 760 }, timezoneId: "Europe/London" });
+  /** @type {string[]} */
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(String(error)));
+  page.on("console", (message) => {
+    if (message.type() === "error" && !expectedError?.test(message.text())) faults.push(message.text());
+  });
+  await page.route(
+    (address) => address.origin !== new URL(url).origin,
+    (route) => {
+      faults.push(`A request to ${route.request().url()}`);
+      return route.abort();
+    },
+  );
+  try {
+    await page.goto(url);
+    await steps(page);
+  } finally {
+    await page.close();
+    assert.deepEqual(faults, []);
+  }
+}
