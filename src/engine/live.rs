@@ -14,13 +14,13 @@ use crate::model::metrics::METRICS;
 use crate::model::table::LatestPoint;
 
 /// The outcome of the last poll, once there is one. A slow subscriber skips outcomes; none queue up for it.
-pub type News = watch::Receiver<Option<Result<Arc<Vec<LatestPoint>>>>>;
+type Outcome = Option<Result<Arc<Vec<LatestPoint>>>>;
 
 #[derive(Default)]
-pub struct Polls(Mutex<HashMap<Key, watch::Sender<Option<Result<Arc<Vec<LatestPoint>>>>>>>);
+pub struct Polls(Mutex<HashMap<Key, watch::Sender<Outcome>>>);
 
 impl Engine {
-    pub fn subscribe(self: &Arc<Self>, site: Key) -> Result<(News, Admission)> {
+    pub fn subscribe(self: &Arc<Self>, site: Key) -> Result<(watch::Receiver<Outcome>, Admission)> {
         let admission = admit(&self.subscribers, "--max-subscribers", &METRICS.subscribers)?;
         let mut polls = self.polls.0.lock();
         if let Some(sender) = polls.get(&site) {

@@ -59,7 +59,7 @@ pub struct Engine {
     sites: Shared<(), Vec<String>>,
     /// By table name.
     walks: Shared<String, Vec<Arc<Series>>>,
-    positions: Shared<(Option<Vec<Arc<Series>>>, i64), Vec<Part>>,
+    positions: Shared<(overview::Devices, i64), Vec<Part>>,
     probes: Shared<(), ()>,
     polls: live::Polls,
 }

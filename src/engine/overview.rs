@@ -44,6 +44,9 @@ impl Measure {
     }
 }
 
+/// `None` is every device.
+pub type Devices = Option<Vec<Arc<Series>>>;
+
 pub struct Ranking {
     /// The starts of the days that it covers, ascending. There is at least one.
     pub days: Vec<i64>,
@@ -111,13 +114,8 @@ impl Engine {
         if roster.is_empty() { self.walk(run, run.catalog().events()?).await } else { Ok(Arc::new(roster)) }
     }
 
-    /// The newest valid fix, at most `within` old, of each of the devices that has one. `None` is every device.
-    pub async fn positions(
-        self: &Arc<Self>,
-        run: &Arc<Run>,
-        devices: Option<Vec<Arc<Series>>>,
-        within: i64,
-    ) -> Result<Arc<Vec<Part>>> {
+    /// The newest valid fix, at most `within` old, of each of the devices that has one.
+    pub async fn positions(self: &Arc<Self>, run: &Arc<Run>, devices: Devices, within: i64) -> Result<Arc<Vec<Part>>> {
         let (engine, key, is_fresh, run) = (self.clone(), (devices.clone(), within), run.caller.is_fresh, run.clone());
         let read = async move {
             let table = run.catalog().events()?.clone();

@@ -21,6 +21,7 @@ use crate::ops::merge::{Input, merge};
 use crate::plan::count_partitions;
 
 pub type RowStream = BoxStream<'static, Result<Rows>>;
+type PageStream = BoxStream<'static, Result<(Rows, Option<Position>)>>;
 
 impl Run {
     pub(super) fn partitions_of(&self, selection: &Selection) -> usize {
@@ -153,7 +154,7 @@ impl Run {
     }
 
     /// The query's rows, each stretch with the position to go on from if it ends a page and a row is left.
-    pub fn page(self: &Arc<Self>, query: &RowsQuery) -> Result<BoxStream<'static, Result<(Rows, Option<Position>)>>> {
+    pub fn page(self: &Arc<Self>, query: &RowsQuery) -> Result<PageStream> {
         // An ascending tail is the newest rows, turned round. With no limit, that is the whole range.
         let is_turned = query.is_tail && query.order == Order::Asc && query.limit.is_some();
         if let Some(limit) = query.limit.filter(|_| is_turned || !self.caller.is_bulk) {

@@ -13,11 +13,12 @@ use crate::model::error::{Error, Result};
 use crate::model::metrics::METRICS;
 
 type Answer<V> = future::Shared<BoxFuture<'static, Result<Arc<V>>>>;
+type Started<V> = (Instant, Answer<V>);
 
 pub struct Shared<K, V> {
     /// Counted from the start of the read. `None` shares nothing.
     lifetime: Option<Duration>,
-    answers: Arc<Mutex<HashMap<K, (Instant, Answer<V>)>>>,
+    answers: Arc<Mutex<HashMap<K, Started<V>>>>,
 }
 
 impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> Shared<K, V> {
@@ -34,7 +35,7 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> Shared<K, 
         read: impl Future<Output = Result<V>> + Send + 'static,
     ) -> Result<Arc<V>> {
         let Some(lifetime) = self.lifetime.filter(|_| !is_fresh) else { return read.await.map(Arc::new) };
-        let is_current = |(started, answer): &&(Instant, Answer<V>)| {
+        let is_current = |(started, answer): &&Started<V>| {
             answer.peek().is_none_or(|done| done.is_ok() && started.elapsed() < lifetime)
         };
         let answer = {

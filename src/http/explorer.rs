@@ -1,12 +1,13 @@
 //! The explorer's files, served from the binary.
 
-use std::hash::{DefaultHasher, Hasher};
 use std::sync::LazyLock;
 
 use axum::Router;
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, header};
+use axum::response::Response;
 use axum::routing::get;
+
+use super::etag::ETag;
 
 /// Only this origin. Plotly writes its own styles into the page, and probes for image formats with `data:` URLs.
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; \
@@ -36,30 +37,18 @@ static PLOTLY: LazyLock<File> = LazyLock::new(|| File::new(JAVASCRIPT, &PLOTLY_J
 struct File {
     media_type: &'static str,
     text: &'static str,
-    hash: u64,
+    tag: ETag,
 }
 
 impl File {
     fn new(media_type: &'static str, text: &'static str) -> Self {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(text.as_bytes());
-        Self { media_type, text, hash: hasher.finish() }
+        Self { media_type, text, tag: ETag::of(text.as_bytes()) }
     }
 
     /// Browsers keep a file but ask before each use, so an upgrade never mixes old modules with new.
     fn answer(self, request: &HeaderMap) -> Response {
-        let tag = format!("W/\"{:016x}\"", self.hash);
-        let is_known = request.get(header::IF_NONE_MATCH).is_some_and(|known| known == tag.as_str());
-        let headers = [
-            (header::ETAG, tag.as_str()),
-            (header::CACHE_CONTROL, "no-cache"),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-        ];
-        if is_known {
-            (StatusCode::NOT_MODIFIED, headers).into_response()
-        } else {
-            (headers, [(header::CONTENT_TYPE, self.media_type)], self.text).into_response()
-        }
+        let headers = [(header::CONTENT_TYPE, self.media_type), (header::CONTENT_SECURITY_POLICY, POLICY)];
+        self.tag.answer(request, (headers, self.text))
     }
 }
 

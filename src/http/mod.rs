@@ -3,6 +3,7 @@
 mod answer;
 mod call;
 mod cursor;
+mod etag;
 mod explorer;
 mod export;
 mod observe;

@@ -155,7 +155,7 @@ impl Hour {
     }
 
     /// The cells in the order of the table's columns. Those that would repeat another are null.
-    pub fn to_row(&self) -> Vec<Cell<'static>> {
+    pub fn to_row(self) -> Vec<Cell<'static>> {
         let Summary { count, extremes, sum, m2, direction } = self.summary;
         let mut cells = vec![Cell::Int(count)];
         if count == 0 {

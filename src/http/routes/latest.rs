@@ -1,15 +1,15 @@
 //! A site's snapshot.
 
-use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
+use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::http::answer::to_json;
 use crate::http::call::Call;
+use crate::http::etag::ETag;
 use crate::http::parameters::{AT, AsOf, ForLatest, POINT, STALE_AFTER, WITHIN};
 use crate::http::subject::{PointFilter, parse_key};
 use crate::model::cell::Cell;
@@ -94,18 +94,5 @@ pub async fn site_latest(headers: HeaderMap, call: Call) -> Result<Response> {
     snapshot.hint = (snapshot.points.is_empty() && !filter.is_absent())
         .then_some("The site has no such point; leave out point= and match= to list them.");
     let body = to_json(&snapshot)?;
-    let mut hasher = DefaultHasher::new();
-    hasher.write(&body);
-    // Weak, since the same snapshot may travel gzipped or not.
-    let tag = format!("\"{:016x}\"", hasher.finish());
-    let known = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|list| list.to_str().ok());
-    let is_known = known
-        .flat_map(|list| list.split(','))
-        .any(|known| ["*", &tag].contains(&known.trim().trim_start_matches("W/")));
-    let validators = [(header::ETAG, format!("W/{tag}")), (header::CACHE_CONTROL, "no-cache".to_owned())];
-    Ok(if is_known {
-        (StatusCode::NOT_MODIFIED, validators).into_response()
-    } else {
-        (validators, call.send("application/json", body)).into_response()
-    })
+    Ok(ETag::of(&body).answer(&headers, call.send("application/json", body)))
 }

@@ -41,7 +41,8 @@ fn spellings(kind: CqlType) -> Vec<Spelling> {
         {
             let variant = format.replace("%-", "%~").replace('-', separator).replace('T', joint).replace("%~", "%-");
             // Without separators, numbers need their leading zeros.
-            if !formats.contains(&variant) && !(separator.is_empty() && variant.contains("%Y%-")) {
+            let runs_together = separator.is_empty() && variant.contains("%Y%-");
+            if !runs_together && !formats.contains(&variant) {
                 formats.push(variant);
             }
         }

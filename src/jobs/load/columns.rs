@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use unicode_normalization::UnicodeNormalization;
 
+use super::sheet::Sheet;
 use super::{Kind, LoadOptions};
 use crate::model::catalog::Catalog;
 use crate::model::cell::CqlType;
@@ -114,12 +115,13 @@ impl Unclaimed {
 
 impl Columns {
     pub fn of(
-        header: &[String],
+        sheet: &Sheet,
         kind: Option<Kind>,
         catalog: &Catalog,
         options: &LoadOptions,
         default_site: Option<&str>,
     ) -> Result<Self> {
+        let header = &sheet.header;
         let mut unclaimed = Unclaimed::new(header, options)?;
         let has_device = options.device.is_some() || DEVICE_NAMES.iter().any(|name| !unclaimed.named(name).is_empty());
         let kind = kind.unwrap_or(if has_device { Kind::Events } else { Kind::Readings });
@@ -136,14 +138,8 @@ impl Columns {
             }
             Some(time) => vec![time],
             None => {
-                let first = header
-                    .iter()
-                    .take(2)
-                    .position(|name| !name.is_empty())
-                    .filter(|_| !header[0].is_empty())
-                    .unwrap_or(0);
-                unclaimed.is_free[first] = false;
-                vec![first]
+                unclaimed.is_free[sheet.time_column] = false;
+                vec![sheet.time_column]
             }
         };
         let (mut keys, mut is_wide) = (Vec::new(), false);

@@ -16,6 +16,7 @@ const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The header must be among this many rows, and bytes.
 const TOP_ROWS: usize = 50;
 const TOP_BYTES: u64 = 16_000_000;
+const NOT_UTF8: &str = "the text is not UTF-8; save the file as CSV UTF-8";
 
 /// Turns CRLF and CR into LF, so that line numbers are an editor's.
 struct Newlines<R> {
@@ -84,9 +85,7 @@ impl Records {
     }
 
     fn fields(&self) -> Result<Vec<String>, String> {
-        let text = |bytes: &[u8]| {
-            str::from_utf8(bytes).map(unquoted).map_err(|_| "not UTF-8; save the file as CSV UTF-8".to_owned())
-        };
+        let text = |bytes: &[u8]| str::from_utf8(bytes).map(unquoted).map_err(|_| NOT_UTF8.to_owned());
         let mut fields: Vec<String> = self.record.iter().map(text).collect::<Result<_, _>>()?;
         let Some((_, width)) = self.header.filter(|_| fields.iter().any(|field| !field.is_empty())) else {
             return Ok(fields);
@@ -124,81 +123,90 @@ pub struct Sheet {
     header_line: u64,
     lines_above: usize,
     pub header: Vec<String>,
+    /// Where the first row has a time, for a header that names none.
+    pub time_column: usize,
     pub bytes: u64,
 }
 
-type TopRows = Vec<(u64, Vec<String>)>;
+/// The first rows of a file, as one separator cuts them, each with its line.
+struct Top {
+    separator: u8,
+    rows: Vec<(u64, Vec<String>)>,
+}
 
-fn is_wide(row: &[String]) -> bool {
-    row.iter().filter(|field| !field.is_empty()).count() >= 2
+fn first_time(row: &[String]) -> Option<usize> {
+    row.iter().position(|field| looks_like_a_time(field))
+}
+
+impl Top {
+    fn read(path: &Path, separator: u8) -> Result<Self> {
+        let (mut records, mut rows) = (Records::open(path, separator, TOP_BYTES)?, Vec::new());
+        while rows.len() < TOP_ROWS
+            && let Some(Record { line, fields }) = records.next()?
+        {
+            rows.push((line, fields.unwrap_or_default()));
+        }
+        Ok(Self { separator, rows })
+    }
+
+    /// The first row that names a time column.
+    fn header_by_name(&self, options: &LoadOptions) -> Option<usize> {
+        self.rows.iter().position(|(_, row)| {
+            let names = row.iter().filter(|field| !field.is_empty());
+            names.count() >= 2 && first_time(row).is_none() && row.iter().any(|name| names_the_time(name, options))
+        })
+    }
+
+    /// The row of words above the first that has a time.
+    fn header_by_place(&self) -> Option<usize> {
+        let above = self.rows.iter().position(|(_, row)| first_time(row).is_some())?.checked_sub(1)?;
+        let is_word = |field: &String| !field.is_empty() && field.parse::<f64>().is_err();
+        self.rows[above].1.iter().skip(1).any(is_word).then_some(above)
+    }
+
+    /// Among separators that all find a header, the best has rows that fit it, and then the most columns.
+    fn merit(&self, header: usize) -> (bool, usize) {
+        let width = self.rows[header].1.len();
+        (self.rows.get(header + 1).is_some_and(|(_, row)| row.len() >= width), width)
+    }
 }
 
 impl Sheet {
     pub fn open(path: &Path, options: &LoadOptions) -> Result<Self> {
         let file = std::fs::metadata(path).context("cannot read the file")?;
         ensure!(file.is_file(), "it is not a plain file, and it has to be read twice");
-        let (mut tops, mut unreadable): (Vec<(u8, TopRows)>, _) = (Vec::new(), None);
-        for separator in SEPARATORS {
-            let (mut records, mut rows) = (Records::open(path, separator, TOP_BYTES)?, Vec::new());
-            while rows.len() < TOP_ROWS
-                && let Some(Record { line, fields }) = records.next()?
-            {
-                rows.push((
-                    line,
-                    fields
-                        .inspect_err(|cause| _ = unreadable.get_or_insert(format!("line {line} is {cause}")))
-                        .unwrap_or_default(),
-                ));
-            }
-            tops.push((separator, rows));
+        let tops = SEPARATORS.into_iter().map(|separator| Top::read(path, separator)).collect::<Result<Vec<_>>>()?;
+        let (_, first_row) = tops[0].rows.first().context("the file is empty")?;
+        let best = |header: &dyn Fn(&Top) -> Option<usize>| {
+            tops.iter().rev().filter_map(|top| Some((top, header(top)?))).max_by_key(|(top, at)| top.merit(*at))
+        };
+        let Some((top, at)) = best(&|top| top.header_by_name(options)).or_else(|| best(&Top::header_by_place)) else {
+            ensure!(!first_row.is_empty(), NOT_UTF8);
+            let start = quote(&first_row.join(","));
+            bail!("no header row has a time column (ts); name it with --column NAME=ts. The file starts {start}");
+        };
+        let ((header_line, mut header), below) = (top.rows[at].clone(), &top.rows[at + 1..]);
+        let is_unused = |column: usize| below.iter().all(|(_, row)| row.get(column).is_none_or(String::is_empty));
+        while header.last().is_some_and(String::is_empty) && is_unused(header.len() - 1) {
+            header.pop();
         }
-        ensure!(tops.iter().any(|(_, rows)| !rows.is_empty()), "the file is empty");
-        let could_be_header = |row: &[String]| is_wide(row) && !row.iter().any(|field| looks_like_a_time(field));
-        let by_name = |rows: &TopRows| {
-            rows.iter()
-                .position(|(_, row)| could_be_header(row) && row.iter().any(|name| names_the_time(name, options)))
-        };
-        let by_place = |rows: &TopRows| {
-            rows.windows(2).position(|pair| {
-                could_be_header(&pair[0].1) && pair[1].1.iter().take(2).any(|field| looks_like_a_time(field))
-            })
-        };
-        let find = |locate: &dyn Fn(&TopRows) -> Option<usize>| {
-            let found = tops.iter().rev().filter_map(|(separator, rows)| Some((*separator, rows, locate(rows)?)));
-            // A header of one layout can look like a wider one of another; the first row under it tells them apart.
-            found.max_by_key(|(_, rows, at)| {
-                (rows.get(at + 1).is_some_and(|(_, row)| row.len() >= rows[*at].1.len()), rows[*at].1.len())
-            })
-        };
-        let Some((separator, rows, at)) = find(&by_name).or_else(|| find(&by_place)) else {
-            bail!(unreadable.unwrap_or_else(|| {
-                let first =
-                    tops.first().and_then(|(_, rows)| rows.first()).map(|(_, row)| row.join(",")).unwrap_or_default();
-                format!(
-                    "no header row has a time column (ts); name it with --column NAME=ts. The file starts {}",
-                    quote(&first)
-                )
-            }));
-        };
-        let (header_line, mut header) = rows[at].clone();
-        while header
-            .pop_if(|name| {
-                name.is_empty()
-                    && rows[at + 1..]
-                        .iter()
-                        .all(|(_, row)| row.last().is_none_or(String::is_empty) || row.len() < rows[at].1.len())
-            })
-            .is_some()
-        {}
+        let first_row = below.first().map_or(&[][..], |(_, row)| row);
+        let (time_column, named) =
+            (first_time(first_row), header.iter().position(|name| names_the_time(name, options)));
         // R writes each row's name first, and no heading for it.
-        let time = header.iter().position(|name| names_the_time(name, options)).unwrap_or(0);
-        let is_shifted = |row: &Vec<String>| {
-            row.len() > header.len() && !looks_like_a_time(&row[time]) && looks_like_a_time(&row[time + 1])
-        };
-        if rows.get(at + 1).is_some_and(|(_, row)| is_shifted(row)) {
+        if first_row.len() > header.len() && time_column == Some(named.unwrap_or(0) + 1) {
             header.insert(0, String::new());
         }
-        Ok(Self { path: path.to_owned(), separator, header_line, lines_above: at, header, bytes: file.len() })
+        let time_column = time_column.filter(|&column| column < header.len()).unwrap_or(0);
+        Ok(Self {
+            path: path.to_owned(),
+            separator: top.separator,
+            header_line,
+            lines_above: at,
+            header,
+            time_column,
+            bytes: file.len(),
+        })
     }
 
     pub fn skipped_lines(&self) -> Option<String> {

@@ -11,7 +11,6 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{Extents, Pass};
 use crate::engine::Run;
 use crate::jobs::{Progress, Target};
-use crate::model::cell::Cell;
 use crate::model::grid::Grid;
 use crate::model::period::Period;
 use crate::model::query::Selection;
@@ -78,7 +77,7 @@ impl<'a> Roller<'a> {
 
     async fn write(&self, series: &Series, field: &str, hours: &[Hour], nulls: Nulls) -> Result<()> {
         let mut rows = self.rollups.builder(hours.len());
-        hours.iter().for_each(|hour| rows.push(hour.start, hour.to_row().into_iter().map(Cell::to_scalar)));
+        hours.iter().for_each(|hour| rows.push(hour.start, hour.to_row()));
         Ok(write_series(
             &*self.target.sink,
             self.rollups,
