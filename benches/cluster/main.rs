@@ -1,0 +1,40 @@
+//! trendgate against a bare driver and a Python service, on the local Cassandra. `benches/run` starts it.
+
+mod floor;
+mod measure;
+mod seed;
+mod services;
+mod workloads;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::floor::Floor;
+use crate::workloads::Bench;
+
+const WARM_UP: Duration = Duration::from_secs(60);
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|wanted| wanted == name);
+    seed::seed().await?;
+    let bench = Bench::start(Floor::connect().await?).await?;
+    bench.check_answers_agree().await?;
+    eprintln!("warming the JVM");
+    let started = Instant::now();
+    while started.elapsed() < if chosen.is_empty() { WARM_UP } else { WARM_UP / 20 } {
+        bench.warm_up().await?;
+    }
+    println!("| Work | Baseline | trendgate | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+    macro_rules! run {
+        ($($workload:ident),+) => {$(
+            if is_chosen(stringify!($workload)) {
+                bench.$workload().await?;
+            }
+        )+};
+    }
+    run!(rows, trend, throughput, year, herd, latest, tiles, exports, fleet);
+    Ok(())
+}

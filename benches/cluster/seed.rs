@@ -1,0 +1,95 @@
+//! Noisy, realistic data, written once through `trendgate load` and flushed.
+
+use std::io::{BufWriter, Write};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::services::{ROLLUPS, trendgate};
+
+pub const DAY: i64 = 86_400_000;
+/// 2025-01-01 and 2025-12-01.
+pub const YEAR: i64 = 1_735_689_600_000;
+pub const DECEMBER: i64 = YEAR + 334 * DAY;
+pub const POINTS: usize = 10;
+pub const CAMPUS_POINTS: usize = 20_000;
+pub const VEHICLES: usize = 2_000;
+const EVENTS: &str = "device_id,ts,lat,lon,speed,heading,fuel_pct,rpm,io_flags";
+const READINGS: &str = "site,point_id,ts,value,quality";
+
+pub fn vehicle(number: usize) -> uuid::Uuid {
+    uuid::Uuid::from_u128(number as u128 + 1)
+}
+
+fn run(arguments: &[&str]) -> Result<()> {
+    ensure!(trendgate(arguments).args(ROLLUPS).status()?.success(), "{arguments:?} failed");
+    Ok(())
+}
+
+fn load(kind: &str, header: &str, rows: impl Iterator<Item = String>) -> Result<()> {
+    let mut file = BufWriter::new(tempfile::NamedTempFile::new()?);
+    [header.to_owned()].into_iter().chain(rows).try_for_each(|row| writeln!(file, "{row}"))?;
+    let file = file.into_inner()?;
+    run(&["load", kind, &file.path().to_string_lossy()])
+}
+
+/// A vehicle that drives for 40 minutes of every two hours.
+fn event(number: usize, time: i64) -> String {
+    let (minutes, noise) = (time as f64 / 60_000.0, fastrand::f64());
+    let (driven, is_moving) = ((minutes / 120.0).floor() * 40.0 + (minutes % 120.0).min(40.0), minutes % 120.0 < 40.0);
+    let (lat, lon) = (52.0 + 0.2 * (driven / 30.0).sin(), -1.0 + 0.3 * (driven / 37.0).cos());
+    let (speed, rpm) = if is_moving { (25.0 + 30.0 * noise, 1_500.0 + 900.0 * noise) } else { (0.0, 0.0) };
+    let fuel = 95.0 - driven % 800.0 / 10.0;
+    format!(
+        "{},{time},{lat:.6},{lon:.6},{speed:.1},{:.0},{fuel:.1},{rpm:.0},{}",
+        vehicle(number),
+        noise * 359.0,
+        u8::from(is_moving)
+    )
+}
+
+/// Gives every vehicle a fix at this time.
+pub fn report_positions(time: i64) -> Result<()> {
+    load("events", EVENTS, (0..VEHICLES).map(|number| event(number, time)))
+}
+
+pub async fn seed() -> Result<()> {
+    fastrand::seed(1);
+    run(&["init"])?;
+    if !crate::floor::Floor::connect().await?.has_site("Campus").await? {
+        let reading = |point: usize, minute: i64| {
+            let value = 600.0 + 250.0 * (minute as f64 / 229.2 + point as f64).sin() + 40.0 * fastrand::f64();
+            format!("HQ,L3-Z0{point}.CO2,{},{value:.2},{}", YEAR + minute * 60_000, u8::from(fastrand::u8(..) == 0))
+        };
+        load(
+            "readings",
+            READINGS,
+            (0..POINTS).flat_map(|point| (0..525_600).map(move |minute| reading(point, minute))),
+        )?;
+        // One vehicle reports every 30 s; the others need only enough to have a summary each day.
+        let fleet = (1..VEHICLES)
+            .flat_map(|number| (0..62).map(move |half| event(number, DECEMBER + half / 2 * DAY + half % 2 * 60_000)));
+        load("events", EVENTS, (0..31 * 2_880).map(|tick| event(0, DECEMBER + tick * 30_000)).chain(fleet))?;
+        run(&["rollup", "--config", concat!(env!("CARGO_MANIFEST_DIR"), "/benches/cluster/fleet.toml")])?;
+        load(
+            "readings",
+            READINGS,
+            (0..CAMPUS_POINTS).map(|point| {
+                format!(
+                    "Campus,B{:02}-Z{:03}.TEMP,{DECEMBER},{:.2},0",
+                    point / 500,
+                    point % 500,
+                    20.0 + fastrand::f64()
+                )
+            }),
+        )?;
+        for step in ["flush", "compact"] {
+            let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/cassandra");
+            ensure!(
+                Command::new(script).args(["nodetool", "single", step]).status()?.success(),
+                "nodetool {step} failed"
+            );
+        }
+    }
+    Ok(())
+}

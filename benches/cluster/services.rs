@@ -1,0 +1,121 @@
+//! The HTTP services under test, as processes.
+
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+pub const ROLLUPS: [&str; 2] = ["--rollup-keyspace", "bench_rollups"];
+/// Linux counts a process's CPU time in hundredths of a second.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+fn port() -> String {
+    std::env::var("CASSANDRA_PORT").unwrap_or_else(|_| "9042".to_owned())
+}
+
+pub fn node() -> String {
+    format!("127.0.0.1:{}", port())
+}
+
+pub fn trendgate(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_trendgate"));
+    command.args(arguments).args(["--nodes", &node(), "--keyspace", "bench"]);
+    command
+}
+
+pub struct Service {
+    process: Child,
+    url: String,
+    client: reqwest::Client,
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).ok();
+    }
+}
+
+impl Service {
+    async fn start(command: impl FnOnce(u16) -> Command, ready: &str) -> Result<Self> {
+        let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let (process, client) =
+            (command(port).stdout(Stdio::null()).spawn()?, reqwest::Client::builder().no_proxy().no_gzip().build()?);
+        let mut service = Self { process, url: format!("http://127.0.0.1:{port}"), client };
+        while service.fetch(ready).await.is_err() {
+            ensure!(service.process.try_wait()?.is_none(), "a service did not start");
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        Ok(service)
+    }
+
+    /// Neither service logs each request.
+    pub async fn trendgate(flags: &[&str]) -> Result<Self> {
+        let command = |port: u16| {
+            let mut command = trendgate(&["serve", "--log-level", "error", "--listen", &format!("127.0.0.1:{port}")]);
+            command.args(flags);
+            command
+        };
+        Self::start(command, "/readyz").await
+    }
+
+    pub async fn python() -> Result<Self> {
+        let python = std::env::var("BENCH_PYTHON").context("run benches/run, which sets BENCH_PYTHON")?;
+        let command = |listen: u16| {
+            let mut command = Command::new(python);
+            command.args([
+                "-B",
+                "-m",
+                "uvicorn",
+                "service:app",
+                "--log-level",
+                "error",
+                "--timeout-keep-alive",
+                "600",
+                "--port",
+                &listen.to_string(),
+            ]);
+            command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/python")).env("CASSANDRA_PORT", port());
+            command
+        };
+        Self::start(command, "/openapi.json").await
+    }
+
+    async fn send(&self, path: &str) -> Result<reqwest::Response> {
+        Ok(self.client.get(format!("{}{path}", self.url)).send().await?.error_for_status()?)
+    }
+
+    /// Takes the whole body, and returns its size.
+    pub async fn fetch(&self, path: &str) -> Result<usize> {
+        let (mut response, mut bytes) = (self.send(path).await?, 0);
+        while let Some(chunk) = response.chunk().await? {
+            bytes += chunk.len();
+        }
+        Ok(bytes)
+    }
+
+    pub async fn json(&self, path: &str) -> Result<Value> {
+        Ok(self.send(path).await?.json().await?)
+    }
+
+    pub async fn cluster_reads(&self) -> Result<f64> {
+        let metrics = self.send("/metrics").await?.text().await?;
+        metrics
+            .lines()
+            .find_map(|line| line.strip_prefix("trendgate_cluster_reads_total ")?.parse().ok())
+            .context("no such metric")
+    }
+
+    pub fn cpu_seconds(&self) -> Result<f64> {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.id()))?;
+        Ok(stat.split(' ').skip(13).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
+    }
+
+    pub fn peak_mib(&self) -> Result<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
+        let kib = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
+        Ok(kib.context("no VmHWM")? / 1_024.0)
+    }
+}
