@@ -1,0 +1,208 @@
+//! Trips, days, visits, anomalies and rankings.
+
+use futures::future::join_all;
+use serde_json::{Value, json};
+
+use crate::harness::*;
+use crate::naive::{self, Fix};
+
+const DEVICES: [&str; 3] = ["a", "b", "c"];
+const TOTALS: [&str; 7] = ["distance_m", "moving_s", "idle_s", "trips", "fuel_used_pct", "refuels", "dwell_s"];
+const ZONES: &str = r#"{"type": "FeatureCollection", "features": [
+  {"type": "Feature", "properties": {"name": "Ring"}, "geometry": {"type": "Polygon", "coordinates": [
+    [[9, 50.015], [11, 50.015], [11, 50.075], [9, 50.075], [9, 50.015]], [[9.5, 50.035], [9.5, 50.055], [10.5, 50.055], [10.5, 50.035], [9.5, 50.035]]]}},
+  {"type": "Feature", "properties": {"name": "Ends"}, "geometry": {"type": "MultiPolygon", "coordinates": [
+    [[[9, 49.9], [11, 49.9], [11, 50.005], [9, 50.005], [9, 49.9]]], [[[9, 50.085], [11, 50.085], [11, 51], [9, 51], [9, 50.085]]]]}}]}"#;
+
+/// Four days of driving and parking, with silences, missing speeds and bad fixes.
+fn wander(seed: u64) -> Vec<Fix> {
+    let (mut random, mut fixes, mut is_driving) = (fastrand::Rng::with_seed(seed), Vec::new(), false);
+    let mut fix = Fix { time: at("2026-10-23"), lat: 50.0, lon: 10.0, kmh: None };
+    while fix.time < at("2026-10-27") {
+        is_driving ^= random.u8(..) < 30;
+        if is_driving {
+            (fix.lat, fix.lon) = (fix.lat + (random.f64() - 0.5) / 100.0, fix.lon + (random.f64() - 0.5) / 100.0);
+        }
+        fix.kmh = (random.u8(..) > 50).then(|| if is_driving { random.u8(0..90).into() } else { 0.0 });
+        fixes.push(match random.u8(..) {
+            0..4 => Fix { lat: 0.0, lon: 0.0, ..fix },
+            4..6 => Fix { lat: 91.0, ..fix },
+            6..12 => Fix { lat: fix.lat + random.f64() * 20.0, ..fix },
+            _ => fix,
+        });
+        fix.time += if random.u8(..) < 4 { random.i64(1..200) * MINUTE } else { random.i64(1..=11) * 30 * SECOND };
+    }
+    fixes
+}
+
+fn total(days: &Value, name: &str) -> f64 {
+    list(days).iter().filter_map(|day| day[name].as_f64()).sum()
+}
+
+async fn journeys_do_not_depend_on_range_pages_or_summaries(store: Store) {
+    let (mut random, mut file) =
+        (fastrand::Rng::with_seed(8), String::from("device_id,ts,lat,lon,speed,rpm,fuel_pct\n"));
+    let fleet: Vec<Vec<Fix>> = (0..3).map(wander).collect();
+    for (device, fixes) in DEVICES.iter().zip(&fleet) {
+        for (n, fix) in fixes.iter().enumerate() {
+            let fuel = if random.bool() { (100 - n / 4 % 90).to_string() } else { String::new() };
+            file += &format!(
+                "{device},{},{},{},{},{},{fuel}\n",
+                fix.time,
+                fix.lat,
+                fix.lon,
+                json!(fix.kmh),
+                random.u16(0..2) * 800
+            );
+        }
+    }
+    let fixture = Fixture::new(store, &[&file]).await;
+    let settings = fixture.files.write(
+        "fleet.toml",
+        "[fleet]\ntz = \"Europe/London\"\n[[fleet.rules]]\nname = \"fast\"\nkind = \"speed\"\nlimit = 60",
+    );
+    let config = format!("--config {settings} --geofences {}", fixture.files.write("zones.geojson", ZONES));
+    let (api, paged) = (
+        fixture.serve_rolled_up(&config, "").await,
+        fixture.serve(&format!("{config} --page-rows 5 --cache-mb 0")).await,
+    );
+    let whole = "from=2026-10-22&to=2026-10-29&tz=Europe/London";
+    for (device, fixes) in DEVICES.iter().zip(&fleet) {
+        let answer = api.get(&format!("/v1/devices/{device}/trips?{whole}")).await;
+        let (trips, dropped) = naive::trips(fixes, 5 * MINUTE);
+        assert_close(&json!([naive::trips_of(&answer), answer["dropped_fixes"]]), json!([trips, dropped]));
+        let days = api.get(&format!("/v1/devices/{device}/summary?{whole}")).await["days"].clone();
+        assert_close(
+            &json!([total(&days, "distance_m"), total(&days, "trips")]),
+            json!([total(&answer["trips"], "distance_m"), list(&trips).len()]),
+        );
+        for _ in 0..8 {
+            let from = fixes[random.usize(..fixes.len())].time;
+            let to = from + random.i64(1..30 * HOUR);
+            let part = paged.get(&format!("/v1/devices/{device}/trips?from={from}&to={to}")).await;
+            let is_well_inside = |trip: &&Value| {
+                at(trip["start"].as_str().unwrap()) - 5 * MINUTE >= from
+                    && at(trip["end"].as_str().unwrap()) + 5 * MINUTE < to
+            };
+            let unclipped: Vec<_> = list(&part["trips"]).iter().filter(|trip| trip["clipped"] == false).collect();
+            assert_eq!(
+                unclipped,
+                list(&answer["trips"]).iter().filter(is_well_inside).collect::<Vec<_>>(),
+                "{device} {from} {to}"
+            );
+            let mut halves = Vec::new();
+            for range in [format!("from=2026-10-22&to={from}"), format!("from={from}&to=2026-10-29")] {
+                halves.extend(list(&api.get(&format!("/v1/devices/{device}/summary?{range}")).await["days"]).clone());
+            }
+            assert_close(
+                &json!(TOTALS.map(|name| total(&json!(halves), name))),
+                json!(TOTALS.map(|name| total(&days, name))),
+            );
+        }
+        let lines = api.get(&format!("/v1/devices/{device}/track?{whole}&tolerance=50")).await["features"].clone();
+        let ends = |line: &Value| {
+            json!([iso(line["properties"]["ts"][0].as_i64().unwrap()), list(&line["geometry"]["coordinates"]).last()])
+        };
+        assert!(
+            list(&lines)
+                .iter()
+                .map(ends)
+                .eq(list(&answer["trips"]).iter().map(|trip| json!([trip["start"], trip["end_pos"]])))
+        );
+    }
+
+    let range = "from=2026-10-24&to=2026-10-26&tz=Europe/London";
+    for by in ["distance", "idle_share", "fuel_per_100km", "dwell", "anomalies"] {
+        let ranking = api.get(&format!("/v1/fleet/ranking?{range}&by={by}")).await;
+        assert_eq!(
+            (&ranking["days"], &ranking["stats"]["rows_read"]),
+            (&json!(["2026-10-24", "2026-10-25"]), &json!(8))
+        );
+        assert!(list(&ranking["devices"]).is_sorted_by(|a, b| a["value"].as_f64() >= b["value"].as_f64()));
+        for ranked in list(&ranking["devices"]) {
+            let days = paged
+                .get(&format!("/v1/devices/{}/summary?{range}", ranked["device_id"].as_str().unwrap()))
+                .await["days"]
+                .clone();
+            let sum = |name| total(&days, name);
+            let expected = match by {
+                "distance" => sum("distance_m"),
+                "idle_share" => sum("idle_s") / (sum("idle_s") + sum("moving_s")),
+                "fuel_per_100km" => sum("fuel_used_pct") / sum("distance_m") * 1e5,
+                "dwell" => sum("dwell_s"),
+                _ => sum("anomalies"),
+            };
+            assert_close(&ranked["value"], json!(expected));
+        }
+    }
+    if let Some(keyspace) = &fixture.keyspace {
+        let late = "device_id,ts,lat,lon,speed\nnew,2026-10-25 12:00,10,10,90\nnew,2026-10-25 12:01,10.01,10,90\n";
+        keyspace.run(&format!("load events {} {config}", fixture.files.write("late.csv", late))).await.ok();
+        assert_eq!(
+            paged.get(&format!("/v1/fleet/ranking?{range}")).await["devices"][3]["value"].as_f64().unwrap().round(),
+            1_112.0
+        );
+        assert_eq!(list(&paged.get("/v1/devices").await["devices"]).len(), 4);
+    }
+}
+
+async fn zones_and_rules_give_their_spans(store: Store) {
+    let start = now() / HOUR * HOUR - HOUR;
+    let speeds = [0, 60, 70, 40, 80, 80, 75, 60, 0, 0];
+    let drive: String = (0..)
+        .zip(speeds)
+        .map(|(n, speed)| format!("van,{},{},10,{speed},{}\n", start + n * MINUTE, 50.0 + n as f64 / 100.0, 700 + n))
+        .collect();
+    let fixture = Fixture::new(
+        store,
+        &[&format!("device_id,ts,lat,lon,speed,rpm\n{drive}van,{},0,0,0,0\n", start + 10 * MINUTE)],
+    )
+    .await;
+    fixture.files.write("route.geojson", r#"{"type": "LineString", "coordinates": [[10, 49], [10, 50.07]]}"#);
+    let rules = format!(
+        "[fleet]\nrules = [{{ name = 'ring', kind = 'speed', zone = 'Ring', limit = 50 }},
+         {{ name = 'other', kind = 'speed', limit = 1, devices = ['car'] }},
+         {{ name = 'service', kind = 'engine_on', from = {start}, to = '{}' }},
+         {{ name = 'astray', kind = 'off_route', route = 'route.geojson', max_distance_m = 1500 }}]",
+        iso(start + 2 * MINUTE)
+    );
+    let api = fixture
+        .serve(&format!(
+            "--config {} --geofences {}",
+            fixture.files.write("rules.toml", rules),
+            fixture.files.write("zones.geojson", ZONES)
+        ))
+        .await;
+    let minute = |time: &Value| (at(time.as_str().unwrap()) - start) / MINUTE;
+    let visits = api.get("/v1/devices/van/visits").await;
+    assert_eq!(
+        list(&visits["visits"])
+            .iter()
+            .map(|visit| json!([visit["zone"], minute(&visit["start"]), visit["dwell_s"], visit["clipped"]]))
+            .collect::<Value>(),
+        json!([["Ends", 0, 0.0, true], ["Ring", 2, 60.0, false], ["Ring", 6, 60.0, false], ["Ends", 9, 0.0, true]])
+    );
+    let anomalies = api.get("/v1/devices/van/anomalies").await;
+    assert_eq!(
+        list(&anomalies["anomalies"])
+            .iter()
+            .map(|span| json!([
+                span["rule"],
+                minute(&span["start"]),
+                minute(&span["end"]),
+                span["peak"].as_f64().unwrap().round()
+            ]))
+            .collect::<Value>(),
+        json!([["service", 0, 1, 701.0], ["ring", 2, 2, 70.0], ["ring", 6, 7, 75.0], ["astray", 9, 9, 2_224.0]])
+    );
+    assert_eq!(total(&api.get("/v1/devices/van/summary").await["days"], "idle_s"), 120.0);
+    assert_close(&api.get("/v1/geofences").await, ZONES.parse::<Value>().unwrap());
+    let straight = api.get("/v1/devices/van/track").await;
+    assert_eq!(straight["features"][0]["properties"]["ts"], json!([start + MINUTE, start + 7 * MINUTE]));
+    for answer in join_all((0..5).map(|_| api.get("/v1/fleet/latest?stale_after=1m"))).await {
+        assert_eq!(json!([minute(&answer["devices"][0]["ts"]), answer["devices"][0]["stale"]]), json!([9, true]));
+    }
+    assert_eq!(api.get("/v1/fleet/latest?within=1m").await["devices"], json!([]));
+}
+
+on_both_stores!(journeys_do_not_depend_on_range_pages_or_summaries, zones_and_rules_give_their_spans);

@@ -1,0 +1,115 @@
+//! `load`, and files as people save them.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+async fn loaded(text: impl AsRef<[u8]>, flags: &str) -> (Value, String) {
+    let files = Files::new();
+    let api = Service::start(&format!("demo {} {flags}", files.write("file.csv", text))).await;
+    let rows = api.all_rows("/v1/sites/demo/readings?match=*&from=2024-01-01&to=2025-01-01&order=asc", 100).await;
+    (
+        rows.iter().map(|row| json!([row["point_id"], &row["ts"].as_str().unwrap()[5..16], row["value"]])).collect(),
+        api.log(),
+    )
+}
+
+#[tokio::test]
+async fn every_usual_way_to_save_a_file_gives_the_same_rows() {
+    let utf16: Vec<u8> = "\u{feff}ts\tcafé\r\n2024-01-31 08:00\t1234.5\r\n2024-02-01 08:00\t-2\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    let texts = [
+        "point_id,ts,value\ncafé,2024-01-31T08:00:00Z,1234.5\ncafé,2024-02-01T08:00:00Z,-2",
+        "\u{feff}Value; Point Id ;TS;\r\n\r\n1.234,5;cafe\u{301};31.01.2024 08:00;\r\n;;;\r\n−2;café;01.02.2024 08:00;\r\n",
+        "Meter export, January\n\nDate,Time,café,note\r1/31/2024,8:00 AM,\"1,234.5\",ok\r2/1/2024,8:00 AM,-2e0,fine\r",
+        "sep=|\nZeit|café\n31 Jan 2024 09:00+0100|1 234.5\n2024/02/01 08:00|-2\n",
+        "\"date\",\"café\"\n\"1\",\"2024-01-31 08:00:00\",1234.5\n\"2\",\"2024-02-01 08:00:00\",-2\n",
+        ",café\n2024-01-31 08:00:00,1234.5\n2024-02-01 08:00:00,-2\n",
+        "ts, point_id, value\n31/01/2024 08:00, \"café\", 1234.5\n01/02/2024 08:00, \"café\", -2\n",
+    ];
+    for text in texts.map(str::as_bytes).into_iter().chain([&utf16[..]]) {
+        let (rows, log) = loaded(text, "").await;
+        assert_eq!(
+            rows,
+            json!([["café", "01-31T08:00", 1234.5], ["café", "02-01T08:00", -2.0]]),
+            "{}\n{log}",
+            String::from_utf8_lossy(text)
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_repeated_hour_is_settled_by_file_order_in_either_direction() {
+    let mut lines =
+        ["01:30,1", "02:00,2", "02:30,3", "02:00,4", "02:30,5", "03:00,6"].map(|line| format!("2024-10-27 {line}\n"));
+    for _ in 0..2 {
+        let (rows, _) = loaded(format!("ts,p\n{}", lines.concat()), "--tz Europe/Zurich").await;
+        assert_eq!(
+            list(&rows).iter().map(|row| row[2].as_f64().unwrap()).collect::<Vec<_>>(),
+            [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]
+        );
+        assert_eq!((&rows[0][1], &rows[5][1]), (&json!("10-26T23:30"), &json!("10-27T02:00")));
+        lines.reverse();
+    }
+}
+
+#[tokio::test]
+async fn an_ambiguous_or_empty_file_is_refused_with_the_cause() {
+    let files = Files::new();
+    for (text, words) in [
+        ("", &["empty"][..]),
+        ("ts,p\n", &["no row"]),
+        ("ts,p\n03/04/2024,1\n", &["line 2", "--date-order"]),
+        ("ts,p\n13/04/2024,1\n04/13/2024,1\n", &["line 2", "line 3"]),
+        ("ts;p\n2024-01-31;1,234\n", &["line 2", "--decimal"]),
+        ("ts,p\n45322.5,1\n", &["line 2", "unit"]),
+        ("sensor,ts,value\na,2024-01-31,1\n", &["point_id", "--column"]),
+        ("sensor,ts,reading\na,2024-01-31,1\nb,2024-01-31,2\n", &["--column sensor=point_id"]),
+        ("point_id,ts\na,2024-01-31\n", &["value"]),
+        ("ts,p,p\n2024-01-31,1,2\n", &["two columns"]),
+        ("a,b\n1,2\n", &["time column"]),
+    ] {
+        trendgate(&format!("demo --listen 127.0.0.1:0 {}", files.write("file.csv", text))).await.fails_saying(words);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn bad_rows_are_reported_by_line_and_the_rest_are_loaded() {
+    let (keyspace, files) = (Keyspace::initialised().await, Files::new());
+    let text = "point_id,ts,value,quality,note\r\np,2026-10-27 12:00,1,0,\r\n\r\np,yesterday,2,0,\r\np,2026-10-27 12:01,x,0,\r\n\
+                p,2026-10-27 12:02,3,999,\r\np,2026-10-27 12:00,700,0,\r\np,2026-10-27 12:03\r\n";
+    let path = files.write("bad.csv", text);
+    keyspace.run(&format!("load readings {path}")).await.fails_saying(&["--site"]);
+    for _ in 0..2 {
+        let causes = [
+            "line 4: ts \"yesterday\"",
+            "line 5: value \"x\"",
+            "line 6: quality",
+            "line 8: it has 2",
+            "1 duplicate",
+            "ignored columns: \"note\"",
+        ];
+        keyspace.run(&format!("load readings {path} --site HQ")).await.fails_saying(&causes);
+    }
+    assert_eq!(keyspace.count("readings_by_point_day").await, 1);
+    assert_eq!(keyspace.serve("").await.get("/v1/sites/HQ/latest").await["points"][0]["value"], 700.0);
+    keyspace.run("load sample").await.fails_saying(&["not empty"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn the_sample_goes_into_a_keyspace_that_init_makes() {
+    let flags = format!("--nodes 127.0.0.1:{} --keyspace Sample_{}", port(0), fastrand::u32(..));
+    trendgate(&format!("init {flags} --replication nowhere=1")).await.fails_saying(&["nowhere", "datacenter1"]);
+    assert!(
+        trendgate(&format!("init {flags} --replication datacenter1=1")).await.ok().stderr.contains("created keyspace")
+    );
+    assert!(!trendgate(&format!("init {flags}")).await.ok().stderr.contains("created"));
+    trendgate(&format!("load sample {flags}")).await.ok();
+    let api = Service::start(&format!("serve {flags}")).await;
+    assert_eq!(api.get("/v1/sites").await["sites"], json!(["HQ", "Warehouse"]));
+    assert_eq!(list(&api.get("/v1/fleet/latest").await["devices"]).len(), 5);
+}

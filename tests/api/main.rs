@@ -1,0 +1,26 @@
+//! Drives the built binary as a user would. Tests that need Cassandra are ignored; `scripts/test` runs them.
+
+#[macro_use]
+mod harness;
+
+mod aggregate_properties;
+mod cache;
+mod cases;
+mod config;
+mod contract;
+mod exports;
+mod faults;
+mod fleet;
+mod keys;
+mod layouts;
+mod live;
+mod load;
+mod manual;
+mod naive;
+mod overload;
+mod plain_cql;
+mod real_data;
+mod rollups;
+mod row_properties;
+mod secured;
+mod three_nodes;

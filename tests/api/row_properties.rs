@@ -1,0 +1,85 @@
+//! The merge and cursors against a plain sort.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const POINTS: [&str; 5] = ["B", "a", "a.1", "é", "silent"];
+
+async fn pages_equal_a_plain_sort(store: Store) {
+    let (mut random, start) = (fastrand::Rng::with_seed(3), at("2026-10-20"));
+    // A coarse grid makes points share times, and puts rows on the buckets' edges.
+    let instant = |random: &mut fastrand::Rng| start + random.i64(0..48) * 3 * HOUR - i64::from(random.u8(..) < 40);
+    let rows: BTreeMap<(i64, &str), (f64, i64)> = (0..160)
+        .map(|n| ((instant(&mut random), POINTS[random.usize(..4)]), (f64::from(n), random.i64(0..3))))
+        .collect();
+    let file: String =
+        rows.iter().map(|((time, point), (value, quality))| format!("HQ,{point},{time},{value},{quality}\n")).collect();
+    let fixture = Fixture::new(store, &[&format!("site,point_id,ts,value,quality\n{file}")]).await;
+    for flags in ["--page-rows 1 --cache-mb 0", "--page-rows 3", ""] {
+        let api = fixture.serve(flags).await;
+        for _ in 0..25 {
+            let (a, b, is_ascending) = (instant(&mut random), instant(&mut random), random.bool());
+            let (from, to, count) = (a.min(b), a.max(b), random.usize(1..=5));
+            let (points, quality) = (random.choose_multiple(POINTS, count), random.bool().then(|| random.i64(0..3)));
+            let mut expected: Vec<Value> = rows
+                .iter()
+                .filter(|((time, point), row)| (from..to).contains(time) && points.contains(point) && quality.is_none_or(|code| code == row.1))
+                .map(|((time, point), (value, quality))| json!({"point_id": point, "ts": iso(*time), "value": value, "quality": quality}))
+                .collect();
+            if !is_ascending {
+                expected.reverse();
+            }
+            let choice: String = points
+                .iter()
+                .map(|point| format!("&point={}", escape(point)))
+                .chain(quality.map(|code| format!("&quality={code}")))
+                .collect();
+            let path = format!(
+                "/v1/sites/HQ/readings?from={from}&to={to}&order={}{choice}",
+                if is_ascending { "asc" } else { "desc" }
+            );
+            assert_eq!(api.all_rows(&path, random.choice([1, 2, 7, 1_000]).unwrap()).await, expected, "{flags} {path}");
+        }
+    }
+}
+
+async fn a_small_limit_opens_few_partitions(store: Store) {
+    let times = (0..365).flat_map(|day| {
+        (0..if day == 364 { 11 } else { 1 }).map(move |hour| at("2025-01-01") + day * DAY + hour * HOUR)
+    });
+    let file: String = times.map(|time| format!("HQ,busy,{time},1\n")).collect();
+    let api = Fixture::new(store, &[&format!("site,point_id,ts,value\nHQ,silent,2025-01-01,1\n{file}")])
+        .await
+        .serve("")
+        .await;
+    for from in ["from=2025-01-01", ""] {
+        let page =
+            api.get(&format!("/v1/sites/HQ/readings?point=busy&point=silent&{from}&to=2026-01-01&limit=10")).await;
+        assert_eq!((list(&page["rows"]).len(), &page["stats"]["partitions"]), (10, &json!(2)));
+    }
+}
+
+async fn a_cursor_pins_a_relative_range_on_any_replica(store: Store) {
+    let file: String = (1..=3).map(|n| format!("HQ,p,{},{n}\n", now() - n * HOUR)).collect();
+    let fixture = Fixture::new(store, &[&format!("site,point_id,ts,value\n{file}")]).await;
+    let path = "/v1/sites/HQ/readings?point=p&from=now-1d&limit=2";
+    let first = fixture.serve("").await.get(path).await;
+    let (other, cursor) = (fixture.serve("").await, first["next_cursor"].as_str().unwrap());
+    let second = other.get(&format!("{path}&cursor={cursor}")).await;
+    assert_eq!(
+        (&second["from"], &second["to"], pluck(&second["rows"], "value")),
+        (&first["from"], &first["to"], json!([3.0]))
+    );
+    for changed in ["&order=asc", "&point=q", "&to=2020-01-01"] {
+        assert_eq!(other.answer(&format!("{path}&cursor={cursor}{changed}")).await.1["code"], "bad_cursor");
+    }
+}
+
+on_both_stores!(
+    pages_equal_a_plain_sort,
+    a_small_limit_opens_few_partitions,
+    a_cursor_pins_a_relative_range_on_any_replica
+);

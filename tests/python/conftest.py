@@ -1,0 +1,30 @@
+"""The binary that TRENDGATE_BIN names, serving the sample data from the local Cassandra."""
+
+import os
+import subprocess
+import time
+import uuid
+
+import pytest
+import requests
+
+ODD_ROWS = "site,point_id,ts,value,quality\nOdd,=é,2026-10-27 08:15:00.123,,1\nOdd,=é,2026-10-27 08:16,-1.5,\n"
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    binary = os.environ["TRENDGATE_BIN"]
+    place = ["--nodes", f"127.0.0.1:{os.environ.get('CASSANDRA_PORT', 9042)}", "--keyspace", f"py_{uuid.uuid4().hex}"]
+    odd = tmp_path_factory.mktemp("data") / "odd.csv"
+    odd.write_text(ODD_ROWS, encoding="utf-8")
+    for job in (["init"], ["load", "sample"], ["load", "readings", odd], ["rollup"]):
+        subprocess.run([binary, *job, *place], check=True)
+    command = [binary, "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", "--max-partitions", "2000", *place]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
+        try:
+            url = service.stdout.readline().split()[-1]
+            while not requests.get(f"{url}/readyz", timeout=60).ok:
+                time.sleep(0.1)
+            yield url
+        finally:
+            service.terminate()
