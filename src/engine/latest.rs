@@ -25,12 +25,14 @@ impl Run {
         self.backend.store.latest(LatestRead { table, site, point }, self.caller.clone()).await
     }
 
-    /// Each selected point's newest reading in the range, or nulls.
+    /// Each selected point's newest reading in the range. Nulls if it has none, or if a newer one may be missing.
     pub async fn latest_in(self: &Arc<Self>, selection: &Selection) -> Result<Vec<LatestPoint>> {
         self.limits.check_partitions(selection.series.len())?;
         let value = selection.table.role(Role::Value);
         let newest = |series: Arc<Series>| async move {
             let row = self.find(selection.with_only(&series, selection.range), Order::Desc, |_, _| true).await?;
+            let missing = self.missing_of(&selection.name_of(&series));
+            let row = row.filter(|row| missing.iter().all(|missing| missing.to <= row.times()[0]));
             let value = row.as_ref().zip(value).map_or(Cell::Null, |(row, column)| row.cell(column, 0).to_scalar());
             Ok(LatestPoint { point: selection.name_of(&series).into(), time: row.map(|row| row.times()[0]), value })
         };

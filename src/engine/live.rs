@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::MissedTickBehavior;
 
-use super::{Admission, Engine, RunOptions, admit};
+use super::{Admission, Engine, RunOptions, admit, within_deadline};
 use crate::model::cell::Key;
-use crate::model::error::{Code, Error, Result};
+use crate::model::error::Result;
 use crate::model::metrics::METRICS;
 use crate::model::table::LatestPoint;
 
@@ -54,7 +54,6 @@ impl Engine {
 
     async fn poll(&self, site: &Key) -> Result<Arc<Vec<LatestPoint>>> {
         let run = self.start(RunOptions::default())?;
-        let read = tokio::time::timeout(self.settings.capacity.deadline, run.read_latest(site.clone(), None)).await;
-        read.map_err(|_| Error::new(Code::DeadlineExceeded, "The cluster did not answer in time."))?.map(Arc::new)
+        within_deadline(self.settings.capacity.deadline, run.read_latest(site.clone(), None)).await?.map(Arc::new)
     }
 }

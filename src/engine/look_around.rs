@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::prefetch::Pace;
 use super::run::Run;
 use crate::model::error::Result;
-use crate::model::grid::Grid;
 use crate::model::query::Selection;
 use crate::model::time::{ALL_TIME, DAY, HOUR, Order, TimeRange, ceil_to, floor_to};
 use crate::ops::carry::Carry;
@@ -52,9 +51,9 @@ impl Run {
                 Order::Desc => TimeRange::new(floor_to(from - reach, HOUR), from),
                 Order::Asc => TimeRange::new(to, ceil_to(to + reach, HOUR)),
             };
-            let grid = Grid { range: span.intersect(ALL_TIME), step: None, ..stitching.grid };
-            let stitching = Stitching { grid, has_steps: false, ..stitching };
-            let mut pieces = self.pieces(Selection { range: grid.range, ..selection.clone() }, stitching, Pace::WHOLE);
+            let stitching = stitching.beside(span.intersect(ALL_TIME));
+            let mut pieces =
+                self.pieces(Selection { range: stitching.grid.range, ..selection.clone() }, stitching, Pace::WHOLE);
             carries.fill(Carry::default());
             while let Some(piece) = pieces.next().await? {
                 feed(&piece, &selection.fields, &mut carries);

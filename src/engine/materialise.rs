@@ -17,23 +17,34 @@ use crate::model::time::{ALL_TIME, DAY, Order, TimeRange};
 use crate::ops::feed;
 use crate::ops::hours::Hours;
 
+const LONG_SILENCE: i64 = 100 * DAY;
+
 impl Run {
-    /// Each wanted series of a table, sorted, with a range that holds all its rows and at most a day more on each side.
+    /// For each wanted series of a table, sorted, the ranges that hold its rows. A long silence parts two ranges, so
+    /// that one row with a wrong clock does not make decades of work.
     pub async fn extents(
         self: &Arc<Self>,
         table: &Arc<Table>,
         is_wanted: impl Fn(&Series) -> bool,
     ) -> Result<Vec<(Arc<Series>, TimeRange)>> {
         let mut partitions = self.backend.store.partition_keys(table.clone(), self.caller.clone());
-        let mut extents: BTreeMap<Arc<Series>, TimeRange> = BTreeMap::new();
+        let mut stretches: BTreeMap<(Arc<Series>, i64), TimeRange> = BTreeMap::new();
         while let Some((series, time)) = partitions.try_next().await? {
             if is_wanted(&series) {
                 let span = table.bucket.as_ref().map_or(ALL_TIME, |rule| rule.bucket_at(time).span);
-                extents.entry(series).and_modify(|extent| *extent = extent.hull(span)).or_insert(span);
+                stretches
+                    .entry((series, span.from / LONG_SILENCE))
+                    .and_modify(|all| *all = all.hull(span))
+                    .or_insert(span);
             }
         }
+        let mut extents: Vec<(Arc<Series>, TimeRange)> = Vec::new();
+        for ((series, _), span) in stretches {
+            let before = extents.pop_if(|(last, before)| *last == series && span.from - before.to < LONG_SILENCE);
+            extents.push((series, before.map_or(span, |(_, before)| before.hull(span))));
+        }
         if table.bucket.as_ref().is_some_and(|rule| rule.period.nominal_millis() <= DAY) {
-            return Ok(extents.into_iter().collect());
+            return Ok(extents);
         }
         let narrow = |(series, extent): (Arc<Series>, TimeRange)| async move {
             let end = |order: Order| self.find(Selection::of_series(table, &series, extent), order, |_, _| true);

@@ -140,6 +140,14 @@ impl Engine {
     }
 }
 
+pub async fn within_deadline<T>(deadline: Duration, work: impl Future<Output = T>) -> Result<T> {
+    tokio::time::timeout(deadline, work).await.map_err(|_| {
+        let detail =
+            format!("No answer within {}. Ask for less, or raise --deadline.", humantime::format_duration(deadline));
+        Error::new(Code::DeadlineExceeded, detail)
+    })
+}
+
 fn admit(
     places: &Arc<Semaphore>,
     flag: &str,

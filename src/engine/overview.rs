@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::Engine;
 use super::latest::LOOKUPS_AT_ONCE;
 use super::prefetch::Pace;
 use super::run::Run;
+use super::{Engine, within_deadline};
 use crate::model::error::{Code, Error, Result};
 use crate::model::fleet::{DAY_IS_COMPLETE, DayTotals, Fleet, ROSTER_TIME, days_series, roster_series};
 use crate::model::query::Selection;
@@ -117,6 +117,7 @@ impl Engine {
     /// The newest valid fix, at most `within` old, of each of the devices that has one.
     pub async fn positions(self: &Arc<Self>, run: &Arc<Run>, devices: Devices, within: i64) -> Result<Arc<Vec<Part>>> {
         let (engine, key, is_fresh, run) = (self.clone(), (devices.clone(), within), run.caller.is_fresh, run.clone());
+        let deadline = self.settings.capacity.deadline;
         let read = async move {
             let table = run.catalog().events()?.clone();
             let (roles, range) = (Roles::of(&table)?, TimeRange::new(run.now - within, run.now + 1));
@@ -137,6 +138,7 @@ impl Engine {
                 stream::iter(devices).map(newest).buffered(LOOKUPS_AT_ONCE).try_collect().await;
             Ok(found?.into_iter().flatten().collect())
         };
-        self.positions.get(key, is_fresh, read).await
+        // A shared read outlives its callers, so it needs a deadline of its own.
+        self.positions.get(key, is_fresh, async move { within_deadline(deadline, read).await? }).await
     }
 }

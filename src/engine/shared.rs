@@ -1,9 +1,10 @@
 //! Small answers that callers share while they are being read, and for a short time after.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{self, BoxFuture};
@@ -13,12 +14,11 @@ use crate::model::error::{Error, Result};
 use crate::model::metrics::METRICS;
 
 type Answer<V> = future::Shared<BoxFuture<'static, Result<Arc<V>>>>;
-type Started<V> = (Instant, Answer<V>);
 
 pub struct Shared<K, V> {
-    /// Counted from the start of the read. `None` shares nothing.
+    /// Counted from the end of the read, which may itself be long. `None` shares nothing.
     lifetime: Option<Duration>,
-    answers: Arc<Mutex<HashMap<K, Started<V>>>>,
+    answers: Arc<Mutex<HashMap<K, Answer<V>>>>,
 }
 
 impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> Shared<K, V> {
@@ -35,30 +35,23 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> Shared<K, 
         read: impl Future<Output = Result<V>> + Send + 'static,
     ) -> Result<Arc<V>> {
         let Some(lifetime) = self.lifetime.filter(|_| !is_fresh) else { return read.await.map(Arc::new) };
-        let is_current = |(started, answer): &&Started<V>| {
-            answer.peek().is_none_or(|done| done.is_ok() && started.elapsed() < lifetime)
-        };
-        let answer = {
-            let mut answers = self.answers.lock();
-            if let Some((_, answer)) = answers.get(&key).filter(is_current) {
+        let answer = match self.answers.lock().entry(key.clone()) {
+            Entry::Occupied(known) => {
                 METRICS.shared_reads.inc();
-                answer.clone()
-            } else {
-                let started = Instant::now();
-                let answer =
-                    tokio::spawn(read).map(|done| done.map_err(Error::internal)?.map(Arc::new)).boxed().shared();
-                answers.insert(key.clone(), (started, answer.clone()));
-                let (answers, pending) = (self.answers.clone(), answer.clone());
-                tokio::spawn(async move {
-                    if pending.await.is_ok() {
-                        tokio::time::sleep(lifetime.saturating_sub(started.elapsed())).await;
+                known.get().clone()
+            }
+            Entry::Vacant(place) => {
+                let (answers, done) = (self.answers.clone(), tokio::spawn(read));
+                let keep = async move {
+                    let answer = done.await.map_err(Error::internal).flatten().map(Arc::new);
+                    if answer.is_err() || lifetime.is_zero() {
+                        answers.lock().remove(&key);
+                    } else {
+                        tokio::spawn(tokio::time::sleep(lifetime).map(move |()| drop(answers.lock().remove(&key))));
                     }
-                    let mut answers = answers.lock();
-                    if answers.get(&key).is_some_and(|(since, _)| *since == started) {
-                        answers.remove(&key);
-                    }
-                });
-                answer
+                    answer
+                };
+                place.insert(tokio::spawn(keep).map(|kept| kept.map_err(Error::internal)?).boxed().shared()).clone()
             }
         };
         answer.await

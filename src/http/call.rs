@@ -17,7 +17,7 @@ use super::parameters::{ACCESS_TOKEN, EXPLAIN, KEY_PREFIX, KEYS, PARTIAL};
 use super::params::Params;
 use super::routes::UNMETERED;
 use crate::encode::Export;
-use crate::engine::{Admission, Run, RunOptions};
+use crate::engine::{Admission, Run, RunOptions, within_deadline};
 use crate::model::access::{Scope, key_hash};
 use crate::model::error::{Code, Error, Result, quote};
 
@@ -106,12 +106,7 @@ pub async fn guard(
     if export.is_some() {
         return Ok(response.await);
     }
-    let deadline = engine.settings.capacity.deadline;
-    tokio::time::timeout(deadline, response).await.map_err(|_| {
-        let detail =
-            format!("No answer within {}. Ask for less, or raise --deadline.", humantime::format_duration(deadline));
-        Error::new(Code::DeadlineExceeded, detail)
-    })
+    within_deadline(engine.settings.capacity.deadline, response).await
 }
 
 impl<S: Sync> FromRequestParts<S> for Call {

@@ -33,16 +33,17 @@ impl Selection {
         Self { table, series, fixed_keys: 0, fields: Vec::new(), range, qualities: Vec::new() }
     }
 
+    /// The keys that the path leaves free or, if it leaves none, those that it fixes.
     pub fn name_of(&self, series: &Series) -> String {
-        series.texts[self.fixed_keys..].join("/")
+        series.texts[self.fixed_keys.min(series.texts.len().saturating_sub(1))..].join("/")
     }
 
     /// The name of one field of a series, as a line of a chart.
     pub fn line_name(&self, series: &Series, field: &Field) -> String {
-        match self.name_of(series) {
-            name if name.is_empty() => field.name.clone(),
-            name if self.fixed_keys > 0 => name,
-            name => format!("{name}:{}", field.name),
+        match self.fixed_keys {
+            fixed if fixed == series.keys.len() => field.name.clone(),
+            0 => format!("{}:{}", self.name_of(series), field.name),
+            _ => self.name_of(series),
         }
     }
 

@@ -8,6 +8,8 @@ use crate::model::rollup::Hour;
 use crate::model::table::Field;
 use crate::model::time::{HOUR, TimeRange};
 
+const STEP_IS_FINE: &str = "the step is shorter than an hour";
+
 /// Why no rollup can serve a query, if that is so whatever has been rolled up.
 pub fn why_raw(catalog: &Catalog, selection: &Selection, grid: &Grid, is_raw_only: bool) -> Option<&'static str> {
     let is_fine = matches!(grid.step, Some(Period::Fixed(width)) if width < HOUR);
@@ -17,7 +19,7 @@ pub fn why_raw(catalog: &Catalog, selection: &Selection, grid: &Grid, is_raw_onl
         (is_raw_only, "source=raw was given"),
         (!selection.qualities.is_empty(), "quality= needs the raw rows"),
         (selection.fields.iter().any(|field| field.bit.is_some()), "a single bit needs the raw rows"),
-        (is_fine, "the step is shorter than an hour"),
+        (is_fine, STEP_IS_FINE),
     ];
     reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
 }
@@ -45,6 +47,12 @@ pub struct Expected {
 }
 
 impl Stitching {
+    /// For a span next to the range. It is one window, so rollups can serve it however fine the step.
+    pub fn beside(self, range: TimeRange) -> Self {
+        let why_raw = self.why_raw.filter(|&reason| reason != STEP_IS_FINE);
+        Self { grid: Grid { range, step: None, ..self.grid }, why_raw, has_steps: false }
+    }
+
     pub fn read_range(&self) -> TimeRange {
         let range = self.grid.range;
         TimeRange::new(range.from, range.to + i64::from(self.has_steps && !range.is_empty()))

@@ -86,6 +86,10 @@ async fn check_fault(fault: RequestReaction, status: u16, code: &str) {
                 partial["missing"],
                 json!([{"name": "p", "from": iso(from), "to": iso(at("2026-10-27")), "code": code}])
             );
+            if good_pages == 0 {
+                let latest = api.get("/v1/sites/HQ/latest?point=p&at=2026-10-26T12:00&partial=true").await;
+                assert_eq!(latest["points"], json!([{"point_id": "p", "ts": null, "value": null}]));
+            }
             arm().await;
             let days = api
                 .get(&format!("/v1/sites/HQ/aggregates?{RANGE}&step=1d&agg=count,increase,time_mean&partial=true"))

@@ -160,7 +160,7 @@ async fn zones_and_rules_give_their_spans(store: Store) {
     .await;
     fixture.files.write("route.geojson", r#"{"type": "LineString", "coordinates": [[10, 49], [10, 50.07]]}"#);
     let rules = format!(
-        "[fleet]\nrules = [{{ name = 'ring', kind = 'speed', zone = 'Ring', limit = 50 }},
+        "[fleet]\nrules = [{{ name = 'ring', kind = 'speed', zone = 'Ring', limit = 50, devices = ['van'] }},
          {{ name = 'other', kind = 'speed', limit = 1, devices = ['car'] }},
          {{ name = 'service', kind = 'engine_on', from = {start}, to = '{}' }},
          {{ name = 'astray', kind = 'off_route', route = 'route.geojson', max_distance_m = 1500 }}]",

@@ -93,6 +93,31 @@ async fn rollups_outlive_the_raw_rows() {
 
 #[tokio::test]
 #[ignore = "needs Cassandra"]
+async fn a_stray_time_costs_little_and_a_new_device_gets_its_past() {
+    let keyspace = Keyspace::initialised().await;
+    let drive = async |device: u8, time: i64| {
+        let fix = |n: i64| {
+            format!(
+                "00000000-0000-4000-8000-00000000000{device}, '{}', {}, 1, 1.0{n}",
+                &iso(time)[..10],
+                time + n * MINUTE
+            )
+        };
+        keyspace.insert("device_events (device_id, bucket, ts, lat, lon)", [fix(0), fix(1)]).await;
+    };
+    drive(1, 0).await;
+    drive(1, at("2026-10-27")).await;
+    keyspace.run("rollup").await.ok();
+    assert_eq!(keyspace.count("device_days WHERE device_id = '' AND tz = 'UTC' ALLOW FILTERING").await, 2);
+    drive(2, at("2026-10-27")).await;
+    for range in ["--from 2026-11-01", ""] {
+        keyspace.run(&format!("rollup {range}")).await.ok();
+    }
+    assert_eq!(list(&keyspace.serve("").await.get("/v1/fleet/ranking?from=2026-10-27").await["devices"]).len(), 2);
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
 async fn follow_rolls_each_hour_once_it_has_settled() {
     let keyspace = Keyspace::initialised().await;
     // The settling time is chosen so that an hour settles a few seconds from now.

@@ -73,6 +73,9 @@ async fn a_cursor_pins_a_relative_range_on_any_replica(store: Store) {
         (&second["from"], &second["to"], pluck(&second["rows"], "value")),
         (&first["from"], &first["to"], json!([3.0]))
     );
+    let oldest = other.get(&format!("{path}&order=asc")).await["next_cursor"].as_str().unwrap().to_owned();
+    let without_from = other.get(&format!("/v1/sites/HQ/readings?point=p&order=asc&cursor={oldest}")).await;
+    assert_eq!(pluck(&without_from["rows"], "value"), json!([1.0]));
     for changed in ["&order=asc", "&point=q", "&to=2020-01-01"] {
         assert_eq!(other.answer(&format!("{path}&cursor={cursor}{changed}")).await.1["code"], "bad_cursor");
     }

@@ -31,7 +31,8 @@ struct Devices<'a> {
 /// Those that `trendgate rollup` has seen or, without it, those of a cached walk of the events table.
 #[utoipa::path(get, path = "/v1/devices", tag = "fleet", responses((status = 200, description = "Sorted ids", body = Devices)))]
 pub async fn devices(call: Call) -> Result<Response> {
-    let devices = call.app.engine.devices(&call.start()?).await?;
+    let is_allowed_any = call.scope.check_any_device().is_ok();
+    let devices = if is_allowed_any { call.app.engine.devices(&call.start()?).await? } else { Default::default() };
     call.json(&Devices {
         devices: devices
             .iter()

@@ -89,6 +89,8 @@ async fn rows(call: Call, subject: Subject, what: &str) -> Result<Response> {
     query.selection.series.sort();
     if let Some((pinned, last)) = cursor::decode(&call, &query, run.now)? {
         (query.selection.range, query.after) = (pinned, Some(last));
+        // An ascending tail gives no cursor, so this one is from a range.
+        query.is_tail &= query.order == Order::Desc;
     }
     let selection = &query.selection;
     let layout = selection.layout(usize::from(subject == Subject::Site));

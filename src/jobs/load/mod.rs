@@ -27,6 +27,8 @@ use crate::model::time::{Time, TimeRange};
 use crate::model::time_text::parse_zone;
 
 const MOST_REPORTED_ROWS: usize = 1_000;
+const CUT_SHORT: &str =
+    "the load was cut short, so the latest table and rollups may lag behind it; run it again, which is safe";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -107,11 +109,11 @@ pub async fn load(
             }
         }
         if writer.is_full() {
-            writer.flush().await.context("the load was cut short; running it again is safe")?;
+            writer.flush().await.context(CUT_SHORT)?;
             progress.reach(records.bytes_read());
         }
     }
-    let written = writer.finish().await.context("the load was cut short; running it again is safe")?;
+    let written = writer.finish().await.context(CUT_SHORT)?;
     reader.notes().into_iter().chain(written.notes()).for_each(say);
     match &written.contents {
         Some((_, range)) => say(format!(

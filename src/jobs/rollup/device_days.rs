@@ -127,12 +127,16 @@ impl<'a> Summariser<'a> {
 /// Newest days first. A day is marked complete only once every device's row is written.
 pub(super) async fn summarise_all(target: &Target, extents: &Extents, pass: Pass) -> Result<usize> {
     let job = Summariser::new(target)?;
-    let Some(extent) = extents.iter().map(|(_, extent)| *extent).reduce(TimeRange::hull) else { return Ok(0) };
+    let mut ranges: Vec<TimeRange> = extents.iter().map(|(_, extent)| extent.intersect(pass.range)).collect();
+    ranges.sort_by_key(|range| range.from);
+    let mut days: Vec<TimeRange> =
+        join_ranges(ranges).into_iter().flat_map(|range| job.days(range, pass.settled)).collect();
+    days.dedup();
     let enrolled: BTreeSet<Arc<Series>> = job.run.roster().await?.into_iter().collect();
-    let days = job.days(extent.intersect(pass.range), pass.settled);
-    let (progress, mut written) =
-        (Progress::new("summarising device-days".to_owned(), days.len().div_ceil(DAYS_AT_ONCE) as u64), 0);
-    for days in days.rchunks(DAYS_AT_ONCE) {
+    let stretches: Vec<&[TimeRange]> =
+        days.chunk_by(|a, b| a.to == b.from).flat_map(|days| days.chunks(DAYS_AT_ONCE)).collect();
+    let (progress, mut written) = (Progress::new("summarising device-days".to_owned(), stretches.len() as u64), 0);
+    for days in stretches.into_iter().rev() {
         let all = days[0].hull(days[days.len() - 1]);
         let stored = job.stored(all).await?;
         let is_due =
@@ -149,7 +153,20 @@ pub(super) async fn summarise_all(target: &Target, extents: &Extents, pass: Pass
             .await?;
         progress.step();
     }
-    job.enrol(extents.iter().map(|(device, _)| device).filter(|device| !enrolled.contains(*device))).await?;
+    // Enrolling a new device says that its past is done, which a pass over a part of it cannot claim.
+    let is_left_out = |extent: &TimeRange| {
+        !enrolled.is_empty() && (extent.from < pass.range.from || extent.to.min(pass.settled) > pass.range.to)
+    };
+    let left_out: BTreeSet<&Arc<Series>> =
+        extents.iter().filter(|(_, extent)| is_left_out(extent)).map(|(device, _)| device).collect();
+    let new: BTreeSet<_> = extents
+        .iter()
+        .map(|(device, _)| device)
+        .filter(|device| !enrolled.contains(*device) && !left_out.contains(device))
+        .collect();
+    if !extents.is_empty() {
+        job.enrol(new.into_iter()).await?;
+    }
     Ok(written)
 }
 

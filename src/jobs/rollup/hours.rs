@@ -20,8 +20,6 @@ use crate::model::time::{self, ALL_TIME, DAY, HOUR, Order, TimeRange, ceil_to, f
 use crate::store::{Nulls, write_series};
 
 const MONTHS_AT_ONCE: usize = 8;
-/// The field under which a series' finished days are noted, so that a later run can skip them.
-const BOOKMARKS: &str = "";
 
 #[derive(Clone, Copy, Default)]
 pub struct Outcome {
@@ -59,12 +57,21 @@ struct Roller<'a> {
     run: Arc<Run>,
     table: &'a Arc<Table>,
     rollups: &'a Arc<Table>,
+    /// The field under which finished days are noted. It lists the fields, so that a new one starts afresh.
+    bookmarks: String,
 }
 
 impl<'a> Roller<'a> {
     fn new(target: &'a Target, table: &'a Arc<Table>) -> Result<Self> {
         let rollups = target.backend.catalog.rollups.as_ref().context("there is no rollup table")?;
-        Ok(Self { target, run: target.run(), table, rollups })
+        let fields: std::collections::BTreeSet<String> = table.numeric_fields().map(|field| field.name).collect();
+        Ok(Self {
+            target,
+            run: target.run(),
+            table,
+            rollups,
+            bookmarks: format!("done:{}", serde_json::to_string(&fields)?),
+        })
     }
 
     async fn stored(&self, series: &Series, field: &str, range: TimeRange) -> Result<BTreeMap<i64, Hour>> {
@@ -119,8 +126,11 @@ impl<'a> Roller<'a> {
 
     /// Rolls up the days of `range` that are unfinished or due to be redone, and then notes the whole ones.
     async fn catch_up(&self, series: &Arc<Series>, range: TimeRange, pass: Pass) -> Result<Outcome> {
-        let finished =
-            if range.from < pass.redo_from { self.stored(series, BOOKMARKS, range).await? } else { BTreeMap::new() };
+        let finished = if range.from < pass.redo_from {
+            self.stored(series, &self.bookmarks, range).await?
+        } else {
+            BTreeMap::new()
+        };
         let due: Vec<TimeRange> = cut(range, Period::DAY)
             .filter(|day| day.to > pass.redo_from || !finished.contains_key(&day.from))
             .collect();
@@ -131,7 +141,7 @@ impl<'a> Roller<'a> {
         let whole = due.iter().filter(|day| day.len() == DAY && !finished.contains_key(&day.from));
         self.write(
             series,
-            BOOKMARKS,
+            &self.bookmarks,
             &whole.map(|day| Hour { start: day.from, ..Hour::default() }).collect::<Vec<_>>(),
             Nulls::Skip,
         )
@@ -141,7 +151,7 @@ impl<'a> Roller<'a> {
 
     /// Rolls `range` up again if any of it has been.
     async fn refresh(&self, series: &Arc<Series>, range: TimeRange) -> Result<Outcome> {
-        let mut fields = self.table.numeric_fields().map(|field| field.name).chain([BOOKMARKS.to_owned()]);
+        let mut fields = self.table.numeric_fields().map(|field| field.name).chain([self.bookmarks.clone()]);
         loop {
             let Some(field) = fields.next() else { return Ok(Outcome::default()) };
             if !self.stored(series, &field, range).await?.is_empty() {

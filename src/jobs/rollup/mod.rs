@@ -188,6 +188,7 @@ impl RollupOptions {
             }
             roll_table(target, table, &extents, pass, report).await?;
             // Until the next search, any of them may go on reporting.
+            extents.dedup_by(|a, b| a.0 == b.0);
             extents.iter_mut().for_each(|(_, extent)| extent.to = ALL_TIME.to);
             found.push((table.clone(), extents));
         }
@@ -218,7 +219,7 @@ async fn roll_table(
         report(format!(
             "{}: {} series, {}",
             table.source,
-            extents.len(),
+            extents.chunk_by(|a, b| a.0 == b.0).count(),
             hours::roll_all(target, table, extents, pass).await?
         ));
     }
