@@ -5,7 +5,8 @@ use super::text::write_plain;
 use crate::model::cell::{Cell, CqlType};
 use crate::model::error::Result;
 use crate::model::rows::{Layout, Part, Rows};
-use crate::model::time::Time;
+use crate::model::table::LatestPoint;
+use crate::model::time::TimeWriter;
 
 pub struct JsonRows {
     layout: Layout,
@@ -13,7 +14,7 @@ pub struct JsonRows {
     members: Vec<Vec<u8>>,
 }
 
-#[inline]
+#[inline(always)]
 fn write_value(out: &mut Vec<u8>, cell: Cell<'_>, kind: CqlType) {
     match cell {
         Cell::Null => out.extend_from_slice(b"null"),
@@ -59,10 +60,11 @@ impl JsonRows {
         let usual_row =
             openings.first().map_or(0, Vec::len) + 32 + self.members.iter().map(|name| name.len() + 10).sum::<usize>();
         out.reserve(rows.picks.len() * usual_row);
+        let mut times = TimeWriter::default();
         for &(part, row) in &rows.picks {
             let (batch, row) = (&rows.parts[part as usize].batch, row as usize);
             out.extend_from_slice(&openings[part as usize]);
-            out.extend_from_slice(&Time(batch.times()[row]).to_ascii());
+            out.extend_from_slice(&times.ascii(batch.times()[row]));
             out.push(b'"');
             for (field, name) in self.layout.fields.iter().zip(&self.members) {
                 out.extend_from_slice(name);
@@ -70,6 +72,30 @@ impl JsonRows {
             }
             out.extend_from_slice(&[b'}', separator]);
         }
+    }
+}
+
+/// Appends each point, with whether it is stale if that is known, as an object and a comma.
+pub fn append_points<'a>(out: &mut Vec<u8>, points: impl Iterator<Item = (&'a LatestPoint, Option<bool>)>) {
+    const USUAL_POINT_BYTES: usize = 96;
+    out.reserve(points.size_hint().1.unwrap_or(0) * USUAL_POINT_BYTES);
+    let mut times = TimeWriter::default();
+    for (latest, is_stale) in points {
+        out.extend_from_slice(b"{\"point_id\":");
+        write_value(out, Cell::Text(&latest.point), CqlType::Text);
+        if let Some(time) = latest.time {
+            out.extend_from_slice(b",\"ts\":\"");
+            out.extend_from_slice(&times.ascii(time));
+            out.extend_from_slice(b"\",\"value\":");
+        } else {
+            out.extend_from_slice(b",\"ts\":null,\"value\":");
+        }
+        write_value(out, latest.value, CqlType::Double);
+        if let Some(is_stale) = is_stale {
+            out.extend_from_slice(b",\"stale\":");
+            write_value(out, Cell::Bool(is_stale), CqlType::Boolean);
+        }
+        out.extend_from_slice(b"},");
     }
 }
 

@@ -5,7 +5,7 @@ mod json;
 mod parquet;
 mod text;
 
-pub use json::JsonRows;
+pub use json::{JsonRows, append_points};
 
 use crate::model::error::Result;
 use crate::model::rows::{Layout, Rows};

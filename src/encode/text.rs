@@ -4,7 +4,7 @@ use crate::model::cell::{Cell, CqlType};
 use crate::model::time::{DAY, Time};
 
 /// With no quotes or escapes. A null is nothing.
-#[inline]
+#[inline(always)]
 pub fn write_plain(out: &mut Vec<u8>, cell: Cell<'_>, kind: CqlType) {
     match cell {
         Cell::Null => {}

@@ -83,11 +83,12 @@ impl ObjectWithArray {
         self.0.ends_with(b"[")
     }
 
-    /// `after` has at least one member.
+    /// Closes the array, and writes the members of `after`.
     pub fn close(mut self, after: &impl Serialize) -> Result<Vec<u8>> {
         self.0.pop_if(|last| *last == b',');
-        self.0.extend_from_slice(b"],");
-        self.0.extend_from_slice(&to_json(after)?[1..]);
+        let after = to_json(after)?;
+        self.0.extend_from_slice(if after == b"{}" { b"]" } else { b"]," });
+        self.0.extend_from_slice(&after[1..]);
         Ok(self.0)
     }
 }

@@ -211,12 +211,12 @@ impl Call {
                 }
             }
         }
-        match (chosen.is_empty(), wanted) {
-            (true, Wanted::Numbers) if offered.is_empty() => {
-                Err(Error::new(Code::BadParameter, "This table has no numeric field."))
-            }
-            (true, _) => Ok(offered),
-            (false, _) => Ok(chosen),
+        match wanted {
+            _ if !chosen.is_empty() => Ok(chosen),
+            Wanted::Any => Ok(offered),
+            Wanted::Numbers => Some(table.numeric_fields().collect::<Vec<_>>())
+                .filter(|fields| !fields.is_empty())
+                .ok_or_else(|| Error::new(Code::BadParameter, "This table has no numeric field to chart.")),
         }
     }
 

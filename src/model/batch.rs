@@ -38,7 +38,7 @@ impl Values {
     }
 
     /// A cell of another type than the column's becomes null.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, cell: Cell<'_>) {
         match (self, cell) {
             (Self::Double(values), Cell::Double(value)) => values.push(value),
@@ -58,7 +58,7 @@ impl Values {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Cell<'_> {
         match self {
             Self::Double(values) if values[row].is_finite() => Cell::Double(values[row]),
@@ -153,7 +153,7 @@ impl Batch {
         &self.data.times[self.rows.clone()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, column: usize, row: usize) -> Cell<'_> {
         self.data.columns[column].get(self.rows.start + row)
     }

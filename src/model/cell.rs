@@ -147,6 +147,7 @@ pub enum Cell<'a> {
 
 impl Cell<'_> {
     /// The value for arithmetic, which is always finite.
+    #[inline(always)]
     pub fn number(self) -> Option<f64> {
         let number = match self {
             Self::Double(value) => value,
@@ -175,6 +176,7 @@ impl Cell<'_> {
         }
     }
 
+    #[inline(always)]
     pub fn integer(self) -> Option<i64> {
         if let Self::Int(value) = self { Some(value) } else { None }
     }

@@ -96,7 +96,7 @@ pub enum EpochUnit {
 
 impl EpochUnit {
     /// The millisecond in which a time column's value lies.
-    #[inline]
+    #[inline(always)]
     pub fn to_millis(self, stored: Cell<'_>) -> Option<i64> {
         const UNIX_EPOCH_TICKS: i64 = 0x01B2_1DD2_1381_4000;
         match (stored, self) {
@@ -176,8 +176,11 @@ impl Table {
         self.columns.iter().enumerate().skip(self.ties)
     }
 
+    /// What is charted by default, and rolled up. A quality code is no measurement.
     pub fn numeric_fields(&self) -> impl Iterator<Item = Field> {
-        self.fields().filter(|(_, column)| column.kind.is_numeric()).map(|(index, _)| self.field(index))
+        self.fields()
+            .filter(|(_, column)| column.kind.is_numeric() && column.role != Some(Role::Quality))
+            .map(|(index, _)| self.field(index))
     }
 
     pub fn field(&self, index: usize) -> Field {
@@ -243,7 +246,7 @@ pub struct Field {
 }
 
 impl Field {
-    #[inline]
+    #[inline(always)]
     pub fn cell<'a>(&self, batch: &'a Batch, row: usize) -> Cell<'a> {
         match (batch.cell(self.column, row), self.bit) {
             (Cell::Int(flags), Some(bit)) => Cell::Int(flags >> bit & 1),

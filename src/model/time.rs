@@ -73,22 +73,43 @@ pub fn first_instant(tz: Tz, wall: i64) -> i64 {
 #[schema(value_type = String, format = DateTime, example = "2026-10-27T08:15:00.000Z")]
 pub struct Time(pub i64);
 
-impl Time {
-    /// Written by hand, since chrono's formatter costs more than all the rest of a row. Clamped to `ALL_TIME`.
+/// Writes times by hand, since chrono's formatter costs more than all the rest of a row. It remembers the last date.
+#[derive(Default)]
+pub struct TimeWriter {
+    day: Option<i64>,
+    text: [u8; 24],
+}
+
+impl TimeWriter {
+    /// Clamped to `ALL_TIME`.
     #[inline]
-    pub fn to_ascii(self) -> [u8; 24] {
-        let time = self.0.clamp(ALL_TIME.from, ALL_TIME.to - 1);
-        let date = NaiveDate::from_epoch_days(time.div_euclid(DAY) as i32).unwrap_or_default();
-        let (year, millis) = (date.year() as u32, time.rem_euclid(DAY) as u32);
-        let (hour, minute, second) = (millis / 3_600_000, millis / 60_000 % 60, millis / 1_000 % 60);
-        let mut text = *b"0000-00-00T00:00:00.000Z";
-        let pairs = [year / 100, year % 100, date.month(), date.day(), hour, minute, second, millis % 100];
-        for (at, pair) in [0, 2, 5, 8, 11, 14, 17, 21].into_iter().zip(pairs) {
-            text[at] += (pair / 10) as u8;
-            text[at + 1] += (pair % 10) as u8;
+    pub fn ascii(&mut self, time: i64) -> [u8; 24] {
+        let put = |text: &mut [u8; 24], at: usize, pair: u32| {
+            text[at..at + 2].copy_from_slice(&[b'0' + (pair / 10) as u8, b'0' + (pair % 10) as u8]);
+        };
+        let time = time.clamp(ALL_TIME.from, ALL_TIME.to - 1);
+        let (day, millis) = (time.div_euclid(DAY), time.rem_euclid(DAY) as u32);
+        if self.day.replace(day) != Some(day) {
+            let date = NaiveDate::from_epoch_days(day as i32).unwrap_or_default();
+            let year = date.year() as u32;
+            self.text = *b"0000-00-00T00:00:00.000Z";
+            for (at, pair) in [(0, year / 100), (2, year % 100), (5, date.month()), (8, date.day())] {
+                put(&mut self.text, at, pair);
+            }
         }
+        let mut text = self.text;
+        put(&mut text, 11, millis / 3_600_000);
+        put(&mut text, 14, millis / 60_000 % 60);
+        put(&mut text, 17, millis / 1_000 % 60);
+        put(&mut text, 21, millis % 100);
         text[20] += (millis / 100 % 10) as u8;
         text
+    }
+}
+
+impl Time {
+    pub fn to_ascii(self) -> [u8; 24] {
+        TimeWriter::default().ascii(self.0)
     }
 }
 

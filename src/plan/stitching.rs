@@ -58,8 +58,8 @@ impl Stitching {
         TimeRange::new(range.from, range.to + i64::from(self.has_steps && !range.is_empty()))
     }
 
-    fn can_use(&self, hour: &Hour, field: &Field) -> bool {
-        let is_in_one_window = self.grid.range.covers(hour.span()) && self.grid.end_of(hour.start) >= hour.span().to;
+    fn can_use(&self, hour: &Hour, field: &Field, window_end: i64) -> bool {
+        let is_in_one_window = self.grid.range.covers(hour.span()) && window_end >= hour.span().to;
         let lacks_direction = field.is_circular && hour.summary.count > 0 && hour.summary.direction.is_none();
         (is_in_one_window || (self.has_steps && hour.start == self.grid.range.to))
             && self.why_raw.is_none()
@@ -72,8 +72,11 @@ impl Stitching {
         let (mut segments, mut expected) = (Vec::new(), Vec::new());
         let mut unread: Vec<&[Hour]> = rolled.iter().map(Vec::as_slice).collect();
         let mut reached = part.from;
-        let mut found: Vec<&Hour> = Vec::new();
+        let (mut found, mut window_end): (Vec<&Hour>, i64) = (Vec::new(), i64::MIN);
         while let Some(start) = unread.iter().filter_map(|hours| Some(hours.first()?.start)).min() {
+            if start >= window_end {
+                window_end = self.grid.end_of(start);
+            }
             found.clear();
             found.extend(
                 unread
@@ -81,10 +84,13 @@ impl Stitching {
                     .filter(|hours| hours.first().is_some_and(|hour| hour.start == start))
                     .filter_map(|hours| hours.split_off_first()),
             );
-            if found.len() < fields.len() || !found.iter().zip(fields).all(|(hour, field)| self.can_use(hour, field)) {
+            if found.len() < fields.len()
+                || !found.iter().zip(fields).all(|(hour, field)| self.can_use(hour, field, window_end))
+            {
                 expected.extend(found.iter().map(|hour| Expected::of(hour, part)));
                 continue;
             }
+            let is_first = segments.is_empty();
             if start > reached {
                 segments.push(Segment::Raw(TimeRange::new(reached, start)));
             }
@@ -95,7 +101,11 @@ impl Stitching {
             } else {
                 segments.push(Segment::Rolled(
                     TimeRange::new(start, reached),
-                    found.iter().map(|&&hour| vec![hour]).collect(),
+                    found
+                        .iter()
+                        .zip(&unread)
+                        .map(|(&&hour, later)| starting_with(hour, later.len() * usize::from(is_first)))
+                        .collect(),
                 ));
             }
         }
@@ -104,6 +114,13 @@ impl Stitching {
         }
         (segments, expected)
     }
+}
+
+/// A month is usually one segment, and growing its list step by step would copy it several times over.
+fn starting_with(first: Hour, room: usize) -> Vec<Hour> {
+    let mut hours = Vec::with_capacity(room + 1);
+    hours.push(first);
+    hours
 }
 
 impl Expected {

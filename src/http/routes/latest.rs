@@ -7,7 +7,8 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::http::answer::to_json;
+use crate::encode::append_points;
+use crate::http::answer::ObjectWithArray;
 use crate::http::call::Call;
 use crate::http::etag::ETag;
 use crate::http::parameters::{AT, AsOf, ForLatest, POINT, STALE_AFTER, WITHIN};
@@ -18,11 +19,18 @@ use crate::model::query::Missing;
 use crate::model::table::LatestPoint;
 use crate::model::time::{DAY, Time, TimeRange};
 
+// For the OpenAPI document; `snapshot_json` writes it.
 #[derive(Serialize, ToSchema)]
-pub struct Snapshot<'a> {
+struct Snapshot<'a> {
     site: &'a str,
     /// Sorted by name.
     points: Vec<Point<'a>>,
+    #[serde(flatten)]
+    remarks: Remarks,
+}
+
+#[derive(Default, Serialize, ToSchema)]
+pub struct Remarks {
     /// With `partial=true`: what could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -51,16 +59,15 @@ pub fn is_stale(time: Option<i64>, fresh_since: Option<i64>) -> Option<bool> {
     fresh_since.map(|since| time.is_none_or(|time| time < since))
 }
 
-impl<'a> Snapshot<'a> {
-    pub fn of(site: &'a str, points: impl Iterator<Item = &'a LatestPoint>, fresh_since: Option<i64>) -> Self {
-        let point = |latest: &'a LatestPoint| Point {
-            point_id: &latest.point,
-            ts: latest.time.map(Time),
-            value: latest.value,
-            stale: is_stale(latest.time, fresh_since),
-        };
-        Self { site, points: points.map(point).collect(), missing: None, hint: None }
-    }
+pub fn snapshot_json<'a>(
+    site: &str,
+    points: impl Iterator<Item = &'a LatestPoint>,
+    fresh_since: Option<i64>,
+    remarks: &Remarks,
+) -> Result<Vec<u8>> {
+    let mut answer = ObjectWithArray::open(&serde_json::json!({"site": site}), "points")?;
+    append_points(&mut answer.0, points.map(|latest| (latest, is_stale(latest.time, fresh_since))));
+    answer.close(remarks)
 }
 
 /// Every point's latest value
@@ -88,11 +95,9 @@ pub async fn site_latest(headers: HeaderMap, call: Call) -> Result<Response> {
         call.app.engine.snapshot(&run, site, only).await?
     };
     let fresh_since = stale_after.map(|age| at.unwrap_or(run.now) - age);
-    let mut snapshot =
-        Snapshot::of(&call.name, points.iter().filter(|latest| filter.accepts(&latest.point)), fresh_since);
-    snapshot.missing = run.missing();
-    snapshot.hint = (snapshot.points.is_empty() && !filter.is_absent())
-        .then_some("The site has no such point; leave out point= and match= to list them.");
-    let body = to_json(&snapshot)?;
+    let accepted = || points.iter().filter(|latest| filter.accepts(&latest.point));
+    let finds_none = accepted().next().is_none() && !filter.is_absent();
+    let hint = finds_none.then_some("The site has no such point; leave out point= and match= to list them.");
+    let body = snapshot_json(&call.name, accepted(), fresh_since, &Remarks { missing: run.missing(), hint })?;
     Ok(ETag::of(&body).answer(&headers, call.send("application/json", body)))
 }

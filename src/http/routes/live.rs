@@ -8,9 +8,9 @@ use async_stream::stream;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
-use serde::Serialize;
 
-use super::latest::{Snapshot, is_stale};
+use super::latest::{Remarks, is_stale, snapshot_json};
+use crate::http::answer::to_json;
 use crate::http::call::Call;
 use crate::http::parameters::{ForLatest, STALE_AFTER};
 use crate::http::problem::{Problem, RETRY_AFTER_SECONDS};
@@ -31,8 +31,9 @@ struct Subscriber {
     knows_of_outage: bool,
 }
 
-fn event(name: &str, data: impl Serialize) -> Option<Event> {
-    Event::default().event(name).retry(Duration::from_secs(RETRY_AFTER_SECONDS.into())).json_data(data).ok()
+fn event(name: &str, json: Result<Vec<u8>>) -> Option<Event> {
+    let json = String::from_utf8(json.ok()?).ok()?;
+    Some(Event::default().event(name).retry(Duration::from_secs(RETRY_AFTER_SECONDS.into())).data(json))
 }
 
 impl Subscriber {
@@ -42,7 +43,7 @@ impl Subscriber {
         let points = match poll {
             Ok(points) => points,
             Err(_) if knew_of_outage => return None,
-            Err(error) => return event("unavailable", Problem::from(error)),
+            Err(error) => return event("unavailable", to_json(&Problem::from(error))),
         };
         let fresh_since = self.stale_after.map(|age| time::now() - age);
         self.known = Some((points.clone(), fresh_since));
@@ -51,7 +52,7 @@ impl Subscriber {
         let mut told = changed.unwrap_or_else(|| points.iter().collect());
         told.retain(|latest| self.filter.accepts(&latest.point));
         (name == "snapshot" || !told.is_empty())
-            .then(|| event(name, Snapshot::of(&self.site, told.into_iter(), fresh_since)))?
+            .then(|| event(name, snapshot_json(&self.site, told.into_iter(), fresh_since, &Remarks::default())))?
     }
 }
 

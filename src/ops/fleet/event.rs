@@ -42,7 +42,10 @@ pub struct Leg {
 
 impl Leg {
     pub fn between(from: &Event, to: &Event) -> Option<Self> {
-        Some(Self { metres: Haversine.distance(from.position?, to.position?), millis: to.time - from.time })
+        let (start, end) = from.position.zip(to.position)?;
+        // Most fixes are of a parked vehicle, and need no trigonometry.
+        let metres = if start == end { 0.0 } else { Haversine.distance(start, end) };
+        Some(Self { metres, millis: to.time - from.time })
     }
 
     pub fn kmh(self) -> f64 {

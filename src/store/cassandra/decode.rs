@@ -10,10 +10,10 @@ use uuid::Uuid;
 use super::bind::DATE_OFFSET;
 use super::cql::row_columns;
 use crate::model::batch::Batch;
-use crate::model::cell::{Cell, CqlType};
+use crate::model::cell::{Cell, CqlType, Key};
 use crate::model::error::{Code, Error, Result};
-use crate::model::table::Table;
-use crate::model::time::Order;
+use crate::model::table::{LatestPoint, LatestTable, Table};
+use crate::model::time::{ALL_TIME, Order};
 
 fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {
     let ColumnType::Native(native) = column else { return None };
@@ -80,20 +80,20 @@ pub struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     /// `None` for a null.
-    #[inline]
+    #[inline(always)]
     pub fn next_bytes(&mut self) -> Result<Option<&'a [u8]>> {
         let column = self.columns.next().transpose().map_err(unreadable)?;
         Ok(column.and_then(|column| column.slice).map(|slice| slice.as_slice()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, kind: CqlType) -> Result<Cell<'_>> {
         Ok(self.next_bytes()?.and_then(|bytes| cell(kind, bytes, &mut self.digits)).unwrap_or(Cell::Null))
     }
 }
 
 /// `None` for a value of the wrong length, as the zero-length "empty" number is.
-#[inline]
+#[inline(always)]
 pub fn cell<'a>(kind: CqlType, bytes: &'a [u8], digits: &'a mut String) -> Option<Cell<'a>> {
     Some(match kind {
         CqlType::Double => Cell::Double(f64::from_be_bytes(bytes.try_into().ok()?)),
@@ -121,6 +121,17 @@ fn exact_digits(kind: CqlType, bytes: &[u8]) -> Option<String> {
     // A zero with a negative scale would print as 000, which is not JSON.
     let scale = if unscaled.bits() == 0 { 0 } else { i32::from_be_bytes(*scale) };
     Some(BigDecimal::new(unscaled, scale.into()).to_string())
+}
+
+pub fn latest_points(page: &QueryRowsResult, table: &LatestTable) -> Result<Vec<LatestPoint>> {
+    rows(page, [table.point.kind, table.time.kind, table.value.kind], |cells| {
+        let point = match cells.next(table.point.kind)?.to_key() {
+            Key::Text(name) => name,
+            other => other.to_string().into(),
+        };
+        let time = cells.next(table.time.kind)?.integer().filter(|&time| ALL_TIME.contains(time));
+        Ok(LatestPoint { point, time, value: cells.next(table.value.kind)?.to_scalar() })
+    })
 }
 
 pub fn batch(page: &QueryRowsResult, table: &Table, order: Order) -> Result<Batch> {

@@ -122,17 +122,15 @@ impl Store for Cassandra {
                 .chain(point.iter().map(|point| (table.point.kind, point.cell())));
             let Some(values) = Bound::of(key) else { return Ok(Vec::new()) };
             let cql = cql::latest(&table, point.is_some());
-            let mut pages = cassandra.pages(Select { cql, values, first_rows: None, lane: caller.lane.clone() });
+            let pages = cassandra.pages(Select { cql, values, first_rows: None, lane: caller.lane.clone() });
+            // Each page is decoded while the next is on its way.
+            let decoding = pages.map_ok(|page| {
+                let table = table.clone();
+                tokio::spawn(async move { decode::latest_points(&page, &table) })
+            });
             let mut points = Vec::new();
-            while let Some(page) = pages.try_next().await? {
-                points.extend(decode::rows(&page, [table.point.kind, table.time.kind, table.value.kind], |cells| {
-                    let point = match cells.next(table.point.kind)?.to_key() {
-                        Key::Text(name) => name,
-                        other => other.to_string().into(),
-                    };
-                    let time = cells.next(table.time.kind)?.integer().filter(|&time| ALL_TIME.contains(time));
-                    Ok(LatestPoint { point, time, value: cells.next(table.value.kind)?.to_scalar() })
-                })?);
+            for decoded in decoding.try_collect::<Vec<_>>().await? {
+                points.append(&mut decoded.await.map_err(Error::internal)??);
             }
             points.sort_by(|a, b| a.point.cmp(&b.point));
             Ok(points)
