@@ -83,7 +83,8 @@ impl ServiceOptions {
         let address = listener.local_addr()?;
         ensure!(
             address.ip().to_canonical().is_loopback() || self.allow_anonymous || !config.keys.is_empty(),
-            "{address} is open to the network and the config has no API keys; add one with `trendgate key new`, or give --allow-anonymous"
+            "{address} is open to the network and the config has no API keys; add one with `trendgate key new`, \
+             or give --allow-anonymous"
         );
         let Self { limits, capacity, freshness, cors_origins, .. } = self;
         let engine = Engine::new(Settings { limits, capacity, freshness, fleet: config.fleet, max_reads });

@@ -19,8 +19,8 @@ fn write_field(
 ) -> csv::Result<()> {
     scratch.clear();
     // The apostrophe keeps text from being run as a formula. Numbers are not text, so they stay numbers.
-    if matches!(cell, Cell::Text(text) if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']))
-    {
+    let is_formula = |text: &str| text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if matches!(cell, Cell::Text(text) if is_formula(text)) {
         scratch.push(b'\'');
     }
     write_plain(scratch, cell, kind);

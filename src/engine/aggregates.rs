@@ -79,11 +79,15 @@ impl Run {
             let selection = query.selection.with_only(&series, query.grid.range);
             let (fields, name) = (&selection.fields, selection.name_of(&series));
             let hold = Hold { longest: time::millis(self.limits.max_hold), now: self.now };
-            let need = Need { nearest: query.statistics.contains(&Statistic::TimeMean).then_some(hold.longest), meter: stitching.has_steps };
+            let nearest = query.statistics.contains(&Statistic::TimeMean).then_some(hold.longest);
+            let need = Need { nearest, meter: stitching.has_steps };
             let mut pieces = self.pieces(selection.clone(), stitching, pace);
-            let (before, mut next) = futures::future::try_join(self.look_around(&selection, stitching, Order::Desc, need), pieces.next()).await?;
-            let mut windows: Vec<Windows> = fields.iter().zip(before).map(|(field, before)| Windows::new(&query, field, hold, before)).collect();
-            let lines: Vec<Arc<Series>> = fields.iter().map(|field| Series::of_texts([&selection.line_name(&series, field)])).collect();
+            let look_back = self.look_around(&selection, stitching, Order::Desc, need);
+            let (before, mut next) = futures::future::try_join(look_back, pieces.next()).await?;
+            let mut windows: Vec<Windows> =
+                fields.iter().zip(before).map(|(field, before)| Windows::new(&query, field, hold, before)).collect();
+            let lines: Vec<Arc<Series>> =
+                fields.iter().map(|field| Series::of_texts([&selection.line_name(&series, field)])).collect();
             loop {
                 windows.iter_mut().for_each(|windows| windows.missing = self.missing_of(&name));
                 let Some(piece) = next else { break };

@@ -33,9 +33,13 @@ impl Engine {
             let mut ticks = tokio::time::interval(engine.settings.freshness.poll);
             ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
             while engine.keeps_polling(&site) {
+                let next_poll = async {
+                    ticks.tick().await;
+                    engine.poll(&site).await
+                };
                 tokio::select! {
                     () = sender.closed() => {}
-                    outcome = async { ticks.tick().await; engine.poll(&site).await } => drop(sender.send_replace(Some(outcome))),
+                    outcome = next_poll => drop(sender.send_replace(Some(outcome))),
                 }
             }
         });

@@ -169,7 +169,8 @@ impl Run {
                 rows.picks.truncate(room);
                 room -= rows.picks.len();
                 let has_more = room == 0 && !is_turned && (is_cut || stretches.try_next().await?.is_some());
-                let next = rows.iter().next_back().filter(|_| has_more).map(|(part, row)| Position::of(part, row, ties));
+                let last = rows.iter().next_back().filter(|_| has_more);
+                let next = last.map(|(part, row)| Position::of(part, row, ties));
                 yield (rows, next);
             }
         };

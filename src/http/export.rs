@@ -54,7 +54,9 @@ impl Call {
             yield encoder.finish()?;
         }
         .boxed();
-        let log = move |error: &Error| tracing::warn!(parent: &request, code = ?error.code, cause = error.cause, "an export was aborted");
+        let log = move |error: &Error| {
+            tracing::warn!(parent: &request, code = ?error.code, cause = error.cause, "an export was aborted");
+        };
         let disposition = format!("attachment; filename=\"{}\"", file_name(&self.name, selection, what, export));
         let headers =
             [(header::CONTENT_TYPE, export.media_type().to_owned()), (header::CONTENT_DISPOSITION, disposition)];

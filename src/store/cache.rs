@@ -89,7 +89,8 @@ impl State {
         try_stream! {
             let order = scan.order;
             let key_bytes: usize = id.1.iter().map(|key| key.to_string().len()).sum();
-            let mut whole = Some(Kept { read_at: Instant::now(), pages: Vec::new(), bytes: ENTRY_OVERHEAD_BYTES + key_bytes });
+            let bytes = ENTRY_OVERHEAD_BYTES + key_bytes;
+            let mut whole = Some(Kept { read_at: Instant::now(), pages: Vec::new(), bytes });
             let mut pages = self.store.scan(scan);
             while let Some(page) = pages.try_next().await? {
                 if let Some(kept) = &mut whole {

@@ -39,11 +39,21 @@ async fn sites_and_devices_can_be_remapped(store: Store) {
         Service::start(&format!("demo {readings} {events} {config}")).await
     } else {
         let keyspace = Keyspace::empty().await;
-        keyspace.cql("CREATE TABLE samples (building text, tag text, hour int, at timestamp, reading float, PRIMARY KEY ((hour, tag, building), at))").await;
+        keyspace
+            .cql(
+                "CREATE TABLE samples (building text, tag text, hour int, at timestamp, reading float, \
+                 PRIMARY KEY ((hour, tag, building), at))",
+            )
+            .await;
         keyspace
             .cql("CREATE TABLE pings (plate text, at timestamp, x double, y double, PRIMARY KEY (plate, at))")
             .await;
-        keyspace.cql("CREATE TABLE current (building text, tag text, at timestamp, reading float, PRIMARY KEY (building, tag))").await;
+        keyspace
+            .cql(
+                "CREATE TABLE current (building text, tag text, at timestamp, reading float, PRIMARY KEY \
+                 (building, tag))",
+            )
+            .await;
         for job in [format!("load readings {readings}"), format!("load events {events}"), "rollup".to_owned()] {
             keyspace.run(&format!("{job} {config}")).await.ok();
         }

@@ -7,7 +7,8 @@ use crate::harness::*;
 async fn files_hold_the_same_rows_as_json(store: Store) {
     let many: String = (0..1_500).map(|n| format!("HQ,many,{},{n},0\n", at("2026-10-26 12:00") + n * MINUTE)).collect();
     let file = format!(
-        "site,point_id,ts,value,quality\nHQ,=SUM(A1),2026-10-27 08:15,-1.5,\nHQ,\"a,\"\"b\",2026-10-27 08:15,,-3\n{many}"
+        "site,point_id,ts,value,quality\nHQ,=SUM(A1),2026-10-27 08:15,-1.5,\nHQ,\"a,\"\"b\",2026-10-27 \
+         08:15,,-3\n{many}"
     );
     let api = Fixture::new(store, &[&file]).await.serve("--page-rows 100").await;
     let path = "/v1/sites/HQ/readings?match=*&from=2026-10-26&to=2026-10-28";

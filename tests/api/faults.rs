@@ -97,7 +97,8 @@ async fn check_fault(fault: RequestReaction, status: u16, code: &str) {
             let first_increase = (good_pages > 0).then_some(4.0);
             assert_eq!(
                 days["series"],
-                json!([{"name": "p", "count": [4, null, 4], "increase": [first_increase, null, 3.0], "time_mean": [1.5, null, 9.5]}])
+                json!([{"name": "p", "count": [4, null, 4], "increase": [first_increase, null, 3.0],
+                    "time_mean": [1.5, null, 9.5]}])
             );
         }
 

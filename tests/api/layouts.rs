@@ -220,8 +220,14 @@ async fn rows_that_share_a_time_keep_their_order_and_every_type_its_value() {
     let (keyspace, files, noon) = (Keyspace::empty().await, Files::new(), at("2026-10-27 12:00"));
     let fields =
         "\"Temp \"\"C\"\"\" float, d decimal, big varint, b boolean, s text, n bigint, i8 tinyint, i16 smallint";
-    let key = "PRIMARY KEY ((\"deviceId\", \"Day\"), \"Time\", seq, tag)) WITH CLUSTERING ORDER BY (\"Time\" DESC, seq ASC, tag DESC)";
-    keyspace.cql(&format!("CREATE TABLE \"Mixed\" (\"deviceId\" text, \"Day\" date, \"Time\" timestamp, seq int, tag text, {fields}, raw blob, {key}")).await;
+    let key = "PRIMARY KEY ((\"deviceId\", \"Day\"), \"Time\", seq, tag)) WITH CLUSTERING ORDER BY (\"Time\" \
+               DESC, seq ASC, tag DESC)";
+    keyspace
+        .cql(&format!(
+            "CREATE TABLE \"Mixed\" (\"deviceId\" text, \"Day\" date, \"Time\" timestamp, seq \
+             int, tag text, {fields}, raw blob, {key}"
+        ))
+        .await;
     let keys: Vec<(i64, i32, &str)> = [noon, noon + HOUR]
         .into_iter()
         .flat_map(|time| [(time, -1, "z"), (time, 2, "a"), (time, 2, "b"), (time, 10, "a")])
@@ -272,7 +278,12 @@ async fn rows_that_share_a_time_keep_their_order_and_every_type_its_value() {
 #[ignore = "needs Cassandra"]
 async fn a_one_second_series_in_four_shards_is_complete_and_in_order() {
     let (keyspace, files, start) = (Keyspace::empty().await, Files::new(), at("2026-10-27 22:30"));
-    keyspace.cql("CREATE TABLE hot (id text, hour timestamp, shard tinyint, t timestamp, v int, PRIMARY KEY ((id, hour, shard), t))").await;
+    keyspace
+        .cql(
+            "CREATE TABLE hot (id text, hour timestamp, shard tinyint, t timestamp, v int, PRIMARY KEY \
+             ((id, hour, shard), t))",
+        )
+        .await;
     let mut random = fastrand::Rng::with_seed(6);
     let rows = (0..10_800).map(|n| {
         format!("'a', {}, {}, {}, {n}", (start + n * SECOND) / HOUR * HOUR, random.u8(0..4), start + n * SECOND)

@@ -61,12 +61,14 @@ pub fn statistics(readings: &[Reading], steps: &[Reading], from: i64, to: i64) -
         let millis = (until.min(to) - time.max(from)).max(0) as f64;
         (area, held) = (area + value * millis, held + millis);
     }
+    let squares = |mean: f64| values.iter().map(|value| (value - mean).powi(2)).sum::<f64>();
+    let steps = steps.iter().filter(|(time, _)| from < *time && *time <= to);
     json!({
         "count": count, "sum": sum, "mean": mean, "first": values.first(), "last": values.last(),
         "min": values.iter().copied().reduce(f64::min), "max": values.iter().copied().reduce(f64::max),
-        "stddev": mean.filter(|_| count > 1.0).map(|mean| (values.iter().map(|v| (v - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt()),
+        "stddev": mean.filter(|_| count > 1.0).map(|mean| (squares(mean) / (count - 1.0)).sqrt()),
         "time_mean": (held > 0.0).then(|| area / held),
-        "increase": steps.iter().filter(|(time, _)| from < *time && *time <= to).map(|step| step.1).reduce(|a, b| a + b),
+        "increase": steps.map(|step| step.1).reduce(|a, b| a + b),
     })
 }
 

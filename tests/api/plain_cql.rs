@@ -85,7 +85,12 @@ async fn serve_says_what_is_wrong_with_a_schema_and_serves_what_exists() {
     let api = keyspace.serve("").await;
     assert_eq!(api.get("/v1/sites").await["sites"], json!(["HQ"]));
     assert_eq!([api.answer("/v1/sites/HQ/latest").await.0, api.answer("/v1/devices/d/events").await.0], [404, 404]);
-    keyspace.cql("CREATE TABLE latest_by_site (site text, point_id text, ts timestamp, value float, PRIMARY KEY (site, point_id))").await;
+    keyspace
+        .cql(
+            "CREATE TABLE latest_by_site (site text, point_id text, ts timestamp, value float, PRIMARY KEY \
+             (site, point_id))",
+        )
+        .await;
     keyspace.run(serve).await.fails_saying(&["\"value\"", "latest_by_site", "float, not double"]);
     keyspace.cql("DROP TABLE latest_by_site").await;
     keyspace.run("init").await.ok();

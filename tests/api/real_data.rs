@@ -111,7 +111,9 @@ async fn every_bus_reads_back_whole_and_has_the_naive_trips() {
             let events = format!("/v1/devices/{bus}/events?field=lat,lon,speed&{range}");
             let id = api.get(&events).await["rows"][0]["device_id"].clone();
             let printed = |row: &[String]| speed(row).map(|speed| speed.to_string().parse::<f64>().unwrap());
-            let expected = fixes.iter().zip(rows.values()).map(|(fix, row)| json!({"device_id": id, "ts": iso(fix.time), "lat": fix.lat, "lon": fix.lon, "speed": printed(row)}));
+            let expected = fixes.iter().zip(rows.values()).map(|(fix, row)| {
+                json!({"device_id": id, "ts": iso(fix.time), "lat": fix.lat, "lon": fix.lon, "speed": printed(row)})
+            });
             assert_reads_back(&api, &events, expected.collect(), [41, 1_000]).await;
             for minutes in [5, 15] {
                 let answer = api.get(&format!("/v1/devices/{bus}/trips?{range}&stop={minutes}m")).await;

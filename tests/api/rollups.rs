@@ -136,10 +136,12 @@ async fn follow_rolls_each_hour_once_it_has_settled() {
 #[ignore = "needs Cassandra"]
 async fn another_job_can_write_the_documented_format() {
     let (keyspace, hour) = (Keyspace::initialised().await, at("2026-10-27 08:00"));
-    let columns = "source, series, field, month, hour, count, first_ts, first, last_ts, last, min_ts, min, max_ts, max, sum, m2, area, increase";
+    let columns = "source, series, field, month, hour, count, first_ts, first, last_ts, last, min_ts, min, \
+                   max_ts, max, sum, m2, area, increase";
     let (first, last) = (format!("{hour}, 10"), format!("{}, 30", hour + 30 * MINUTE));
     let row = format!(
-        "'{}.readings_by_point_day', '[\"HQ\",\"p\"]', 'value', '2026-10-01', {hour}, 2, {first}, {last}, {first}, {last}, 40, 200, 18000000, 20",
+        "'{}.readings_by_point_day', '[\"HQ\",\"p\"]', 'value', '2026-10-01', {hour}, 2, {first}, {last}, \
+         {first}, {last}, 40, 200, 18000000, 20",
         keyspace.name
     );
     keyspace.insert(&format!("hourly_rollups ({columns})"), [row]).await;

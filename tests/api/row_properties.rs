@@ -26,8 +26,11 @@ async fn pages_equal_a_plain_sort(store: Store) {
             let (points, quality) = (random.choose_multiple(POINTS, count), random.bool().then(|| random.i64(0..3)));
             let mut expected: Vec<Value> = rows
                 .iter()
-                .filter(|((time, point), row)| (from..to).contains(time) && points.contains(point) && quality.is_none_or(|code| code == row.1))
-                .map(|((time, point), (value, quality))| json!({"point_id": point, "ts": iso(*time), "value": value, "quality": quality}))
+                .filter(|((time, point), _)| (from..to).contains(time) && points.contains(point))
+                .filter(|(_, row)| quality.is_none_or(|code| code == row.1))
+                .map(|((time, point), (value, quality))| {
+                    json!({"point_id": point, "ts": iso(*time), "value": value, "quality": quality})
+                })
                 .collect();
             if !is_ascending {
                 expected.reverse();

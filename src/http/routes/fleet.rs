@@ -112,7 +112,8 @@ struct Geofences<'a> {
 
 /// The zones of `--geofences`
 #[utoipa::path(get, path = "/v1/geofences", tag = "fleet",
-    responses((status = 200, description = "As the file has them", body = Geofences, content_type = "application/geo+json")))]
+    responses((status = 200, description = "As the file has them", body = Geofences,
+        content_type = "application/geo+json")))]
 pub async fn geofences(call: Call) -> Result<Response> {
     call.scope.check_any_device()?;
     let features = &call.app.engine.settings.fleet.zones.features;

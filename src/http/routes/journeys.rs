@@ -80,7 +80,8 @@ struct TripProperties {
 
 /// Trips as lines on a map
 #[utoipa::path(get, path = "/v1/devices/{id}/track", tag = "devices", params(InRange, ForTrack),
-    responses((status = 200, description = "A line for each trip", body = Track, content_type = "application/geo+json")))]
+    responses((status = 200, description = "A line for each trip", body = Track,
+        content_type = "application/geo+json")))]
 pub async fn track(call: Call) -> Result<Response> {
     let (run, selection, fleet) = start(&call)?;
     let metres = |text: &str| {

@@ -15,7 +15,8 @@ struct Sites<'a> {
 }
 
 /// The sites
-#[utoipa::path(get, path = "/v1/sites", tag = "sites", responses((status = 200, description = "Sorted names", body = Sites)))]
+#[utoipa::path(get, path = "/v1/sites", tag = "sites",
+    responses((status = 200, description = "Sorted names", body = Sites)))]
 pub async fn sites(call: Call) -> Result<Response> {
     let sites = call.app.engine.sites(&call.start()?).await?;
     call.json(&Sites { sites: sites.iter().map(String::as_str).filter(|site| call.scope.allows_site(site)).collect() })
@@ -29,7 +30,8 @@ struct Devices<'a> {
 /// The devices
 ///
 /// Those that `trendgate rollup` has seen or, without it, those of a cached walk of the events table.
-#[utoipa::path(get, path = "/v1/devices", tag = "fleet", responses((status = 200, description = "Sorted ids", body = Devices)))]
+#[utoipa::path(get, path = "/v1/devices", tag = "fleet",
+    responses((status = 200, description = "Sorted ids", body = Devices)))]
 pub async fn devices(call: Call) -> Result<Response> {
     let is_allowed_any = call.scope.check_any_device().is_ok();
     let devices = if is_allowed_any { call.app.engine.devices(&call.start()?).await? } else { Default::default() };
@@ -78,7 +80,8 @@ impl<'a> From<&'a Column> for ColumnInfo<'a> {
 }
 
 /// The tables, with their keys and fields
-#[utoipa::path(get, path = "/v1/tables", tag = "tables", responses((status = 200, description = "Sorted by name", body = Tables)))]
+#[utoipa::path(get, path = "/v1/tables", tag = "tables",
+    responses((status = 200, description = "Sorted by name", body = Tables)))]
 pub async fn tables(call: Call) -> Result<Response> {
     let catalog = call.app.engine.backend()?.catalog;
     let serves = |table: &Table| {

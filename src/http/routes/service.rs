@@ -23,7 +23,8 @@ pub struct Health {
 }
 
 /// Whether the process is up
-#[utoipa::path(get, path = "/healthz", tag = "service", responses((status = 200, description = "It is", body = Health)))]
+#[utoipa::path(get, path = "/healthz", tag = "service",
+    responses((status = 200, description = "It is", body = Health)))]
 pub async fn healthz() -> Json<Health> {
     Json(Health { status: "ok" })
 }

@@ -14,8 +14,9 @@ use crate::model::time::{self, DAY, HOUR, MINUTE, SECOND, offset};
 
 const USUAL_WIDTHS: &str = "1m 5m 10m 15m 30m 1h 2h 3h 4h 6h 8h 12h 1d 1w 1w-sunday 1mo 3mo 1y";
 /// `-` stands for each usual separator, and `T` for each usual joint of date and time.
-const FORMATS: &str = "%Y-%m-%d %Y-%m %Y %Y-%m-%dT%H %Y-%m-%dT%H:%M %Y-%m-%dT%H:%M:%S %Y-%m-%dT%H:%M:%SZ %Y-%m-%dT%H%M %Y-%m-%dT%H-%M \
-                       %d-%m-%Y %m-%d-%Y %m-%Y %Y-%-m-%-d %Y-%-m %y-%m-%d %G-W%V %G-%V %G %Y-%j %m %d %H %M %V %j %-m %-d %-H";
+const FORMATS: &str = "%Y-%m-%d %Y-%m %Y %Y-%m-%dT%H %Y-%m-%dT%H:%M %Y-%m-%dT%H:%M:%S %Y-%m-%dT%H:%M:%SZ \
+                       %Y-%m-%dT%H%M %Y-%m-%dT%H-%M %d-%m-%Y %m-%d-%Y %m-%Y %Y-%-m-%-d %Y-%-m %y-%m-%d \
+                       %G-W%V %G-%V %G %Y-%j %m %d %H %M %V %j %-m %-d %-H";
 /// A coincidence is likely among integers below this, and no longer among greater ones.
 const SMALL: i64 = 1_900;
 
@@ -100,7 +101,8 @@ impl Search<'_> {
                 Some(Period::Days { .. }) => "V",
                 _ => "",
             };
-            fitting.sort_by_key(|(_, spelling)| !matches!(spelling, Spelling::Format(format) if format.len() <= 3 && format.ends_with(|c| letters.contains(c))));
+            let is_as_named = |format: &str| format.len() <= 3 && format.ends_with(|c| letters.contains(c));
+            fitting.sort_by_key(|(_, spelling)| !matches!(spelling, Spelling::Format(format) if is_as_named(format)));
             proven.extend(fitting.first().filter(|_| self.is_proven(index)).cloned());
             all.extend(fitting.into_iter().next());
         }
@@ -217,7 +219,8 @@ pub(super) fn infer(
         let groups = zones.iter().filter(|group| fits.iter().any(|fit| fit.rule.tz == group[0]));
         let examples: Vec<&str> = groups.filter_map(|group| group.last()).map(|zone| zone.name()).take(6).collect();
         bail!(
-            "{named:?} is a bucket in a zone other than UTC, and the sample fits several, such as {examples:?}; give the writer's with --bucket-tz"
+            "{named:?} is a bucket in a zone other than UTC, and the sample fits several, such as {examples:?}; \
+             give the writer's with --bucket-tz"
         );
     }
     let fitting: Vec<String> = fits.iter().map(|fit| fit.rule.period.to_string()).take(12).collect();

@@ -5,7 +5,7 @@ mod buckets;
 mod names;
 mod shards;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono_tz::Tz;
 
 use crate::model::cell::{CqlType, Key};
@@ -30,6 +30,10 @@ enum Width {
     Of(Period),
 }
 
+fn parse_width(text: &str) -> Result<Width, String> {
+    if text.eq_ignore_ascii_case("none") { Ok(Width::None) } else { text.parse().map(Width::Of) }
+}
+
 #[derive(clap::Args)]
 pub struct InspectOptions {
     /// The number of shards; 0 says that the table has none
@@ -42,7 +46,7 @@ pub struct InspectOptions {
     #[arg(long, value_name = "ZONE", value_parser = parse_zone)]
     bucket_tz: Option<Tz>,
     /// The width of a bucket, such as 1h, 1d, 1w or 1mo; or none
-    #[arg(long, value_name = "WIDTH", value_parser = |text: &str| if text == "none" { Ok(Width::None) } else { text.parse().map(Width::Of) })]
+    #[arg(long, value_name = "WIDTH", value_parser = parse_width)]
     bucket_width: Option<Width>,
     /// The unit of an integer time column: s, ms, us or ns
     #[arg(long, value_name = "UNIT", value_parser = |text: &str| serde_json::from_value::<EpochUnit>(text.into()))]
@@ -70,12 +74,14 @@ fn columns(found: &[SchemaColumn], part: &str) -> Result<Vec<Column>> {
 
 fn unit(time: &Column, sampled: &[SampledPartition], options: &InspectOptions) -> Result<EpochUnit> {
     let values = || sampled.iter().flat_map(|partition| &partition.ends).filter_map(|end| end.cell().integer());
-    match options.time_unit {
+    let fitting = UNITS.into_iter().find(|(_, range)| values().all(|value| range.contains(&value)));
+    match (options.time_unit, fitting) {
         _ if !time.kind.is_integer() => Ok(EpochUnit::Ms),
-        Some(given) => Ok(given),
-        None => UNITS.into_iter().find(|(_, range)| values().all(|value| range.contains(&value))).map(|(unit, _)| unit).ok_or_else(|| {
-            anyhow!("the values of {:?} are not all epoch times of one unit; if it is a time, give --time-unit s, ms, us or ns", time.name)
-        }),
+        (Some(unit), _) | (None, Some((unit, _))) => Ok(unit),
+        (None, None) => bail!(
+            "the values of {:?} are not all epoch times of one unit; if it is a time, give --time-unit s, ms, us or ns",
+            time.name
+        ),
     }
 }
 
@@ -129,7 +135,8 @@ pub async fn inspect(
         .collect();
     ensure!(
         !samples.is_empty(),
-        "{source} has no rows to test a guess against, and no flag such as --bucket-width or --shards can stand in for them; write a few, or write the config by hand"
+        "{source} has no rows to test a guess against, and no flag such as --bucket-width or --shards can stand \
+         in for them; write a few, or write the config by hand"
     );
     say(format!("sample: the first and last rows of {} partitions", samples.len()));
     say(format!(
@@ -155,8 +162,8 @@ pub async fn inspect(
         !key.kind.can_be_key() || (!is_settled && names::suggests_time(&key.name) && key.kind != CqlType::Uuid)
     }) {
         bail!(
-            "the partition key column {:?} ({}) fits no bucket rule on the sample. Give --bucket-tz or --bucket-width if it is a \
-             bucket, --shards N if it is a shard, or --bucket-width none if it names a series",
+            "the partition key column {:?} ({}) fits no bucket rule on the sample. Give --bucket-tz or --bucket-width \
+             if it is a bucket, --shards N if it is a shard, or --bucket-width none if it names a series",
             odd.name,
             odd.kind
         );

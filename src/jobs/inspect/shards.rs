@@ -42,7 +42,8 @@ pub(super) fn infer(
             say("shards: none".to_owned());
             for (column, _) in small.iter().filter(|_| options.shards.is_none()) {
                 say(format!(
-                    "note: {0:?} holds small integers and is taken for a key; if it is a shard, give --shard-column {0}",
+                    "note: {0:?} holds small integers and is taken for a key; if it is a shard, give \
+                     --shard-column {0}",
                     column.name
                 ));
             }
@@ -62,7 +63,8 @@ pub(super) fn infer(
             (least..=greatest).collect()
         }
         None => bail!(
-            "{:?} looks like a shard, but the sample shows only {seen:?}; give their number with --shards N, or --shards 0 if it names a series",
+            "{:?} looks like a shard, but the sample shows only {seen:?}; give their number with --shards N, or \
+             --shards 0 if it names a series",
             column.name
         ),
     };

@@ -209,7 +209,8 @@ impl Columns {
             && self.points.len() + self.fields.len() + usize::from(self.keys[0].column.is_some()) > 1
         {
             bail!(
-                "the file has a value column but no {point} column; name that with --column NAME={point}, or the one point with --column value=POINT"
+                "the file has a value column but no {point} column; name that with --column NAME={point}, or \
+                 the one point with --column value=POINT"
             );
         }
         let mut seen = std::collections::HashSet::new();

@@ -4,6 +4,8 @@ use crate::model::cell::{Cell, CqlType};
 
 const NO_VALUE: [&str; 7] = ["", "na", "n/a", "#n/a", "null", "none", "-"];
 const MARKS: [char; 2] = ['.', ','];
+const AMBIGUOUS: &str = "its mark may be a decimal mark or a thousands separator; give --decimal point or \
+                         --decimal comma";
 const SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -68,8 +70,10 @@ impl Marks {
                 // A point is a decimal point unless the file hints otherwise; a comma has to prove itself.
                 let is_decimal = self.is_decimal[mark] || (mark == 0 && !self.is_decimal[1] && !self.is_grouping[0]);
                 match (is_decimal, self.is_grouping[mark]) {
-                    (true, false) | (false, true) => Ok(if is_decimal == (mark == 0) { with_point } else { with_comma }),
-                    _ => Err("its mark may be a decimal mark or a thousands separator; give --decimal point or --decimal comma".to_owned()),
+                    (true, false) | (false, true) => {
+                        Ok(if is_decimal == (mark == 0) { with_point } else { with_comma })
+                    }
+                    _ => Err(AMBIGUOUS.to_owned()),
                 }
             }
             [Some(only), _] | [None, Some(only)] => Ok(only),

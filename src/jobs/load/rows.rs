@@ -144,7 +144,11 @@ impl<'a> RowReader<'a> {
     pub fn notes(&self) -> Vec<String> {
         let mapped = self.named_devices.first_key_value().map(|(name, id)| {
             let count = self.named_devices.len();
-            format!("{count} device ids are not UUIDs and were mapped to name-based ones, such as {} to {id}; /v1/devices takes either", quote(name))
+            format!(
+                "{count} device ids are not UUIDs and were mapped to name-based ones, such as {} to {id}; \
+                 /v1/devices takes either",
+                quote(name)
+            )
         });
         let repeated = (self.repeated_times > 0).then(|| {
             format!("{} times in a repeated hour of {} were settled by file order", self.repeated_times, self.tz)

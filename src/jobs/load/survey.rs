@@ -75,7 +75,8 @@ pub fn survey(sheet: &Sheet, columns: &mut Columns, options: &LoadOptions) -> Re
         (None, [None, Some(_)], _) => DateOrder::Mdy,
         (None, [None, None], Some((line, date))) => {
             bail!(
-                "line {line}: the date {} is ambiguous, as day/month or month/day; give --date-order dmy or --date-order mdy",
+                "line {line}: the date {} is ambiguous, as day/month or month/day; give --date-order dmy or \
+                 --date-order mdy",
                 quote(&date)
             )
         }

@@ -1,5 +1,7 @@
 //! A page's bytes to cells and batches. Types are checked once a page, and a row allocates nothing.
 
+use std::sync::Arc;
+
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use scylla::deserialize::row::ColumnIterator;
@@ -12,7 +14,7 @@ use super::cql::row_columns;
 use crate::model::batch::Batch;
 use crate::model::cell::{Cell, CqlType, Key};
 use crate::model::error::{Code, Error, Result};
-use crate::model::table::{LatestPoint, LatestTable, Table};
+use crate::model::table::{LatestPoint, LatestTable, Series, Table};
 use crate::model::time::{ALL_TIME, Order};
 
 fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {
@@ -132,6 +134,16 @@ pub fn latest_points(page: &QueryRowsResult, table: &LatestTable) -> Result<Vec<
         let time = cells.next(table.time.kind)?.integer().filter(|&time| ALL_TIME.contains(time));
         Ok(LatestPoint { point, time, value: cells.next(table.value.kind)?.to_scalar() })
     })
+}
+
+/// Each partition's series, and the time of one of its rows. One that has only static cells is left out.
+pub fn walked_partitions(page: &QueryRowsResult, table: &Table) -> Result<Vec<(Arc<Series>, i64)>> {
+    let partitions = rows(page, table.keys.iter().chain([&table.time]).map(|column| column.kind), |cells| {
+        let keys = table.keys.iter().map(|key| Ok(cells.next(key.kind)?.to_key())).collect::<Result<_>>()?;
+        let time = table.unit.to_millis(cells.next(table.time.kind)?).filter(|&time| ALL_TIME.contains(time));
+        Ok(time.map(|time| (Series::new(keys), time)))
+    })?;
+    Ok(partitions.into_iter().flatten().collect())
 }
 
 pub fn batch(page: &QueryRowsResult, table: &Table, order: Order) -> Result<Batch> {

@@ -18,7 +18,7 @@ use crate::model::cell::{Cell, CqlType, Key};
 use crate::model::error::{Code, Error, Result};
 use crate::model::scan::{Caller, Scan};
 use crate::model::table::{LatestPoint, LatestTable, Series, Table};
-use crate::model::time::{ALL_TIME, Order, TimeRange};
+use crate::model::time::{Order, TimeRange};
 use crate::store::instants::whole_instants;
 use crate::store::{LatestRead, Store};
 
@@ -93,16 +93,11 @@ impl Store for Cassandra {
         try_stream! {
             let cql = cassandra.walk_statement(&table).await?;
             let mut pages = stream::iter(token_ranges()).flat_map_unordered(RANGES_AT_ONCE, |values| {
-                cassandra.pages(Select { cql: cql.clone(), values, first_rows: Some(FIRST_WALKED_ROWS), lane: caller.lane.clone() })
+                let (cql, lane) = (cql.clone(), caller.lane.clone());
+                cassandra.pages(Select { cql, values, first_rows: Some(FIRST_WALKED_ROWS), lane })
             });
             while let Some(page) = pages.try_next().await? {
-                let partitions = decode::rows(&page, table.keys.iter().chain([&table.time]).map(|column| column.kind), |cells| {
-                    let keys = table.keys.iter().map(|key| Ok(cells.next(key.kind)?.to_key())).collect::<Result<_>>()?;
-                    // A partition that has only static cells has no time.
-                    let time = table.unit.to_millis(cells.next(table.time.kind)?).filter(|&time| ALL_TIME.contains(time));
-                    Ok(time.map(|time| (Series::new(keys), time)))
-                })?;
-                for partition in partitions.into_iter().flatten() {
+                for partition in decode::walked_partitions(&page, &table)? {
                     yield partition;
                 }
             }

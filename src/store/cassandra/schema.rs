@@ -51,7 +51,8 @@ impl Cassandra {
 
     /// `None` if there is no such table.
     pub async fn schema(&self, source: &Source) -> Result<Option<Schema>> {
-        let cql = "SELECT position, kind, column_name, type FROM system_schema.columns WHERE keyspace_name = ? AND table_name = ?";
+        let cql = "SELECT position, kind, column_name, type FROM system_schema.columns WHERE keyspace_name = ? \
+                   AND table_name = ?";
         let values = Bound::of_bytes([source.keyspace.clone().into(), source.table.clone().into()]);
         let kinds = [CqlType::Int, CqlType::Text, CqlType::Text, CqlType::Text];
         let mut rows = self.raw_rows(cql.to_owned(), values, &kinds, usize::MAX).await?;

@@ -53,7 +53,8 @@ impl Cassandra {
             } else {
                 "does not exist"
             };
-            let remedy = "Name another with --keyspace, create the tables with `trendgate init`, or describe your own with `trendgate inspect`";
+            let remedy = "Name another with --keyspace, create the tables with `trendgate init`, or describe \
+                          your own with `trendgate inspect`";
             return Err(ConnectError::Refused(anyhow!("the keyspace {keyspace:?} {fault}. {remedy}")));
         }
         Ok(found)

@@ -22,7 +22,8 @@ pub async fn cassandra_script(arguments: &str) -> String {
 const CONTRACT_TABLES: [&str; 3] = [
     "CREATE TABLE readings_by_point_day (site text, point_id text, day date, ts timestamp, value double, \
      quality tinyint, PRIMARY KEY ((site, point_id, day), ts)) WITH CLUSTERING ORDER BY (ts DESC)",
-    "CREATE TABLE latest_by_site (site text, point_id text, ts timestamp, value double, PRIMARY KEY ((site), point_id))",
+    "CREATE TABLE latest_by_site (site text, point_id text, ts timestamp, value double, PRIMARY KEY \
+     ((site), point_id))",
     "CREATE TABLE device_events (device_id uuid, bucket date, ts timestamp, lat double, lon double, speed float, \
      fuel_pct float, heading smallint, rpm int, io_flags int, PRIMARY KEY ((device_id, bucket), ts)) \
      WITH CLUSTERING ORDER BY (ts DESC)",
