@@ -34,12 +34,12 @@ impl Serve {
     pub async fn run(self) -> Result<()> {
         let service = self.service.bind(self.config.load()?, self.cluster.max_reads.into()).await?;
         let app = service.app.clone();
-        service.run("", attach(&app, &self.cluster, &self.config.keyspace)).await
+        service.run("", attach(&app, &self.cluster, &self.config)).await
     }
 }
 
 /// Serves the tables that exist, and any that appear later. The driver itself reconnects after an outage.
-async fn attach(app: &App, cluster: &ClusterOptions, keyspace: &str) -> Result<()> {
+async fn attach(app: &App, cluster: &ClusterOptions, config: &ConfigOptions) -> Result<()> {
     let (mut connection, mut served, mut complaint) = (None, Vec::new(), String::new());
     while served != sources(&app.described) {
         let attempt = async {
@@ -47,10 +47,13 @@ async fn attach(app: &App, cluster: &ClusterOptions, keyspace: &str) -> Result<(
                 Some(connected) => connected,
                 None => connection.insert(Cassandra::connect(cluster).await?),
             };
-            let catalog = cassandra.survey(&app.described, keyspace).await?;
+            let catalog = cassandra.survey(&app.described, &config.keyspace).await?;
             if sources(&catalog) != served {
                 cassandra.prepare_reads(&catalog).await?;
                 served = sources(&catalog);
+                if config.rollup_keyspace() != config.keyspace && catalog.rollups.is_none() {
+                    tracing::warn!(keyspace = config.rollup_keyspace(), "--rollup-keyspace has no rollup table yet");
+                }
                 serve_from(&app.engine, Arc::new(cassandra.clone()), catalog);
                 tracing::info!(tables = ?served, "serving");
             }

@@ -75,8 +75,8 @@ impl Run {
     /// Over the summarised days that the range touches.
     pub async fn ranking(self: &Arc<Self>, fleet: &Fleet, range: TimeRange, measure: Measure) -> Result<Ranking> {
         let no_summaries = || {
-            let detail = "No whole day of this range is summarised. Run `trendgate rollup`, with the config \
-                          that this service has.";
+            let detail = "No day of this range is summarised. A day is, once it is over and `trendgate rollup` has \
+                          run with the config that this service has.";
             Error::new(Code::NotFound, detail)
         };
         let (events, table) = (self.catalog().events()?, self.catalog().device_days.as_ref().ok_or_else(no_summaries)?);

@@ -45,6 +45,10 @@ impl Run {
         pace: Pace,
     ) -> impl Iterator<Item = RowStream> + use<> {
         let range = if selection.series.is_empty() { TimeRange::new(0, 0) } else { self.readable(&selection) };
+        // A search for the nearest rows seldom gets as far as its range allows.
+        if !selection.series.is_empty() && (range.is_empty() || !matches!(pace, Pace::Nearest(_))) {
+            self.note_retention(selection.range, range);
+        }
         let pace = pace.shared_by(selection.series.len() * selection.table.shard_values().len());
         let (run, selection) = (self.clone(), Arc::new(selection));
         selection.table.buckets(range, order).map(move |(bucket, part)| {

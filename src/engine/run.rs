@@ -123,6 +123,13 @@ impl Run {
         range.intersect(TimeRange::new(oldest, time::ALL_TIME.to))
     }
 
+    pub(super) fn note_retention(&self, wanted: TimeRange, retained: TimeRange) {
+        if self.limits.retention.is_some() && retained.len() < wanted.len() {
+            let oldest = Time(retained.from);
+            self.hint.get_or_init(|| format!("Raw rows before {oldest} are left out, by the service's --retention."));
+        }
+    }
+
     /// Starts reading a partition at once. Its rows are counted as they are taken.
     pub(super) fn open(self: &Arc<Self>, scan: Scan, pace: Pace) -> Batches {
         if let Err(refusal) = self.limits.check_partitions(self.partitions.fetch_add(1, Relaxed) + 1) {

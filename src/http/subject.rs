@@ -180,6 +180,10 @@ impl Call {
             .map(|(column, _)| table.field(column))
             .filter(|field| wanted == Wanted::Any || field.kind.is_numeric());
         let offered: Vec<Field> = offered.collect();
+        let no_numbers = || Error::new(Code::BadParameter, "This table has no numeric field to chart.");
+        if wanted == Wanted::Numbers && offered.is_empty() {
+            return Err(no_numbers());
+        }
         let whole = |name: &str| offered.iter().find(|field| field.name == name).cloned();
         let bit = |name: &str| {
             let (field, bit) =
@@ -216,7 +220,7 @@ impl Call {
             Wanted::Any => Ok(offered),
             Wanted::Numbers => Some(table.numeric_fields().collect::<Vec<_>>())
                 .filter(|fields| !fields.is_empty())
-                .ok_or_else(|| Error::new(Code::BadParameter, "This table has no numeric field to chart.")),
+                .ok_or_else(no_numbers),
         }
     }
 

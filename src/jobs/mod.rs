@@ -6,6 +6,7 @@ pub mod load;
 pub mod rollup;
 pub mod sample;
 pub mod size;
+mod words;
 
 use std::io::IsTerminal;
 use std::sync::Arc;

@@ -51,8 +51,8 @@ impl Spelling {
             Self::EpochSeconds => matches!(kind, CqlType::Int | CqlType::Bigint),
             Self::Index => kind.is_integer(),
             Self::Format(format) => {
-                let text =
-                    format_wall(SOME_TIME, format).ok_or_else(|| format!("{format:?} is not a strftime format"))?;
+                let text = format_wall(SOME_TIME, format).filter(|text| text != format);
+                let text = text.ok_or_else(|| format!("{format:?} is not a strftime format, such as \"%Y%m\""))?;
                 (kind.is_text() || kind.is_integer()) && kind.parse_key(&text).is_ok()
             }
         };

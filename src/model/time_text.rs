@@ -63,6 +63,11 @@ pub fn parse_time_of_day(date: NaiveDate, text: &str, tz: Tz) -> Result<Written,
         return in_range(first_instant(tz, wall(date.and_time(NaiveTime::MIN)))).map(Written::Once);
     }
     let clock = text.strip_prefix(['T', 't', ' ']).ok_or(SPELLINGS)?;
+    if let Some(rest) = clock.strip_prefix("24:00:00").or_else(|| clock.strip_prefix("24:00"))
+        && !rest.starts_with([':', '.'])
+    {
+        return parse_time_of_day(date.succ_opt().ok_or(SPELLINGS)?, &format!(" 00:00{rest}"), tz);
+    }
     let (time, zone) = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"]
         .into_iter()
         .find_map(|format| NaiveTime::parse_and_remainder(clock, format).ok())
@@ -71,6 +76,10 @@ pub fn parse_time_of_day(date: NaiveDate, text: &str, tz: Tz) -> Result<Written,
     if !zone.is_empty() {
         return in_range(wall(local) - parse_offset(zone).ok_or(SPELLINGS)?).map(Written::Once);
     }
+    in_zone(local, tz)
+}
+
+pub fn in_zone(local: NaiveDateTime, tz: Tz) -> Result<Written, String> {
     match tz.from_local_datetime(&local) {
         LocalResult::Single(at) => in_range(at.timestamp_millis()).map(Written::Once),
         LocalResult::Ambiguous(first, second) => {
@@ -169,6 +178,7 @@ mod tests {
             ("2026-10-27T08:00:00 02:00", "UTC", "2026-10-27T06:00:00.000Z"),
             ("2026-10-27T08:00-05:30", "UTC", "2026-10-27T13:30:00.000Z"),
             ("2026-07-01T08:00", "europe/london", "2026-07-01T07:00:00.000Z"),
+            ("2026-10-26T24:00+01:00", "UTC", "2026-10-26T23:00:00.000Z"),
             ("2026-09-06", "America/Santiago", "2026-09-06T04:00:00.000Z"),
             ("1793088900000", "Asia/Tokyo", "2026-10-27T08:15:00.000Z"),
             ("0", "UTC", "1970-01-01T00:00:00.000Z"),
@@ -196,6 +206,7 @@ mod tests {
             ("2026-10-25T01:30", "twice"),
             ("26-10-27", "not a time"),
             ("2026-02-30", "not a time"),
+            ("2026-10-27T24:00:01", "not a time"),
             ("2026-10-27T08:00:00+25:00", "not a time"),
             ("now-1M", "mo"),
             ("now-999y-999y-999y", "years"),

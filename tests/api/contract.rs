@@ -92,6 +92,7 @@ async fn each_limit_names_its_flag() {
     assert_eq!(api.text("/v1/sites/HQ/readings?point=p&from=2026-10-27&format=csv").await.lines().count(), 3);
     let retaining = small("--retention 1h").await.get("/v1/sites/HQ/readings?point=p&from=2026-10-27").await;
     assert_eq!(retaining["rows"], json!([]));
+    assert!(retaining["hint"].as_str().unwrap().contains("--retention"));
 }
 
 #[tokio::test]

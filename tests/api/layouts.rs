@@ -327,3 +327,23 @@ async fn inspect_names_the_flag_that_settles_what_a_sample_cannot() {
     keyspace.run("inspect doubt --shards 4").await.fails_saying(&["--bucket-tz"]);
     keyspace.run("inspect doubt --shards 4 --bucket-tz Europe/Zurich").await.ok();
 }
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn inspect_reports_a_second_format_and_a_stray_row() {
+    let keyspace = Keyspace::empty().await;
+    keyspace.cql("CREATE TABLE t (id text, month text, t timestamp, v int, PRIMARY KEY ((id, month), t))").await;
+    let write = async |month: &str, day: &str| {
+        keyspace.insert("t (id, month, t, v)", [format!("'a', '{month}', {}, 1", at(day))]).await
+    };
+    for month in ["2026-10", "2026-11", "2026-12"] {
+        write(month, &format!("{month}-01")).await;
+        write(month, &format!("{month}-28")).await;
+    }
+    assert!(keyspace.run("inspect t").await.ok().stderr.contains(r#""%Y-%m" (2027-02), but the sample fits "%Y-%-m""#));
+    write("2026-12", "2026-11-15").await;
+    keyspace.run("inspect t").await.fails_saying(&["--bucket-width"]);
+    let told = keyspace.run("inspect t --bucket-width 1mo --bucket-tz UTC").await.ok();
+    assert!(told.stderr.contains("1 row in the bucket of another time, as that of 2026-11-15"), "{}", told.stderr);
+    assert!(told.stdout.contains("%Y-%m"));
+}

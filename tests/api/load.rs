@@ -26,6 +26,8 @@ async fn every_usual_way_to_save_a_file_gives_the_same_rows() {
         "Meter export, January\n\nDate,Time,café,note\r1/31/2024,8:00 AM,\"1,234.5\",ok\r2/1/2024,8:00 AM,-2e0,fine\r",
         "sep=|\nZeit|café\n31 Jan 2024 09:00+0100|1 234.5\n2024/02/01 08:00|-2\n",
         "\"date\",\"café\"\n\"1\",\"2024-01-31 08:00:00\",1234.5\n\"2\",\"2024-02-01 08:00:00\",-2\n",
+        "ts,café\n202401310800,1234.5\n20240201080000,-2\n",
+        "ts,café\n20240131T090000+0100,1234.5\n20240201 0800,-2\n",
         ",café\n2024-01-31 08:00:00,1234.5\n2024-02-01 08:00:00,-2\n",
         "ts, point_id, value\n31/01/2024 08:00, \"café\", 1234.5\n01/02/2024 08:00, \"café\", -2\n",
     ];
@@ -38,6 +40,30 @@ async fn every_usual_way_to_save_a_file_gives_the_same_rows() {
             String::from_utf8_lossy(text)
         );
     }
+}
+
+#[tokio::test]
+async fn any_other_spelling_of_time_loads_by_its_format() {
+    for (time, flags, utc) in [
+        ("2024-01-30 24:00", "", "01-30T23:00"),
+        ("20240131", "", "01-30T23:00"),
+        ("1706659200", "--time-format %s", "01-31T00:00"),
+        ("1/31/24", "--time-format %m/%d/%y", "01-30T23:00"),
+        ("31.01.24_01:00", "--time-format %d.%m.%y_%H:%M", "01-31T00:00"),
+        ("24-01-31_02:00+0200", "--time-format %y-%m-%d_%H:%M%z", "01-31T00:00"),
+    ] {
+        let (rows, log) = loaded(format!("ts,p\n{time},1\n"), &format!("--tz Europe/Zurich {flags}")).await;
+        assert_eq!(rows, json!([["p", utc, 1.0]]), "{time}\n{log}");
+    }
+}
+
+#[tokio::test]
+async fn a_fractional_heading_does_not_cost_the_fix() {
+    let (files, text) = (Files::new(), "vehicle,ts,heading,rpm\nv,2024-01-31,181.4,799.6\nv,2024-02-01,359.7,0\n");
+    let api = Service::start(&format!("demo {}", files.write("events.csv", text))).await;
+    let rows = &api.get("/v1/devices/v/events?from=2024-01-01&to=2024-03-01&order=asc").await["rows"];
+    assert_eq!((pluck(rows, "heading"), pluck(rows, "rpm")), (json!([181, 0]), json!([800, 0])));
+    assert!(api.log().contains("3 values of heading or rpm"));
 }
 
 #[tokio::test]
@@ -67,6 +93,10 @@ async fn an_ambiguous_or_empty_file_is_refused_with_the_cause() {
         ("ts,p\n45322.5,1\n", &["line 2", "unit"]),
         ("sensor,ts,value\na,2024-01-31,1\n", &["point_id", "--column"]),
         ("sensor,ts,reading\na,2024-01-31,1\nb,2024-01-31,2\n", &["--column sensor=point_id"]),
+        ("ts,Meter Id,kwh\n2024-01-31,101,1\n2024-01-31,102,2\n", &["--column Meter Id=point_id"]),
+        ("ts,p\n1/31/24 8:00,1\n", &["line 2", "two digits", "--time-format"]),
+        ("ts,p\n202402300800,1\n", &["line 2", "not a time"]),
+        ("ts,p\n\n2024-01-31,\"1\n2024-02-01,2\n", &["line 3: a quote"]),
         ("point_id,ts\na,2024-01-31\n", &["value"]),
         ("ts,p,p\n2024-01-31,1,2\n", &["two columns"]),
         ("a,b\n1,2\n", &["time column"]),

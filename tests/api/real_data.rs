@@ -93,7 +93,7 @@ async fn every_bus_reads_back_whole_and_has_the_naive_trips() {
         .await;
     for (day, distinct_fixes, at_origin) in [("2015-03-08", 12_348, None), ("2015-03-18", 19_690, Some(53))] {
         let (path, rows) = file(&format!("capmetro/{day}.csv"), ',');
-        assert!(keyspace.run(&format!("load events {path}")).await.ok().stderr.contains("not UUIDs"));
+        assert!(keyspace.run(&format!("load events {path}")).await.ok().stderr.contains("name-based UUIDs"));
         let mut buses: BTreeMap<&str, BTreeMap<i64, &Vec<String>>> = BTreeMap::new();
         rows.iter().for_each(|row| _ = buses.entry(&row[0]).or_default().insert(at(&row[1]), row));
         assert_eq!(buses.values().map(BTreeMap::len).sum::<usize>(), distinct_fixes);

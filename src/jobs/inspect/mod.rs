@@ -3,11 +3,13 @@
 
 mod buckets;
 mod names;
+mod search;
 mod shards;
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono_tz::Tz;
 
+use super::words::{counted, words};
 use crate::model::cell::{CqlType, Key};
 use crate::model::period::Period;
 use crate::model::schema::SchemaColumn;
@@ -96,7 +98,7 @@ fn fields(found: &[SchemaColumn], say: &impl Fn(String)) -> Vec<Column> {
         let role = Role::ALL
             .into_iter()
             .filter(is_free)
-            .find(|role| role.usual_names().contains(&names::words(&column.name).concat().as_str()));
+            .find(|role| role.usual_names().contains(&words(&column.name).concat().as_str()));
         role.iter().for_each(|role| {
             say(format!("role: {:?} is taken for the {}, by its name", column.name, role.usual_names()[0]))
         });
@@ -128,7 +130,7 @@ pub async fn inspect(
     let times = |ends: &[Key]| {
         ends.iter().filter_map(|end| unit.to_millis(end.cell())).filter(|&time| ALL_TIME.contains(time)).collect()
     };
-    let samples: Vec<Sample> = sampled
+    let mut samples: Vec<Sample> = sampled
         .iter()
         .map(|partition| Sample { key: partition.key.clone(), times: times(&partition.ends) })
         .filter(|sample| !sample.times.is_empty())
@@ -138,13 +140,14 @@ pub async fn inspect(
         "{source} has no rows to test a guess against, and no flag such as --bucket-width or --shards can stand \
          in for them; write a few, or write the config by hand"
     );
-    say(format!("sample: the first and last rows of {} partitions", samples.len()));
+    say(format!("sample: the first and last rows of {}", counted(samples.len(), "partition")));
     say(format!(
         "time: {:?}, a {}{}",
         time.name,
         time.kind,
         if time.kind.is_integer() { format!(" of epoch {unit:?}").to_lowercase() } else { String::new() }
     ));
+    buckets::set_strays_aside(&partition_key, &mut samples, options, &say);
     let bucket = buckets::infer(&partition_key, &samples, options, &say)?;
     let is_bucket =
         |column: &Column| bucket.iter().flat_map(|rule| &rule.columns).any(|(spelled, _)| spelled.name == column.name);
@@ -169,6 +172,12 @@ pub async fn inspect(
         );
     }
     say(format!("keys: {:?}", keys.iter().map(|key| &key.name).collect::<Vec<_>>()));
+    if !clustering.is_empty() {
+        say(format!(
+            "note: rows of one time are told apart by {:?}; trends and aggregates take all of them together",
+            clustering.iter().map(|column| &column.name).collect::<Vec<_>>()
+        ));
+    }
     let rows = Table::of_rows(source, (time, unit), clustering, fields(&schema.others, &say));
     Ok(Table { keys, bucket, shards, is_rolled_up: options.rollup, ..rows })
 }

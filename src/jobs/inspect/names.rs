@@ -1,5 +1,6 @@
 //! What a column's name suggests. A name breaks ties and raises doubts; only the sample proves anything.
 
+use crate::jobs::words::words;
 use crate::model::period::Period;
 
 const PERIODS: [(&str, &[&str]); 7] = [
@@ -13,23 +14,6 @@ const PERIODS: [(&str, &[&str]); 7] = [
 ];
 const TIME_WORDS: [&str; 6] = ["bucket", "period", "time", "ts", "epoch", "window"];
 const SHARD_WORDS: [&str; 9] = ["shard", "salt", "slot", "stripe", "bucket", "split", "lane", "part", "partition"];
-
-/// The lower-case words of a name in snake or camel case.
-pub fn words(name: &str) -> Vec<String> {
-    let mut words: Vec<String> = Vec::new();
-    let mut before = '_';
-    for letter in name.chars() {
-        match words.last_mut() {
-            _ if !letter.is_alphanumeric() => {}
-            Some(word) if before.is_alphanumeric() && !(before.is_lowercase() && letter.is_uppercase()) => {
-                word.extend(letter.to_lowercase())
-            }
-            _ => words.push(letter.to_lowercase().collect()),
-        }
-        before = letter;
-    }
-    words
-}
 
 fn has_any(name: &str, wanted: &[&str]) -> bool {
     words(name).iter().any(|word| wanted.contains(&word.as_str()))

@@ -1,9 +1,13 @@
 //! Dates as spreadsheets write them, besides the spellings of the API.
 
-use chrono::NaiveDate;
-use chrono_tz::Tz;
+use std::sync::LazyLock;
 
-use crate::model::time_text::{Written, parse_absolute, parse_time_of_day};
+use chrono::NaiveDate;
+use chrono::format::{Parsed, StrftimeItems};
+use chrono_tz::Tz;
+use regex_lite::Regex;
+
+use crate::model::time_text::{Written, in_zone, parse_absolute, parse_time_of_day};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum DateOrder {
@@ -13,6 +17,8 @@ pub enum DateOrder {
     Mdy,
 }
 
+const UNKNOWN: &str = "not a time, or its year has only two digits; use a spelling such as 2026-10-27 08:15:00, or \
+                       give the file's, as in --time-format '%m/%d/%y %H:%M'";
 const UNAMBIGUOUS: [&str; 7] = ["%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"];
 
 impl DateOrder {
@@ -48,15 +54,47 @@ fn read_any<'a>(text: &'a str, formats: &[&str]) -> Option<(NaiveDate, &'a str)>
         .find(|(date, _)| chrono::Datelike::year(date) >= 1_000)
 }
 
+/// The usual spelling of `20261027`, `202610270815`, `20261027081500` or `20261027T081500Z`. As epoch
+/// milliseconds, such digits would lie in 1976 or after 2500.
+fn spelled_out(text: &str) -> Option<String> {
+    static COMPACT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T _]?(\d\d):?(\d\d)(?::?(\d\d))?(\D.*)?)?$").ok()
+    });
+    let parts = COMPACT.as_ref()?.captures(text)?;
+    let part = |group: usize, absent: &'static str| parts.get(group).map_or(absent, |found| found.as_str());
+    let date = format!("{}-{}-{}", &parts[1], &parts[2], &parts[3]);
+    let with_time = |hour: &str| format!("{date} {hour}:{}:{}{}", part(5, "00"), part(6, "00"), part(7, ""));
+    Some(parts.get(4).map_or_else(|| date.clone(), |hour| with_time(hour.as_str())))
+}
+
 pub fn parse(text: &str, order: DateOrder, tz: Tz) -> Result<Written, String> {
-    if is_iso(text) || text.parse::<f64>().is_ok() {
-        return parse_absolute(text, tz);
-    }
-    let unknown =
-        "not a time; use a spelling such as 2026-10-27 08:15:00 or 27.10.2026 08:15, with a year of four digits";
-    let (date, rest) = read_any(text, &UNAMBIGUOUS).or_else(|| order.read(text)).ok_or(unknown)?;
-    parse_time_of_day(date, rest.strip_prefix(',').unwrap_or(rest), tz)
-        .map_err(|why| if why.starts_with("not a time") { unknown.to_owned() } else { why })
+    let read = if is_iso(text) {
+        parse_absolute(text, tz)
+    } else if let Some(usual) = spelled_out(text) {
+        parse_absolute(&usual, tz)
+    } else if text.parse::<f64>().is_ok() {
+        parse_absolute(text, tz).map_err(|why| why + "; for seconds give --time-format %s")
+    } else {
+        let (date, rest) = read_any(text, &UNAMBIGUOUS).or_else(|| order.read(text)).ok_or(UNKNOWN)?;
+        parse_time_of_day(date, rest.strip_prefix(',').unwrap_or(rest), tz)
+    };
+    read.map_err(|why| if why.starts_with("not a time") { UNKNOWN.to_owned() } else { why })
+}
+
+/// By a strftime format. Without an offset or `%s` the time is local, and without a time of day it is midnight.
+pub fn parse_as(text: &str, format: &str, tz: Tz) -> Result<Written, String> {
+    let read = || {
+        let mut parts = Parsed::new();
+        chrono::format::parse(&mut parts, text, StrftimeItems::new(format))?;
+        Ok::<_, chrono::ParseError>(if parts.timestamp().is_some() || parts.offset().is_some() {
+            in_zone(parts.to_datetime()?.naive_utc(), Tz::UTC)
+        } else if parts.hour_mod_12().is_some() {
+            in_zone(parts.to_naive_datetime_with_offset(0)?, tz)
+        } else {
+            parse_time_of_day(parts.to_naive_date()?, "", tz)
+        })
+    };
+    read().map_err(|why| format!("it does not fit --time-format: {why}"))?
 }
 
 pub fn looks_like_a_time(text: &str) -> bool {

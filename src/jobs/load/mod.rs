@@ -20,6 +20,7 @@ use self::numbers::DecimalMark;
 use self::rows::RowReader;
 use self::sheet::Sheet;
 pub use self::writer::Writer;
+use super::words::counted;
 use super::{Progress, Target};
 use crate::model::error::quote;
 use crate::model::table::Series;
@@ -54,6 +55,9 @@ pub struct LoadOptions {
     /// How to read 03/04/2026, if the file does not show it
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
+    /// The strftime format of every time, for a spelling that is not recognised; %s is epoch seconds
+    #[arg(long, value_name = "FORMAT", conflicts_with = "date_order")]
+    time_format: Option<String>,
     /// How to read 1,234, if the file does not show it
     #[arg(long, value_name = "MARK")]
     decimal: Option<DecimalMark>,
@@ -94,12 +98,12 @@ pub async fn load(
     sheet.skipped_lines().into_iter().for_each(say);
     if !columns.ignored.is_empty() {
         say(format!(
-            "ignored columns: {}",
+            "ignored columns: {} (--column FROM=TO renames one)",
             columns.ignored.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", ")
         ));
     }
     let (mut reader, mut writer) =
-        (RowReader::new(&columns, spellings, options.tz), Writer::new(target, columns.table.clone()));
+        (RowReader::new(&columns, spellings, options), Writer::new(target, columns.table.clone()));
     let (mut records, mut bad_rows) = (sheet.records()?, 0);
     while let Some(record) = records.next()? {
         if let Err(cause) = record.fields.and_then(|fields| reader.read(&fields, &mut writer)) {
@@ -117,8 +121,8 @@ pub async fn load(
     reader.notes().into_iter().chain(written.notes()).for_each(say);
     match &written.contents {
         Some((_, range)) => say(format!(
-            "loaded {} rows of {} series, {} to {}",
-            written.rows,
+            "loaded {} of {} series, {} to {}",
+            counted(written.rows, "row"),
             written.series,
             Time(range.from),
             Time(range.to - 1)
@@ -128,7 +132,8 @@ pub async fn load(
     }
     if bad_rows > 0 {
         say(format!(
-            "{bad_rows} bad rows were left out{}",
+            "left out {}{}",
+            counted(bad_rows, "bad row"),
             if bad_rows > MOST_REPORTED_ROWS { "; the first 1000 are listed" } else { "" }
         ));
     }

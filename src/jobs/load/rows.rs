@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use chrono_tz::Tz;
-
 use super::columns::Columns;
 use super::survey::Spellings;
 use super::writer::Writer;
-use super::{Kind, dates};
-use crate::model::cell::{Cell, Key};
+use super::{Kind, LoadOptions, dates};
+use crate::jobs::words::counted;
+use crate::model::cell::{Cell, CqlType, Key};
 use crate::model::error::quote;
-use crate::model::table::{Role, Series};
+use crate::model::table::{Column, Role, Series};
+use crate::model::time::{DAY, now};
 use crate::model::time_text::Written;
 
 /// The last time of some series' rows, which settles a repeated hour.
@@ -25,26 +25,32 @@ struct Clock {
 pub struct RowReader<'a> {
     columns: &'a Columns,
     spellings: Spellings,
-    tz: Tz,
+    options: &'a LoadOptions,
     clocks: HashMap<Vec<Key>, Clock>,
     series: HashMap<Vec<Key>, Arc<Series>>,
     /// Device names that are no UUIDs, and their ids.
     named_devices: BTreeMap<String, Key>,
     repeated_times: usize,
     nulls: usize,
+    rounded: usize,
+    future_rows: usize,
+    tomorrow: i64,
 }
 
 impl<'a> RowReader<'a> {
-    pub fn new(columns: &'a Columns, spellings: Spellings, tz: Tz) -> Self {
+    pub fn new(columns: &'a Columns, spellings: Spellings, options: &'a LoadOptions) -> Self {
         Self {
             columns,
             spellings,
-            tz,
+            options,
             clocks: HashMap::new(),
             series: HashMap::new(),
             named_devices: BTreeMap::new(),
             repeated_times: 0,
             nulls: 0,
+            rounded: 0,
+            future_rows: 0,
+            tomorrow: now() + DAY,
         }
     }
 
@@ -65,15 +71,25 @@ impl<'a> RowReader<'a> {
         })
     }
 
-    fn cell<'b>(&self, fields: &'b [String], column: usize, field: usize) -> Result<Cell<'b>, String> {
-        let (text, kind) = (&fields[column], self.columns.table.columns[field].kind);
+    fn cell<'b>(&mut self, fields: &'b [String], column: usize, field: usize) -> Result<Cell<'b>, String> {
+        let (text, &Column { kind, role, .. }) = (&fields[column], &self.columns.table.columns[field]);
         if kind.is_text() {
             return Ok(if text.is_empty() { Cell::Null } else { Cell::Text(text) });
         }
-        self.spellings
-            .marks
-            .parse(text, kind)
-            .map_err(|why| format!("{} {}: {why}", self.columns.names[column].escape_debug(), quote(text)))
+        let marks = self.spellings.marks;
+        // Receivers report these with a fraction that means nothing, and the fix is worth keeping.
+        let rounded = |why: String| {
+            let exact = marks.parse(text, CqlType::Double).ok().and_then(Cell::number);
+            let whole = match (role, exact) {
+                (Some(Role::Heading), Some(degrees @ 0.0..360.0)) => degrees.round() % 360.0,
+                (Some(Role::Rpm), Some(rpm)) => rpm.round(),
+                _ => return Err(why),
+            };
+            self.rounded += 1;
+            marks.parse(&whole.to_string(), kind)
+        };
+        let cell = marks.parse(text, kind).or_else(rounded);
+        cell.map_err(|why| format!("{} {}: {why}", self.columns.names[column].escape_debug(), quote(text)))
     }
 
     /// In a repeated hour, rows take the first pass until their times start over, in the file's direction.
@@ -99,7 +115,10 @@ impl<'a> RowReader<'a> {
     pub fn read(&mut self, fields: &[String], writer: &mut Writer<'_>) -> Result<(), String> {
         let columns = self.columns;
         let time_text = columns.time.iter().map(|&column| fields[column].as_str()).collect::<Vec<_>>().join(" ");
-        let written = dates::parse(time_text.trim(), self.spellings.date_order, self.tz);
+        let written = match &self.options.time_format {
+            Some(format) => dates::parse_as(time_text.trim(), format, self.options.tz),
+            None => dates::parse(time_text.trim(), self.spellings.date_order, self.options.tz),
+        };
         let written = written
             .map_err(|why| format!("{} {}: {why}", columns.names[columns.time[0]].escape_debug(), quote(&time_text)))?;
         let mut keys = Vec::new();
@@ -134,6 +153,7 @@ impl<'a> RowReader<'a> {
                 }
             }
         }
+        self.future_rows += usize::from(time > self.tomorrow);
         for (keys, cells) in rows {
             self.nulls += usize::from(value.is_some_and(|value| cells[value] == Cell::Null));
             writer.push(self.series.entry(keys).or_insert_with_key(|keys| Series::new(keys.clone())), time, cells);
@@ -143,18 +163,16 @@ impl<'a> RowReader<'a> {
 
     pub fn notes(&self) -> Vec<String> {
         let mapped = self.named_devices.first_key_value().map(|(name, id)| {
-            let count = self.named_devices.len();
-            format!(
-                "{count} device ids are not UUIDs and were mapped to name-based ones, such as {} to {id}; \
-                 /v1/devices takes either",
-                quote(name)
-            )
+            let count = counted(self.named_devices.len(), "device name");
+            format!("mapped {count} to name-based UUIDs, such as {} to {id}; /v1/devices takes either", quote(name))
         });
-        let repeated = (self.repeated_times > 0).then(|| {
-            format!("{} times in a repeated hour of {} were settled by file order", self.repeated_times, self.tz)
-        });
-        let nulls = (self.nulls > 0)
-            .then(|| format!("{} readings have no finite value (empty, NA, NaN or infinite) and are null", self.nulls));
-        mapped.into_iter().chain(repeated).chain(nulls).collect()
+        let counts = [
+            (self.repeated_times, "time", "in the repeated hour of a clock change: settled by file order"),
+            (self.nulls, "reading", "with no finite value (empty, NA, NaN or infinite): stored as null"),
+            (self.rounded, "value", "of heading or rpm with a fraction: rounded"),
+            (self.future_rows, "row", "in the future: loaded, but check the times"),
+        ];
+        let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
+        mapped.into_iter().chain(counts.map(|(count, noun, what)| format!("{} {what}", counted(count, noun)))).collect()
     }
 }

@@ -10,12 +10,15 @@ use unicode_normalization::UnicodeNormalization;
 use super::LoadOptions;
 use super::columns::names_the_time;
 use super::dates::looks_like_a_time;
+use crate::jobs::words::counted;
 use crate::model::error::quote;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The header must be among this many rows, and bytes.
 const TOP_ROWS: usize = 50;
 const TOP_BYTES: u64 = 16_000_000;
+/// Added to every file. Only an unclosed quote takes both into a field.
+const LAST_LINE_ENDS: &[u8] = b"\n\n";
 const NOT_UTF8: &str = "the text is not UTF-8; save the file as CSV UTF-8";
 
 /// Turns CRLF and CR into LF, so that line numbers are an editor's.
@@ -61,7 +64,7 @@ impl Records {
     fn open(path: &Path, separator: u8, most_bytes: u64) -> Result<Self> {
         let text =
             encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?.take(most_bytes));
-        let text: Box<dyn Read + Send> = Box::new(Newlines { text, follows_return: false }.chain(&b"\n"[..]));
+        let text: Box<dyn Read + Send> = Box::new(Newlines { text, follows_return: false }.chain(LAST_LINE_ENDS));
         let reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
         Ok(Self { reader, record: csv::ByteRecord::new(), separator, header: None })
     }
@@ -73,8 +76,8 @@ impl Records {
     pub fn next(&mut self) -> Result<Option<Record>> {
         while self.reader.read_byte_record(&mut self.record)? {
             let inner_lines = self.record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-            // An unclosed quote has swallowed the last line end too.
-            let line = (self.reader.position().line() - inner_lines - u64::from(!self.reader.is_done())).max(1);
+            let own_line_end = u64::from(!self.record.as_slice().ends_with(LAST_LINE_ENDS));
+            let line = (self.reader.position().line() - inner_lines - own_line_end).max(1);
             let fields = self.fields();
             let is_blank = fields.as_ref().is_ok_and(|fields| fields.iter().all(String::is_empty));
             if !is_blank && self.header.is_none_or(|(header, _)| line > header) {
@@ -211,7 +214,7 @@ impl Sheet {
 
     pub fn skipped_lines(&self) -> Option<String> {
         (self.lines_above > 0).then(|| {
-            format!("the header is on line {}; the {} rows above it were skipped", self.header_line, self.lines_above)
+            format!("the header is on line {}; skipped {} above it", self.header_line, counted(self.lines_above, "row"))
         })
     }
 

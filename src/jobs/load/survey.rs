@@ -9,7 +9,11 @@ use super::columns::Columns;
 use super::dates::DateOrder;
 use super::numbers::{Marks, is_no_value};
 use super::sheet::Sheet;
+use crate::jobs::words::words;
 use crate::model::error::quote;
+
+const ID_WORDS: [&str; 12] =
+    ["id", "no", "nr", "number", "serial", "sensor", "meter", "device", "tag", "channel", "station", "node"];
 
 pub struct Spellings {
     pub date_order: DateOrder,
@@ -24,11 +28,19 @@ struct WideColumn {
     parts_rows: bool,
 }
 
+/// Whether a column of numbers may name series rather than measure something.
+fn suggests_id(name: &str) -> bool {
+    words(name).last().is_some_and(|word| ID_WORDS.contains(&word.as_str()))
+}
+
 /// Moves the columns of a wide file that hold no number from its points to the ignored.
 pub fn survey(sheet: &Sheet, columns: &mut Columns, options: &LoadOptions) -> Result<Spellings> {
     let (mut records, mut marks) = (sheet.records()?, Marks::default());
     let (mut shown, mut undecided): ([Option<u64>; 2], Option<(u64, String)>) = Default::default();
     let mut wide = vec![WideColumn::default(); columns.names.len()];
+    let is_given = |name: &String| options.renames.iter().any(|(_, to)| to == name);
+    let may_be_id: Vec<bool> =
+        columns.names.iter().map(|name| columns.points.len() > 1 && suggests_id(name) && !is_given(name)).collect();
     let mut texts: HashMap<(usize, String), String> = HashMap::new();
     while let Some(record) = records.next()? {
         let Ok(fields) = record.fields else { continue };
@@ -42,23 +54,29 @@ pub fn survey(sheet: &Sheet, columns: &mut Columns, options: &LoadOptions) -> Re
             marks.observe(&fields[column]);
         }
         for &column in columns.points.iter().filter(|&&column| !is_no_value(&fields[column])) {
-            if marks.observe(&fields[column]) {
-                wide[column].has_number = true;
-            } else if !wide[column].has_number {
+            let is_number = marks.observe(&fields[column]);
+            wide[column].has_number |= is_number;
+            wide[column].has_text |= !is_number;
+            if !wide[column].has_number || may_be_id[column] {
                 let row =
                     columns.time.iter().chain(&columns.keys[0].column).map(|&part| fields[part].as_str()).collect();
-                wide[column].has_text = true;
                 wide[column].parts_rows |=
                     texts.insert((column, row), fields[column].clone()).is_some_and(|other| other != fields[column]);
             }
         }
     }
-    for column in columns.points.extract_if(.., |column| wide[*column].has_text && !wide[*column].has_number) {
+    let is_no_point = |column: &mut usize| {
+        let WideColumn { has_number, has_text, parts_rows } = wide[*column];
+        (has_text && !has_number) || (may_be_id[*column] && parts_rows)
+    };
+    for column in columns.points.extract_if(.., is_no_point) {
         let name = &columns.names[column];
         ensure!(
             !wide[column].parts_rows,
-            "rows of one time differ in {}; if it names the point give --column {name}=point_id, else --column {name}=",
-            quote(name)
+            "rows of one time differ in {}; if it names the point give --column {name}=point_id, else \
+             --column {name}={}",
+            quote(name),
+            if wide[column].has_number { name } else { "" }
         );
         columns.ignored.push(name.clone());
     }
@@ -68,6 +86,7 @@ pub fn survey(sheet: &Sheet, columns: &mut Columns, options: &LoadOptions) -> Re
         columns.ignored
     );
     let date_order = match (options.date_order, shown, undecided) {
+        _ if options.time_format.is_some() => DateOrder::Dmy,
         (Some(given), ..) => given,
         (None, [Some(day), Some(month)], _) => {
             bail!("the date on line {day} has its day first, and that on line {month} its month")

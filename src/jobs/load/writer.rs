@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use crate::jobs::words::counted;
 use crate::jobs::{Target, rollup};
 use crate::model::batch::{Batch, BatchBuilder};
 use crate::model::cell::Cell;
@@ -43,8 +44,12 @@ pub struct Written {
 
 impl Written {
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        let duplicates = (self.duplicates > 0)
-            .then(|| format!("{} duplicate rows repeat a series and time; the last of each was kept", self.duplicates));
+        let duplicates = (self.duplicates > 0).then(|| {
+            format!(
+                "{}: of rows that share a series and time, the last was kept",
+                counted(self.duplicates, "duplicate")
+            )
+        });
         duplicates.into_iter().chain(self.rollups.clone())
     }
 }
