@@ -2,6 +2,8 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock README.md schema.cql ./
+# Cargo refuses a manifest whose benchmark is missing.
+COPY benches/cluster benches/cluster
 COPY src src
 RUN cargo build --release --locked && strip target/release/trendgate
 
