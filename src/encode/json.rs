@@ -64,7 +64,7 @@ impl JsonRows {
         for &(part, row) in &rows.picks {
             let (batch, row) = (&rows.parts[part as usize].batch, row as usize);
             out.extend_from_slice(&openings[part as usize]);
-            out.extend_from_slice(&times.ascii(batch.times()[row]));
+            times.append(out, batch.times()[row]);
             out.push(b'"');
             for (field, name) in self.layout.fields.iter().zip(&self.members) {
                 out.extend_from_slice(name);
@@ -85,7 +85,7 @@ pub fn append_points<'a>(out: &mut Vec<u8>, points: impl Iterator<Item = (&'a La
         write_value(out, Cell::Text(&latest.point), CqlType::Text);
         if let Some(time) = latest.time {
             out.extend_from_slice(b",\"ts\":\"");
-            out.extend_from_slice(&times.ascii(time));
+            times.append(out, time);
             out.extend_from_slice(b"\",\"value\":");
         } else {
             out.extend_from_slice(b",\"ts\":null,\"value\":");

@@ -100,7 +100,7 @@ pub(super) async fn hours_of(mut batches: Batches) -> Result<Vec<Hour>> {
     let mut hours = Vec::new();
     while let Some(batch) = batches.try_next().await? {
         hours.reserve(batch.len());
-        hours.extend((0..batch.len()).filter_map(|row| Hour::from_row(&batch, row)));
+        hours.extend(Hour::from_rows(&batch));
     }
     Ok(hours)
 }

@@ -158,6 +158,16 @@ impl Batch {
         self.data.columns[column].get(self.rows.start + row)
     }
 
+    /// A `double` column, with NaN for a null. Empty for a column of another type.
+    pub fn doubles(&self, column: usize) -> &[f64] {
+        if let Values::Double(values) = &self.data.columns[column] { &values[self.rows.clone()] } else { &[] }
+    }
+
+    /// An integer or time column. Empty for a column of another type.
+    pub fn integers(&self, column: usize) -> &[Option<i64>] {
+        if let Values::Int(values) = &self.data.columns[column] { &values[self.rows.clone()] } else { &[] }
+    }
+
     pub fn cells(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
         (0..self.data.columns.len()).map(move |column| self.cell(column, row))
     }

@@ -130,13 +130,26 @@ impl Hour {
         TimeRange::new(self.start, self.start + HOUR)
     }
 
-    /// `None` for a row that lacks what its count promises, which leaves the hour to the raw rows.
-    pub fn from_row(batch: &Batch, row: usize) -> Option<Self> {
-        let start = batch.times()[row];
-        let number = |column: usize| batch.cell(column, row).number();
-        let reading =
-            |column: usize| Some(Reading { time: batch.cell(column, row).integer()?, value: number(column + 1)? });
-        let count = batch.cell(0, row).integer().filter(|&count| count >= 0 && start % HOUR == 0)?;
+    /// The hours of rows of the rollup table. A row that lacks what its count promises is left out, which leaves
+    /// its hour to the raw rows.
+    pub fn from_rows(batch: &Batch) -> impl Iterator<Item = Self> {
+        let doubles: [_; COLUMNS.len()] = std::array::from_fn(|column| batch.doubles(column));
+        let integers: [_; COLUMNS.len()] = std::array::from_fn(|column| batch.integers(column));
+        batch.times().iter().enumerate().filter_map(move |(row, &start)| {
+            let number = |column: usize| doubles[column].get(row).copied().filter(|number| number.is_finite());
+            let integer = |column: usize| *integers[column].get(row)?;
+            Self::from_cells(start, number, integer, batch.cell(19, row) == Cell::Bool(true))
+        })
+    }
+
+    fn from_cells(
+        start: i64,
+        number: impl Fn(usize) -> Option<f64>,
+        integer: impl Fn(usize) -> Option<i64>,
+        has_tied_start: bool,
+    ) -> Option<Self> {
+        let reading = |column: usize| Some(Reading { time: integer(column)?, value: number(column + 1)? });
+        let count = integer(0).filter(|&count| count >= 0 && start % HOUR == 0)?;
         if count == 0 {
             return Some(Self { start, ..Self::default() });
         }
@@ -149,7 +162,6 @@ impl Hour {
         });
         let summary =
             Summary { count, extremes, sum: number(9)?, m2: number(10)?, direction: number(17).zip(number(18)) };
-        let has_tied_start = batch.cell(19, row) == Cell::Bool(true);
         let is_sound = extremes.readings().into_iter().all(is_inside);
         is_sound.then_some(Self { start, summary, area: number(11)?, meter, has_tied_start })
     }

@@ -82,8 +82,8 @@ pub struct TimeWriter {
 
 impl TimeWriter {
     /// Clamped to `ALL_TIME`.
-    #[inline]
-    pub fn ascii(&mut self, time: i64) -> [u8; 24] {
+    #[inline(always)]
+    fn write(&mut self, text: &mut [u8; 24], time: i64) {
         let put = |text: &mut [u8; 24], at: usize, pair: u32| {
             text[at..at + 2].copy_from_slice(&[b'0' + (pair / 10) as u8, b'0' + (pair % 10) as u8]);
         };
@@ -97,19 +97,29 @@ impl TimeWriter {
                 put(&mut self.text, at, pair);
             }
         }
-        let mut text = self.text;
-        put(&mut text, 11, millis / 3_600_000);
-        put(&mut text, 14, millis / 60_000 % 60);
-        put(&mut text, 17, millis / 1_000 % 60);
-        put(&mut text, 21, millis % 100);
-        text[20] += (millis / 100 % 10) as u8;
-        text
+        *text = self.text;
+        put(text, 11, millis / 3_600_000);
+        put(text, 14, millis / 60_000 % 60);
+        put(text, 17, millis / 1_000 % 60);
+        put(text, 21, millis % 100);
+        text[20] = b'0' + (millis / 100 % 10) as u8;
+    }
+
+    /// The digits go straight into `out`: copying bytes that were just written one by one stalls the processor.
+    #[inline(always)]
+    pub fn append(&mut self, out: &mut Vec<u8>, time: i64) {
+        out.extend_from_slice(&[0; 24]);
+        if let Some(text) = out.last_chunk_mut() {
+            self.write(text, time);
+        }
     }
 }
 
 impl Time {
     pub fn to_ascii(self) -> [u8; 24] {
-        TimeWriter::default().ascii(self.0)
+        let mut text = [0; 24];
+        TimeWriter::default().write(&mut text, self.0);
+        text
     }
 }
 

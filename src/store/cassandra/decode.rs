@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::bind::DATE_OFFSET;
 use super::cql::row_columns;
-use crate::model::batch::Batch;
+use crate::model::batch::{Batch, Values};
 use crate::model::cell::{Cell, CqlType, Key};
 use crate::model::error::{Code, Error, Result};
 use crate::model::table::{LatestPoint, LatestTable, Series, Table};
@@ -44,54 +44,62 @@ fn unreadable(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::ClusterRefused, "The cluster sent a page that cannot be read.").caused_by(cause)
 }
 
-/// Calls `each` with the cells of every row of a page.
-#[inline]
-pub fn for_each_row<'a>(
-    page: &'a QueryRowsResult,
-    kinds: impl IntoIterator<Item = CqlType>,
-    mut each: impl FnMut(&mut Cells<'a>) -> Result<()>,
-) -> Result<()> {
-    if !page.column_specs().iter().map(|column| kind_of(column.typ())).eq(kinds.into_iter().map(Some)) {
+/// The bytes of a cell, or `None` for a null.
+type RawCell<'a> = Option<&'a [u8]>;
+
+/// The cells of a page, row after row.
+fn raw_cells<'a>(page: &'a QueryRowsResult, kinds: &[CqlType]) -> Result<Vec<RawCell<'a>>> {
+    if !page.column_specs().iter().map(|column| kind_of(column.typ())).eq(kinds.iter().copied().map(Some)) {
         return Err(Error::new(
             Code::ClusterRefused,
             "The table's column types have changed since the service started.",
         ));
     }
-    for columns in page.rows::<ColumnIterator>().map_err(unreadable)? {
-        each(&mut Cells { columns: columns.map_err(unreadable)?, digits: String::new() })?;
+    let mut cells = Vec::with_capacity(page.rows_num() * kinds.len());
+    for row in page.rows::<ColumnIterator>().map_err(unreadable)? {
+        for column in row.map_err(unreadable)? {
+            cells.push(column.map_err(unreadable)?.slice.map(|slice| slice.as_slice()));
+        }
     }
-    Ok(())
+    Ok(cells)
 }
 
 /// Collects what `each` makes of every row of a page.
-pub fn rows<'a, T>(
-    page: &'a QueryRowsResult,
+pub fn rows<T>(
+    page: &QueryRowsResult,
     kinds: impl IntoIterator<Item = CqlType>,
-    mut each: impl FnMut(&mut Cells<'a>) -> Result<T>,
+    mut each: impl FnMut(&mut Cells<'_>) -> Result<T>,
 ) -> Result<Vec<T>> {
+    let kinds: Vec<CqlType> = kinds.into_iter().collect();
     let mut rows = Vec::with_capacity(page.rows_num());
-    for_each_row(page, kinds, |cells| each(cells).map(|row| rows.push(row)))?;
+    for row in raw_cells(page, &kinds)?.chunks(kinds.len().max(1)) {
+        rows.push(each(&mut Cells { unread: row.iter(), digits: String::new() })?);
+    }
     Ok(rows)
 }
 
 /// The cells of one row, in turn.
 pub struct Cells<'a> {
-    columns: ColumnIterator<'a, 'a>,
+    unread: std::slice::Iter<'a, RawCell<'a>>,
     digits: String,
 }
 
 impl<'a> Cells<'a> {
-    /// `None` for a null.
     #[inline(always)]
-    pub fn next_bytes(&mut self) -> Result<Option<&'a [u8]>> {
-        let column = self.columns.next().transpose().map_err(unreadable)?;
-        Ok(column.and_then(|column| column.slice).map(|slice| slice.as_slice()))
+    pub fn next_bytes(&mut self) -> RawCell<'a> {
+        self.unread.next().copied().flatten()
     }
 
     #[inline(always)]
-    pub fn next(&mut self, kind: CqlType) -> Result<Cell<'_>> {
-        Ok(self.next_bytes()?.and_then(|bytes| cell(kind, bytes, &mut self.digits)).unwrap_or(Cell::Null))
+    pub fn next(&mut self, kind: CqlType) -> Cell<'_> {
+        cell_or_null(kind, self.next_bytes(), &mut self.digits)
     }
+}
+
+#[inline(always)]
+fn cell_or_null<'a>(kind: CqlType, raw: RawCell<'a>, digits: &'a mut String) -> Cell<'a> {
+    let Some(bytes) = raw else { return Cell::Null };
+    cell(kind, bytes, digits).unwrap_or(Cell::Null)
 }
 
 /// `None` for a value of the wrong length, as the zero-length "empty" number is.
@@ -127,39 +135,52 @@ fn exact_digits(kind: CqlType, bytes: &[u8]) -> Option<String> {
 
 pub fn latest_points(page: &QueryRowsResult, table: &LatestTable) -> Result<Vec<LatestPoint>> {
     rows(page, [table.point.kind, table.time.kind, table.value.kind], |cells| {
-        let point = match cells.next(table.point.kind)?.to_key() {
+        let point = match cells.next(table.point.kind).to_key() {
             Key::Text(name) => name,
             other => other.to_string().into(),
         };
-        let time = cells.next(table.time.kind)?.integer().filter(|&time| ALL_TIME.contains(time));
-        Ok(LatestPoint { point, time, value: cells.next(table.value.kind)?.to_scalar() })
+        let time = cells.next(table.time.kind).integer().filter(|&time| ALL_TIME.contains(time));
+        Ok(LatestPoint { point, time, value: cells.next(table.value.kind).to_scalar() })
     })
 }
 
 /// Each partition's series, and the time of one of its rows. One that has only static cells is left out.
 pub fn walked_partitions(page: &QueryRowsResult, table: &Table) -> Result<Vec<(Arc<Series>, i64)>> {
     let partitions = rows(page, table.keys.iter().chain([&table.time]).map(|column| column.kind), |cells| {
-        let keys = table.keys.iter().map(|key| Ok(cells.next(key.kind)?.to_key())).collect::<Result<_>>()?;
-        let time = table.unit.to_millis(cells.next(table.time.kind)?).filter(|&time| ALL_TIME.contains(time));
+        let keys = table.keys.iter().map(|key| Ok(cells.next(key.kind).to_key())).collect::<Result<_>>()?;
+        let time = table.unit.to_millis(cells.next(table.time.kind)).filter(|&time| ALL_TIME.contains(time));
         Ok(time.map(|time| (Series::new(keys), time)))
     })?;
     Ok(partitions.into_iter().flatten().collect())
 }
 
+/// Inlined where `kind` is a constant, it becomes a loop with no dispatch on the type.
+#[inline(always)]
+fn fill<'a>(values: &mut Values, kind: CqlType, column: impl Iterator<Item = RawCell<'a>>) {
+    let mut digits = String::new();
+    for raw in column {
+        values.push(cell_or_null(kind, raw, &mut digits));
+    }
+}
+
 pub fn batch(page: &QueryRowsResult, table: &Table, order: Order) -> Result<Batch> {
-    let mut rows = table.builder(page.rows_num());
-    let exact_times = usize::from(table.has_exact_time());
-    let (exact_time, columns) = rows.columns.split_at_mut(exact_times);
-    for_each_row(page, row_columns(table).map(|column| column.kind), |cells| {
-        let time = cells.next(table.time.kind)?;
-        rows.times.push(table.unit.to_millis(time).ok_or_else(|| unreadable("a row has no time"))?);
-        if let [column] = exact_time {
-            column.push(time);
+    let kinds: Vec<CqlType> = row_columns(table).map(|column| column.kind).collect();
+    let (cells, mut rows) = (raw_cells(page, &kinds)?, table.builder(page.rows_num()));
+    let column = |index: usize| cells.chunks_exact(kinds.len()).map(move |row| row[index]);
+    let mut digits = String::new();
+    for raw in column(0) {
+        let time = table.unit.to_millis(cell_or_null(table.time.kind, raw, &mut digits));
+        rows.times.push(time.ok_or_else(|| unreadable("a row has no time"))?);
+    }
+    // An exact time is a column of the batch too.
+    for (values, index) in rows.columns.iter_mut().zip(usize::from(!table.has_exact_time())..) {
+        match kinds[index] {
+            CqlType::Double => fill(values, CqlType::Double, column(index)),
+            CqlType::Float => fill(values, CqlType::Float, column(index)),
+            CqlType::Bigint | CqlType::Timestamp => fill(values, CqlType::Bigint, column(index)),
+            CqlType::Int => fill(values, CqlType::Int, column(index)),
+            kind => fill(values, kind, column(index)),
         }
-        for (values, column) in columns.iter_mut().zip(&table.columns[exact_times..]) {
-            values.push(cells.next(column.kind)?);
-        }
-        Ok(())
-    })?;
+    }
     Ok(rows.finish(order))
 }
