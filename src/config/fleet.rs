@@ -112,6 +112,7 @@ impl RuleEntry {
         let (Self::Speed { name, devices, .. }
         | Self::EngineOn { name, devices, .. }
         | Self::OffRoute { name, devices, .. }) = self;
+        ensure!(!name.trim().is_empty(), "name is empty; answers tell rules apart by it");
         ensure!(
             devices.as_ref().is_none_or(|devices| !devices.is_empty()),
             "devices is empty; leave it out to mean every device"

@@ -86,6 +86,7 @@ async fn a_bad_config_is_refused_with_its_line_and_key() {
         (rule("kind = \"speed\"\nlimit = 30\nzone = \"Yard\""), &["line 1", "Yard", "--geofences"]),
         (rule("kind = \"off_route\"\nroute = \"absent.geojson\"\nmax_distance_m = 5"), &["absent.geojson"]),
         (rule("kind = \"engine_on\"\nfrom = 2026-02-01\nto = 2026-01-01"), &["from must be before to"]),
+        ("[[fleet.rules]]\nname = \" \"\nkind = \"speed\"\nlimit = 30".to_owned(), &["line 1", "name is empty"]),
         (format!("[[keys]]\nsha256 = \"{}\"\nsites = []", "0".repeat(64)), &["line 1", "empty"]),
     ] {
         trendgate(&format!("openapi --config {}", files.write("bad.toml", text))).await.fails_saying(words);
