@@ -67,6 +67,26 @@ async fn a_fractional_heading_does_not_cost_the_fix() {
 }
 
 #[tokio::test]
+async fn a_name_typed_two_ways_is_kept_apart_and_reported() {
+    let two = |header: &str, a: &str, b: &str| format!("{header}\n{a},2024-01-31,1\n{b},2024-02-01,2\n");
+    for other in ["l1 temp", "L1\u{a0} Temp", "L1 Temp.", "L1_Temp", "Ｌ１ Temp"] {
+        let (rows, log) = loaded(two("point_id,ts,value", "L1 Temp", other), "").await;
+        assert_eq!(rows, json!([["L1 Temp", "01-31T00:00", 1.0], [other, "02-01T00:00", 2.0]]));
+        assert!(log.contains("2 names in point_id differ only"), "{log}");
+    }
+    for (text, warning) in [
+        (two("site,point_id,ts,value", "HQ,p", "hq,p"), Some("in site differ only")),
+        (two("vehicle,ts,speed", "van-1", "Van 1"), Some("such as \"Van 1\" and \"van-1\"")),
+        (two("site,point_id,ts,value", "A,temp", "B,Temp"), None),
+        (two("point_id,ts,value", "AHU-1.11", "AHU-11.1"), None),
+    ] {
+        let files = Files::new();
+        let log = Service::start(&format!("demo {}", files.write("file.csv", text))).await.log();
+        assert!(warning.map_or(!log.contains("differ only"), |warning| log.contains(warning)), "{log}");
+    }
+}
+
+#[tokio::test]
 async fn a_repeated_hour_is_settled_by_file_order_in_either_direction() {
     let mut lines =
         ["01:30,1", "02:00,2", "02:30,3", "02:00,4", "02:30,5", "03:00,6"].map(|line| format!("2024-10-27 {line}\n"));

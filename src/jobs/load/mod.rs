@@ -2,6 +2,7 @@
 
 mod columns;
 mod dates;
+mod lookalikes;
 mod numbers;
 mod rows;
 mod sheet;

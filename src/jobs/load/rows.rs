@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::columns::Columns;
 use super::survey::Spellings;
 use super::writer::Writer;
-use super::{Kind, LoadOptions, dates};
+use super::{Kind, LoadOptions, dates, lookalikes};
 use crate::jobs::words::counted;
 use crate::model::cell::{Cell, CqlType, Key};
 use crate::model::error::quote;
@@ -161,6 +161,17 @@ impl<'a> RowReader<'a> {
         Ok(())
     }
 
+    fn lookalike_notes(&self) -> impl Iterator<Item = String> {
+        self.columns.table.keys.iter().enumerate().filter_map(|(index, column)| {
+            if column.kind.is_text() {
+                let names = self.series.values().map(|series| (&series.texts[..index], series.texts[index].as_str()));
+                lookalikes::note(&column.name, names)
+            } else {
+                lookalikes::note(&column.name, self.named_devices.keys().map(|name| (&[][..], name.as_str())))
+            }
+        })
+    }
+
     pub fn notes(&self) -> Vec<String> {
         let mapped = self.named_devices.first_key_value().map(|(name, id)| {
             let count = counted(self.named_devices.len(), "device name");
@@ -173,6 +184,7 @@ impl<'a> RowReader<'a> {
             (self.future_rows, "row", "in the future: loaded, but check the times"),
         ];
         let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
-        mapped.into_iter().chain(counts.map(|(count, noun, what)| format!("{} {what}", counted(count, noun)))).collect()
+        let counts = counts.map(|(count, noun, what)| format!("{} {what}", counted(count, noun)));
+        mapped.into_iter().chain(self.lookalike_notes()).chain(counts).collect()
     }
 }
