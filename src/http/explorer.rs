@@ -21,8 +21,8 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = modules![
-    "api", "card", "chart", "dom", "fleet", "format", "key", "list", "live", "main", "map", "panels", "plot", "range",
-    "series", "sites", "state", "tables", "time", "toolbar", "trips"
+    "api", "card", "chart", "csv", "dom", "fleet", "format", "key", "list", "live", "main", "map", "panels", "plot",
+    "range", "series", "sites", "state", "tables", "time", "toolbar", "trips"
 ];
 
 /// The crate offers plotly.js only as the first of some script elements.

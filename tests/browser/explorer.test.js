@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -49,6 +49,17 @@ function file(name, text) {
 
 /** @param {Page} page */
 const drawn = (page) => page.locator(LINE).first().waitFor({ state: "attached" });
+
+/**
+ * The file that a card's CSV button saves.
+ * @param {Page} page
+ * @param {string} card
+ */
+async function savedCsv(page, card) {
+  const save = page.getByRole("region", { name: card }).getByRole("button", { name: "CSV" });
+  const [download] = await Promise.all([page.waitForEvent("download"), save.click()]);
+  return { name: download.suggestedFilename(), lines: readFileSync(await download.path(), "utf8").trimEnd().split("\n") };
+}
 
 test("points are charted in panels, and a zoom fetches the narrower range", () =>
   visit(browser, demo.origin, async (page) => {
@@ -100,13 +111,37 @@ test("a vehicle shows its track, trips and speed", () =>
     await page.getByRole("link", { name: "Fleet" }).click();
     const map = page.getByRole("region", { name: "Map" });
     await map.locator(".point").first().waitFor();
+    const vehicles = await item(page, "").count();
+    for (const card of ["Vehicles", "Map"]) assert.equal((await savedCsv(page, card)).lines.length, vehicles + 1);
     const { trips } = await answerTo(page, "/trips", () => item(page, "").first().click());
     await page.getByRole("heading", { name: "speed" }).waitFor();
     await map.locator(".trace").nth(1).locator(".js-line").first().waitFor({ state: "attached" });
     assert.ok(trips.length > 0);
     await page.locator("tbody tr").first().waitFor();
     assert.equal(await page.locator("tbody tr").count(), Math.min(200, trips.length));
+    const [header, ...rows] = (await savedCsv(page, "Trips")).lines.map((line) => JSON.parse(`[${line}]`));
+    const saved = rows.map((row) => ["start", "distance_m", "end_lon", "end_lat"].map((name) => row[header.indexOf(name)]));
+    assert.deepEqual(
+      saved,
+      trips.map((/** @type {Schemas["Trip"]} */ trip) => [trip.start, trip.distance_m, ...trip.end_pos]),
+    );
   }));
+
+test("latest values are saved as CSV in which names stay text", async (context) => {
+  const rows = ["=SUM(A1),2015-03-02T10:00:00Z,-2.5", '"a,""b""",2015-03-02T10:00:00Z,NA'];
+  const small = await startDemo("--site", "Lab", file("names.csv", `point_id,ts,value\n${rows.join("\n")}\n`));
+  context.after(small.stop);
+  await visit(browser, small.origin, async (page) => {
+    assert.deepEqual(await savedCsv(page, "Latest values"), {
+      name: "Lab-latest.csv",
+      lines: [
+        '"point_id","ts","value","stale"',
+        `"'=SUM(A1)","2015-03-02T10:00:00.000Z",-2.5,true`,
+        '"a,""b""","2015-03-02T10:00:00.000Z",,true',
+      ],
+    });
+  });
+});
 
 test("a table's field is charted, and a bad key shows the problem", () =>
   visit(

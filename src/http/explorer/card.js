@@ -1,6 +1,7 @@
 // A panel that shows one request: its loading, empty and error states, curl line, CSV link and cost.
 
 import { curlLine, getJson, withToken } from "./api.js";
+import { saveCsv } from "./csv.js";
 import { button, el, setText } from "./dom.js";
 import { formatCost } from "./format.js";
 
@@ -19,9 +20,10 @@ export class Card {
   #notice = el("div", { class: "notice", role: "status" });
   #curl = el("code", { tabindex: "0" });
   #csv = el("a", { download: "" }, "CSV");
+  #save = el("button", { type: "button", hidden: "" }, "CSV");
   #cost = el("span", { class: "cost" });
   #copy = button("Copy", () => this.#copyCurl(), "Copy the curl line");
-  #footer = el("footer", { hidden: "" }, this.#curl, this.#copy, this.#csv, this.#cost);
+  #footer = el("footer", { hidden: "" }, this.#curl, this.#copy, this.#csv, this.#save, this.#cost);
   #request = new AbortController();
   /** @type {Query | undefined} */
   #query;
@@ -101,7 +103,7 @@ export class Card {
    */
   fail(error, retry) {
     this.#answer = undefined;
-    this.body.hidden = true;
+    this.body.hidden = this.#save.hidden = true;
     this.tell(error instanceof Error ? error.message : String(error), button("Try again", retry));
     this.#notice.classList.add("error");
   }
@@ -116,9 +118,20 @@ export class Card {
     this.#footer.hidden = false;
     setText(this.#curl, curlLine(url));
     this.#copy.textContent = "Copy";
+    this.#save.hidden = true;
     this.#csv.hidden = !csv;
     if (csv) this.#csv.href = withToken(csv);
     this.#cost.textContent = stats ? formatCost(stats) : "";
+  }
+
+  /**
+   * Offers rows that the page holds as CSV, until the next `offer`.
+   * @param {string} name
+   * @param {Record<string, unknown>[]} rows
+   */
+  offerRows(name, rows) {
+    this.#save.hidden = rows.length === 0;
+    this.#save.onclick = () => saveCsv(name, rows);
   }
 
   async #draw() {

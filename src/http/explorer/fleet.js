@@ -11,7 +11,7 @@ import { FleetMap } from "./map.js";
 import { onLookChange, seriesColour } from "./plot.js";
 import { isFollowing, rangeParams } from "./range.js";
 import * as state from "./state.js";
-import { MOST_TRIPS, tripTable } from "./trips.js";
+import { MOST_TRIPS, flatTrip, tripTable } from "./trips.js";
 
 /** @typedef {import("./map.js").Marker & { ts: string, speed: number | null }} Vehicle */
 
@@ -105,6 +105,7 @@ class Fleet {
       url: apiUrl(["fleet", "latest"], { stale_after: STALE_AFTER }),
       draw: (positions) => {
         this.#vehicles = new Map(this.#read(positions).map((vehicle) => [vehicle.id, vehicle]));
+        this.listCard.offerRows("fleet-latest", positions.devices);
         this.list.setNames([...new Set([...ids, ...this.#vehicles.keys()])]);
       },
     });
@@ -122,6 +123,7 @@ class Fleet {
       url: apiUrl(["fleet", "latest"], { stale_after: STALE_AFTER }),
       draw: (positions) => {
         const markers = this.#read(positions);
+        this.mapCard.offerRows("fleet-latest", positions.devices);
         this.mapCard.subtitle.textContent = `${counted(markers.length, "vehicle")}; choose one to see its trips`;
         const scene = { name: "fleet", markers, tracks: [], height: Math.max(300, innerHeight - 210) };
         return this.#drawMap(scene, positions.hint ?? "No vehicle has reported a position in the last day.");
@@ -152,6 +154,7 @@ class Fleet {
         const km = Math.round(trips.reduce((sum, trip) => sum + trip.distance_m, 0) / 1000);
         const cut = trips.length > MOST_TRIPS ? `; the newest ${MOST_TRIPS} are listed` : "";
         this.tripsCard.subtitle.textContent = `${counted(trips.length, "trip")}, ${formatNumber(km)} km${cut}`;
+        this.tripsCard.offerRows(`${device}-trips`, trips.map(flatTrip));
         this.tripsCard.body.replaceChildren(tripTable(trips));
         this.tripsCard.body.hidden = trips.length === 0;
         if (trips.length === 0) this.tripsCard.tell("There are no trips in this range.");

@@ -55,6 +55,7 @@ function latestCard(site, signal) {
       card.body.hidden = points.size === 0;
       card.tell(points.size ? "" : "This site has no points.");
       list.setNames([...points.keys()]);
+      card.offerRows(`${site}-latest`, [...points.values()]);
     },
     outage(detail) {
       Object.assign(status, { textContent: "Offline", className: "badge offline" });

@@ -24,6 +24,14 @@ function row(trip) {
   return el("tr", {}, ...cells.map((cell) => el("td", {}, cell)));
 }
 
+/**
+ * A trip with a column for each coordinate.
+ * @param {Schemas["Trip"]} trip
+ */
+export function flatTrip({ start_pos: [start_lon, start_lat], end_pos: [end_lon, end_lat], ...rest }) {
+  return { ...rest, start_lat, start_lon, end_lat, end_lon };
+}
+
 /** @param {Schemas["Trip"][]} trips Oldest first. The table has the newest first. */
 export function tripTable(trips) {
   const head = el("tr", {}, ...HEADINGS.map((text) => el("th", { scope: "col" }, text)));
