@@ -68,14 +68,12 @@ fn raw_cells<'a>(page: &'a QueryRowsResult, kinds: &[CqlType]) -> Result<Vec<Raw
 pub fn rows<T>(
     page: &QueryRowsResult,
     kinds: impl IntoIterator<Item = CqlType>,
-    mut each: impl FnMut(&mut Cells<'_>) -> Result<T>,
+    mut each: impl FnMut(&mut Cells<'_>) -> T,
 ) -> Result<Vec<T>> {
     let kinds: Vec<CqlType> = kinds.into_iter().collect();
-    let mut rows = Vec::with_capacity(page.rows_num());
-    for row in raw_cells(page, &kinds)?.chunks(kinds.len().max(1)) {
-        rows.push(each(&mut Cells { unread: row.iter(), digits: String::new() })?);
-    }
-    Ok(rows)
+    let cells = raw_cells(page, &kinds)?;
+    let rows = cells.chunks(kinds.len().max(1));
+    Ok(rows.map(|row| each(&mut Cells { unread: row.iter(), digits: String::new() })).collect())
 }
 
 /// The cells of one row, in turn.
@@ -140,16 +138,16 @@ pub fn latest_points(page: &QueryRowsResult, table: &LatestTable) -> Result<Vec<
             other => other.to_string().into(),
         };
         let time = cells.next(table.time.kind).integer().filter(|&time| ALL_TIME.contains(time));
-        Ok(LatestPoint { point, time, value: cells.next(table.value.kind).to_scalar() })
+        LatestPoint { point, time, value: cells.next(table.value.kind).to_scalar() }
     })
 }
 
 /// Each partition's series, and the time of one of its rows. One that has only static cells is left out.
 pub fn walked_partitions(page: &QueryRowsResult, table: &Table) -> Result<Vec<(Arc<Series>, i64)>> {
     let partitions = rows(page, table.keys.iter().chain([&table.time]).map(|column| column.kind), |cells| {
-        let keys = table.keys.iter().map(|key| Ok(cells.next(key.kind).to_key())).collect::<Result<_>>()?;
+        let keys = table.keys.iter().map(|key| cells.next(key.kind).to_key()).collect();
         let time = table.unit.to_millis(cells.next(table.time.kind)).filter(|&time| ALL_TIME.contains(time));
-        Ok(time.map(|time| (Series::new(keys), time)))
+        time.map(|time| (Series::new(keys), time))
     })?;
     Ok(partitions.into_iter().flatten().collect())
 }

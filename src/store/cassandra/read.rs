@@ -138,7 +138,7 @@ impl Store for Cassandra {
             Select { cql: cql::sites(&table), values: Bound::default(), first_rows: None, lane: caller.lane.clone() };
         let kind = table.site.kind;
         self.pages(select)
-            .map(move |page| decode::rows(&page?, [kind], |cells| Ok(cells.next(kind).to_key())))
+            .map(move |page| decode::rows(&page?, [kind], |cells| cells.next(kind).to_key()))
             .try_concat()
             .boxed()
     }

@@ -38,7 +38,7 @@ impl Cassandra {
             && let Some(page) = pages.try_next().await?
         {
             rows.extend(decode::rows(&page, kinds.iter().copied(), |cells| {
-                kinds.iter().map(|_| Ok(cells.next_bytes().unwrap_or_default().to_vec())).collect()
+                kinds.iter().map(|_| cells.next_bytes().unwrap_or_default().to_vec()).collect()
             })?);
         }
         Ok(rows)
