@@ -39,9 +39,13 @@ pub enum Read {
 
 impl Floor {
     pub async fn connect() -> Result<Self> {
+        Self::on("bench").await
+    }
+
+    pub async fn on(keyspace: &str) -> Result<Self> {
         let session = SessionBuilder::new()
             .known_node(node())
-            .use_keyspace("bench", false)
+            .use_keyspace(keyspace, false)
             .build()
             .await?;
         let readings = "SELECT ts, value, quality FROM readings_by_point_day \

@@ -1,6 +1,7 @@
 //! trendgate against a bare driver and a Python service, on the local Cassandra. `benches/run`
 //! starts it.
 
+mod archive;
 mod crowd;
 mod floor;
 mod measure;
@@ -56,6 +57,9 @@ async fn main() -> Result<()> {
     }
     if is_chosen("reports") {
         reports::run().await?;
+    }
+    if is_chosen("archive") {
+        archive::run().await?;
     }
     if is_chosen("crowd") {
         crowd::run().await?;

@@ -8,8 +8,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use scylla::client::session_builder::SessionBuilder;
 use scylla::statement::batch::{Batch, BatchType};
 use scylla::value::{CqlDate, CqlTimestamp};
+use tempfile::NamedTempFile;
 
-use crate::services::{ROLLUPS, node, trendgate};
+use crate::services::{ROLLUPS, node, trendgate, trendgate_on};
 
 pub const HOUR: i64 = 3_600_000;
 pub const DAY: i64 = 24 * HOUR;
@@ -38,13 +39,52 @@ fn run(arguments: &[&str]) -> Result<()> {
 }
 
 fn load(kind: &str, header: &str, rows: impl Iterator<Item = String>) -> Result<()> {
-    let mut file = BufWriter::new(tempfile::NamedTempFile::new()?);
+    run(&[
+        "load",
+        kind,
+        &csv_file(header, rows)?.path().to_string_lossy(),
+    ])
+}
+
+fn csv_file(header: &str, rows: impl Iterator<Item = String>) -> Result<NamedTempFile> {
+    let mut file = BufWriter::new(NamedTempFile::new()?);
     [header.to_owned()]
         .into_iter()
         .chain(rows)
         .try_for_each(|row| writeln!(file, "{row}"))?;
-    let file = file.into_inner()?;
-    run(&["load", kind, &file.path().to_string_lossy()])
+    Ok(file.into_inner()?)
+}
+
+/// A noisy reading of a minute of the year.
+fn reading(point: usize, minute: i64) -> String {
+    let value =
+        600.0 + 250.0 * (minute as f64 / 229.2 + point as f64).sin() + 40.0 * fastrand::f64();
+    format!(
+        "HQ,L3-Z0{point}.CO2,{},{value:.2},{}",
+        YEAR + minute * 60_000,
+        u8::from(fastrand::u8(..) == 0)
+    )
+}
+
+/// A keyspace that has nothing but some points over the year's first days.
+pub async fn seed_alone(keyspace: &str, points: usize, days: i64) -> Result<()> {
+    let run = |arguments: &[&str]| {
+        let status = trendgate_on(keyspace, arguments).status()?;
+        ensure!(status.success(), "{arguments:?} failed");
+        Ok(())
+    };
+    run(&["init"])?;
+    if crate::floor::Floor::on(keyspace)
+        .await?
+        .has_site("HQ")
+        .await?
+    {
+        return Ok(());
+    }
+    let of_point = |point: usize| (0..days * 1_440).map(move |minute| reading(point, minute));
+    let file = csv_file(READINGS, (0..points).flat_map(of_point))?;
+    run(&["load", "readings", &file.path().to_string_lossy()])?;
+    flush()
 }
 
 /// A vehicle that drives for 40 minutes of every two hours.
@@ -175,16 +215,6 @@ pub async fn seed() -> Result<()> {
         .has_site("Campus")
         .await?
     {
-        let reading = |point: usize, minute: i64| {
-            let value = 600.0
-                + 250.0 * (minute as f64 / 229.2 + point as f64).sin()
-                + 40.0 * fastrand::f64();
-            format!(
-                "HQ,L3-Z0{point}.CO2,{},{value:.2},{}",
-                YEAR + minute * 60_000,
-                u8::from(fastrand::u8(..) == 0)
-            )
-        };
         load(
             "readings",
             READINGS,

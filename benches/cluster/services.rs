@@ -19,10 +19,14 @@ pub fn node() -> String {
 }
 
 pub fn trendgate(arguments: &[&str]) -> Command {
+    trendgate_on("bench", arguments)
+}
+
+pub fn trendgate_on(keyspace: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_trendgate"));
     command
         .args(arguments)
-        .args(["--nodes", &node(), "--keyspace", "bench"]);
+        .args(["--nodes", &node(), "--keyspace", keyspace]);
     command
 }
 
@@ -158,14 +162,19 @@ impl Service {
     }
 
     pub fn peak_mib(&self) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let kib = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?
-                .trim_end_matches("kB")
-                .trim()
-                .parse::<f64>()
-                .ok()
-        });
-        Ok(kib.context("no VmHWM")? / 1_024.0)
+        peak_mib(&self.process)
     }
+}
+
+/// It fails once the process has ended.
+pub fn peak_mib(process: &Child) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id()))?;
+    let kib = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?
+            .trim_end_matches("kB")
+            .trim()
+            .parse::<f64>()
+            .ok()
+    });
+    Ok(kib.context("no VmHWM")? / 1_024.0)
 }

@@ -31,6 +31,8 @@ enum Command {
     Load(tables::Load),
     /// Materialise hourly rollups and device-day summaries
     Rollup(tables::Rollup),
+    /// Copy closed days to Parquet files, in a folder or on S3
+    Archive(tables::Archive),
     /// Print the --config TOML that serves an existing table
     Inspect(tables::Inspect),
     /// Size a partition and an estate
@@ -78,6 +80,7 @@ async fn execute(command: Command) -> Result<()> {
         Command::Init(init) => init.run().await,
         Command::Load(load) => load.run().await,
         Command::Rollup(rollup) => rollup.run().await,
+        Command::Archive(archive) => archive.run().await,
         Command::Inspect(inspect) => inspect.run().await,
         Command::Size(size) if size.json => {
             print(serde_json::to_string_pretty(&size.sizes())? + "\n")

@@ -1,6 +1,7 @@
-//! The commands that work on a cluster's tables and then end: `init`, `load`, `rollup` and
-//! `inspect`.
+//! The commands that work on a cluster's tables and then end: `init`, `load`, `rollup`,
+//! `archive` and `inspect`.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use super::print;
 use crate::config::{Config, ConfigOptions, parse_source, table_to_toml, tables_from_toml};
 use crate::engine::Backend;
 use crate::jobs::Target;
+use crate::jobs::archive::ArchiveOptions;
 use crate::jobs::init::{Replicas, add_derived_columns, parse_replicas, statements};
 use crate::jobs::inspect::{InspectOptions, Inspection, inspect, read_back};
 use crate::jobs::load::{Kind, LoadOptions, dry_run, load};
@@ -252,8 +254,34 @@ impl Rollup {
     pub async fn run(self) -> Result<()> {
         let needed = [&hourly_rollups::FORMAT, &device_days::FORMAT];
         let optional = [&packed_rollups::FORMAT, &checkpoints::FORMAT];
-        let target = self.place.target_with(&needed, &optional).await?;
+        // Whoever listed a unit has made the tables.
+        let target = if self.options.units.run_unit {
+            self.place.target().await?
+        } else {
+            self.place.target_with(&needed, &optional).await?
+        };
         self.options.run(target, |line| eprintln!("{line}")).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Archive {
+    #[command(flatten)]
+    options: ArchiveOptions,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Archive {
+    pub async fn run(self) -> Result<()> {
+        let (cassandra, config) = self.place.connect().await?;
+        let target = self.place.target_on(cassandra.clone(), config).await?;
+        let mut schemas = HashMap::new();
+        for table in target.backend.tables.served() {
+            let schema = cassandra.schema(&table.source).await?;
+            schemas.extend(schema.map(|schema| (table.source.clone(), schema)));
+        }
+        self.options.run(target, schemas).await
     }
 }
 

@@ -8,7 +8,7 @@ pub mod lines;
 pub mod lists;
 mod local_times;
 mod number_rows;
-mod parquet;
+pub mod parquet;
 pub mod prometheus;
 pub mod records;
 mod text;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::basic::{Compression, Encoding, LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::Result as ParquetResult;
-use parquet::file::properties::WriterProperties;
+use parquet::file::metadata::SortingColumn;
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type;
+use parquet::schema::types::{ColumnPath, Type};
 
 use super::records::{Columns, Encoder, Records};
 use super::text::write_plain;
@@ -24,7 +25,7 @@ pub struct Parquet<R> {
 }
 
 /// A `decimal` or `varint` is text, since no one precision and scale would hold every value.
-fn column_type((name, kind): &(String, CqlType)) -> ParquetResult<Arc<Type>> {
+pub fn column_type((name, kind): &(String, CqlType)) -> ParquetResult<Arc<Type>> {
     let (physical, logical) = match kind {
         CqlType::Double => (Physical::DOUBLE, None),
         CqlType::Float => (Physical::FLOAT, None),
@@ -96,6 +97,26 @@ fn write_cells<'a>(
 
 impl<R: Records> Parquet<R> {
     pub fn new(columns: &Columns) -> Result<Self> {
+        Self::open(columns, WriterProperties::builder())
+    }
+
+    /// For records that are sorted by their first columns, of which the last is a time. That is
+    /// stored as its steps, which take little room when readings are regular.
+    pub fn sorted(columns: &Columns, sorted_by: usize) -> Result<Self> {
+        let order = (0..sorted_by).map(|column| SortingColumn {
+            column_idx: column as i32,
+            descending: false,
+            nulls_first: false,
+        });
+        let time = ColumnPath::from(columns[sorted_by - 1].0.as_str());
+        let properties = WriterProperties::builder()
+            .set_sorting_columns(Some(order.collect()))
+            .set_column_dictionary_enabled(time.clone(), false)
+            .set_column_encoding(time, Encoding::DELTA_BINARY_PACKED);
+        Self::open(columns, properties)
+    }
+
+    fn open(columns: &Columns, properties: WriterPropertiesBuilder) -> Result<Self> {
         let open = || {
             let schema = Type::group_type_builder("rows").with_fields(
                 columns
@@ -103,9 +124,7 @@ impl<R: Records> Parquet<R> {
                     .map(column_type)
                     .collect::<ParquetResult<_>>()?,
             );
-            let properties = WriterProperties::builder()
-                .set_compression(Compression::SNAPPY)
-                .build();
+            let properties = properties.set_compression(Compression::SNAPPY).build();
             SerializedFileWriter::new(Vec::new(), Arc::new(schema.build()?), Arc::new(properties))
         };
         Ok(Self {

@@ -1,16 +1,17 @@
-//! The reads of `load` and `rollup`. A job has no API key, so no scope applies, and it has no
+//! The reads of `load`, `rollup` and `archive`. A job has no API key, so no scope applies, and it has no
 //! limits.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Semaphore;
 
 use super::read::derived;
 use super::read::events::VehicleRead;
 use super::read::hours::typed_hours;
-use super::read::prefetch::Pace;
+use super::read::prefetch::{Pace, concatenate, read_ahead};
 use super::read::raw::{self, LOOKUPS_AT_ONCE};
 use super::read::reader::{Backend, ReadOptions, Reader};
 use super::read::slice::Slice;
@@ -190,6 +191,24 @@ impl JobReader {
             feed(&SeriesData::Raw(batch), fields, &mut hours);
         }
         Ok(hours.into_iter().map(Hours::finish).collect())
+    }
+
+    /// The rows of one series after another, each in ascending time, with the series' index.
+    pub fn rows_by_series(
+        &self,
+        table: &Arc<Table>,
+        series: Vec<Arc<SeriesKey>>,
+        range: TimeRange,
+    ) -> BoxStream<'static, Result<(usize, Batch)>> {
+        let (reader, table) = (self.0.clone(), table.clone());
+        let pace = Pace::for_series(READS_AT_ONCE);
+        let start = move |(index, key): (usize, Arc<SeriesKey>)| {
+            let slice = Slice::unscoped(&table, &key, range);
+            let batches = raw::batches(&reader, slice, Order::Asc, pace);
+            read_ahead(batches.map_ok(move |batch| (index, batch)).boxed(), pace)
+        };
+        let opening = stream::iter(series).enumerate().map(start);
+        concatenate(opening, |_| READS_AT_ONCE)
     }
 
     pub async fn stored_hours(

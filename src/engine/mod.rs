@@ -8,7 +8,7 @@
 //! | `read` | Streams of rows and rollups, within a request's limits |
 //! | `questions` | A file for each kind of question, which puts those steps in order |
 //! | `admission`, `memory` | How much may be in progress at once |
-//! | `job` | The reads of `load` and `rollup` |
+//! | `job` | The reads of `load`, `rollup` and `archive` |
 
 mod admission;
 mod job;

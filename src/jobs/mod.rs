@@ -1,5 +1,6 @@
-//! What is not serving: creating, filling, summarising, describing and sizing tables.
+//! What is not serving: creating, filling, summarising, archiving, describing and sizing tables.
 
+pub mod archive;
 pub mod init;
 pub mod inspect;
 pub mod load;
@@ -7,6 +8,8 @@ pub mod names;
 pub mod rollup;
 pub mod sample;
 pub mod size;
+mod span;
+mod units;
 mod words;
 
 use std::io::IsTerminal;
@@ -19,6 +22,7 @@ use parking_lot::Mutex;
 use crate::engine::{Backend, JobReader};
 use crate::model::fleet::Fleet;
 use crate::store::Sink;
+use crate::store::throttled::Throttled;
 
 const LOGGED_PROGRESS_EVERY: Duration = Duration::from_secs(5);
 
@@ -34,12 +38,21 @@ impl Target {
     fn reader(&self) -> JobReader {
         JobReader::new(self.backend.clone())
     }
+
+    /// Holds its readers to a rate. A rate of 0 is no bound.
+    fn throttled(mut self, rows_per_second: u32) -> Self {
+        if rows_per_second > 0 {
+            self.backend.store = Arc::new(Throttled::new(self.backend.store, rows_per_second));
+        }
+        self
+    }
 }
 
 /// A bar on a terminal, and a line now and then in a log.
+#[derive(Clone)]
 struct Progress {
     bar: ProgressBar,
-    logged_at: Mutex<Instant>,
+    logged_at: Arc<Mutex<Instant>>,
 }
 
 impl Progress {
@@ -52,12 +65,27 @@ impl Progress {
             .with_finish(indicatif::ProgressFinish::AndClear);
         Self {
             bar,
-            logged_at: Mutex::new(Instant::now()),
+            logged_at: Arc::new(Mutex::new(Instant::now())),
         }
     }
 
     fn reach(&self, done: u64) {
         self.bar.set_position(done);
+        self.log_now_and_then();
+    }
+
+    fn step(&self) {
+        self.bar.inc(1);
+        self.log_now_and_then();
+    }
+
+    /// Prints a line above the bar.
+    fn say(&self, line: &str) {
+        self.bar.suspend(|| eprintln!("{line}"));
+    }
+
+    fn log_now_and_then(&self) {
+        let done = self.bar.position();
         let mut logged_at = self.logged_at.lock();
         if logged_at.elapsed() > LOGGED_PROGRESS_EVERY && !std::io::stderr().is_terminal() {
             *logged_at = Instant::now();
@@ -67,9 +95,5 @@ impl Progress {
                 (done * 100 / self.bar.length().unwrap_or(1).max(1)).min(100)
             );
         }
-    }
-
-    fn step(&self) {
-        self.reach(self.bar.position() + 1);
     }
 }

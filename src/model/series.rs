@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::catalog::{Description, label_key};
 use super::cell::Key;
 
@@ -11,18 +13,31 @@ pub const POINT: &str = "point";
 pub const DEVICE: &str = "device";
 
 /// The values of a table's key columns. Series sort by the bytes of their text.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Vec<Key>", into = "Vec<Key>")]
 pub struct SeriesKey {
     pub texts: Vec<String>,
     pub keys: Vec<Key>,
 }
 
-impl SeriesKey {
-    pub fn new(keys: Vec<Key>) -> Arc<Self> {
-        Arc::new(Self {
+impl From<Vec<Key>> for SeriesKey {
+    fn from(keys: Vec<Key>) -> Self {
+        Self {
             texts: keys.iter().map(Key::to_string).collect(),
             keys,
-        })
+        }
+    }
+}
+
+impl From<SeriesKey> for Vec<Key> {
+    fn from(series: SeriesKey) -> Self {
+        series.keys
+    }
+}
+
+impl SeriesKey {
+    pub fn new(keys: Vec<Key>) -> Arc<Self> {
+        Arc::new(keys.into())
     }
 
     pub fn of_texts<const N: usize>(texts: [&str; N]) -> Arc<Self> {

@@ -1,13 +1,13 @@
 """The binary that TRENDGATE_BIN names, serving data from the local Cassandra."""
 
 import contextlib
-import os
 import subprocess
 import time
-import uuid
 
 import pytest
 import requests
+from cluster import BINARY, Keyspace
+from minio import running_minio
 
 ODD_ROWS = "site,point_id,ts,value,quality\nOdd,=é,2026-10-27 08:15:00.123,,1\nOdd,=é,2026-10-27 08:16,-1.5,\n"
 
@@ -15,11 +15,10 @@ ODD_ROWS = "site,point_id,ts,value,quality\nOdd,=é,2026-10-27 08:15:00.123,,1\n
 @contextlib.contextmanager
 def served(jobs, flags):
     """Runs the jobs on a new keyspace, and gives the URL of a service on it."""
-    binary = os.environ["TRENDGATE_BIN"]
-    place = ["--nodes", f"127.0.0.1:{os.environ.get('CASSANDRA_PORT', 9042)}", "--keyspace", f"py_{uuid.uuid4().hex}"]
+    keyspace = Keyspace()
     for job in (["init"], *jobs, ["rollup"]):
-        subprocess.run([binary, *job, *place], check=True)
-    command = [binary, "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", *flags, *place]
+        keyspace.run(*job)
+    command = [BINARY, "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", *flags, *keyspace.flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
         try:
             url = service.stdout.readline().split()[-1]
@@ -41,3 +40,9 @@ def api(tmp_path_factory):
     odd.write_text(ODD_ROWS, encoding="utf-8")
     with served([["load", "sample"], ["load", "readings", odd]], ["--max-partitions", "2000"]) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with running_minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server

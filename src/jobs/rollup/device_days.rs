@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::pass::{Extents, Pass};
 use crate::engine::JobReader;
-use crate::jobs::{Progress, Target};
+use crate::jobs::Target;
 use crate::model::derived::device_days::{
     self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME, days_key, roster_key,
 };
@@ -178,6 +178,10 @@ impl<'a> Summariser<'a> {
         Ok(new.len() + changed.len())
     }
 
+    async fn enrolled(&self) -> Result<BTreeSet<Arc<SeriesKey>>> {
+        Ok(self.reader.roster().await?.into_iter().collect())
+    }
+
     /// The mark comes last, so that a half-written roster is never taken for the fleet.
     async fn enrol(&self, devices: impl Iterator<Item = &Arc<SeriesKey>>) -> Result<()> {
         let roster = roster_key(self.events);
@@ -191,8 +195,12 @@ impl<'a> Summariser<'a> {
     }
 }
 
-/// Newest days first. A day is marked complete only once every device's row is written.
-pub(super) async fn summarise_all(target: &Target, extents: &Extents, pass: Pass) -> Result<usize> {
+/// The fleet's days of a pass, in runs that are summarised together. The newest come first.
+pub(super) fn runs_of_days(
+    target: &Target,
+    extents: &Extents,
+    pass: Pass,
+) -> Result<Vec<Vec<TimeRange>>> {
     let job = Summariser::new(target)?;
     let mut ranges: Vec<TimeRange> = extents
         .iter()
@@ -204,45 +212,63 @@ pub(super) async fn summarise_all(target: &Target, extents: &Extents, pass: Pass
         .flat_map(|range| job.days(range, pass.settled))
         .collect();
     days.dedup();
-    let enrolled: BTreeSet<Arc<SeriesKey>> = job.reader.roster().await?.into_iter().collect();
-    let batches: Vec<&[TimeRange]> = days
+    let mut runs: Vec<Vec<TimeRange>> = days
         .chunk_by(|a, b| a.to == b.from)
         .flat_map(|days| days.chunks(DAYS_AT_ONCE))
+        .map(<[TimeRange]>::to_vec)
         .collect();
-    let progress = Progress::new("summarising device-days".to_owned(), batches.len() as u64);
-    let mut written = 0;
-    for days in batches.into_iter().rev() {
-        let all = days[0].hull(days[days.len() - 1]);
-        let stored = job.stored(all).await?;
-        let is_due = |day: &TimeRange| day.to > pass.redo_from || !stored.is_done(day);
-        let due = days.iter().copied().filter(is_due).reduce(TimeRange::hull);
-        let outdated: BTreeSet<&String> =
-            stored.outdated.iter().map(|(_, device)| device).collect();
-        // A device that is new to a fleet with a roster may have rows in days that are complete.
-        let range_of = |device: &Arc<SeriesKey>| {
-            let is_known = enrolled.is_empty() || enrolled.contains(device);
-            if is_known && !outdated.contains(&device.texts[0]) {
-                due
-            } else {
-                Some(all)
-            }
-        };
-        let work = extents.iter().filter_map(|(device, extent)| {
-            Some((
-                device,
-                range_of(device).filter(|range| range.overlaps(*extent))?,
-            ))
-        });
-        written += job.summarise(work.collect(), &stored, pass.force).await?;
-        job.write_names(
-            &job.series,
-            days.iter()
-                .filter(|day| is_due(day))
-                .map(|day| (day.from, DAY_IS_COMPLETE)),
-        )
-        .await?;
-        progress.step();
-    }
+    runs.reverse();
+    Ok(runs)
+}
+
+/// Returns how many rows it wrote. A day is marked complete only once every device's row is.
+pub(super) async fn summarise_run(
+    target: &Target,
+    extents: &Extents,
+    days: &[TimeRange],
+    pass: Pass,
+) -> Result<usize> {
+    let job = Summariser::new(target)?;
+    let enrolled = job.enrolled().await?;
+    let all = days
+        .iter()
+        .copied()
+        .reduce(TimeRange::hull)
+        .unwrap_or_default();
+    let stored = job.stored(all).await?;
+    let is_due = |day: &TimeRange| day.to > pass.redo_from || !stored.is_done(day);
+    let due = days.iter().copied().filter(is_due).reduce(TimeRange::hull);
+    let outdated: BTreeSet<&String> = stored.outdated.iter().map(|(_, device)| device).collect();
+    // A device that is new to a fleet with a roster may have rows in days that are complete.
+    let range_of = |device: &Arc<SeriesKey>| {
+        let is_known = enrolled.is_empty() || enrolled.contains(device);
+        if is_known && !outdated.contains(&device.texts[0]) {
+            due
+        } else {
+            Some(all)
+        }
+    };
+    let work = extents.iter().filter_map(|(device, extent)| {
+        Some((
+            device,
+            range_of(device).filter(|range| range.overlaps(*extent))?,
+        ))
+    });
+    let written = job.summarise(work.collect(), &stored, pass.force).await?;
+    job.write_names(
+        &job.series,
+        days.iter()
+            .filter(|day| is_due(day))
+            .map(|day| (day.from, DAY_IS_COMPLETE)),
+    )
+    .await?;
+    Ok(written)
+}
+
+/// Adds the new devices to the roster. Call it once every run of days is done.
+pub(super) async fn enrol_new(target: &Target, extents: &Extents, pass: Pass) -> Result<()> {
+    let job = Summariser::new(target)?;
+    let enrolled = job.enrolled().await?;
     // Enrolling a new device says that its past is done, which a pass over a part of it cannot
     // claim.
     let is_left_out = |extent: &TimeRange| {
@@ -262,7 +288,7 @@ pub(super) async fn summarise_all(target: &Target, extents: &Extents, pass: Pass
     if !extents.is_empty() {
         job.enrol(new.into_iter()).await?;
     }
-    Ok(written)
+    Ok(())
 }
 
 /// Does nothing for a fleet that was never summarised. An event can change the days next to its

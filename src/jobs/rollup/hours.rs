@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
 
 use super::packs::Packer;
-use super::pass::{Extents, MONTHS_AT_ONCE, Pass};
+use super::pass::{Extents, MONTHS_AT_ONCE, Pass, SeriesMonth};
 use crate::engine::JobReader;
 use crate::jobs::{Progress, Target};
 use crate::model::derived::format::rows_of;
@@ -23,7 +24,7 @@ use crate::model::time::{self, ALL_TIME, DAY, HOUR, TimeRange, floor_to, join_ra
 use crate::model::zone::Tz;
 use crate::store::{Nulls, write_series};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub written: usize,
     /// Hours left alone because their raw rows are now fewer.
@@ -259,7 +260,7 @@ impl<'a> Roller<'a> {
 }
 
 async fn total(
-    progress: Progress,
+    progress: &Progress,
     months: impl Iterator<Item = impl Future<Output = Result<Outcome>>>,
 ) -> Result<Outcome> {
     let mut outcomes = stream::iter(months).buffer_unordered(MONTHS_AT_ONCE);
@@ -271,30 +272,31 @@ async fn total(
     Ok(total)
 }
 
-/// Newest month first, so that recent charts are the first to get quick.
-pub(super) async fn roll_all(
-    target: &Target,
-    table: &Arc<Table>,
-    extents: &Extents,
-    pass: Pass,
-) -> Result<Outcome> {
-    let roller = Roller::new(target, table)?;
+/// Newest first, so that recent charts are the first to get quick.
+pub(super) fn months(extents: &Extents, pass: Pass) -> Vec<SeriesMonth> {
     let whole_days = |extent: &TimeRange| extent.whole_days().intersect(pass.range);
-    let mut months: Vec<_> = extents
+    let mut months: Vec<SeriesMonth> = extents
         .iter()
         .flat_map(|(series, extent)| {
-            cut(whole_days(extent), Period::MONTH).map(move |month| (series, month))
+            cut(whole_days(extent), Period::MONTH).map(|month| (series.clone(), month))
         })
         .collect();
     months.sort_by_key(|(_, month)| std::cmp::Reverse(month.to));
-    let progress = Progress::new(format!("rolling up {}", table.source), months.len() as u64);
-    total(
-        progress,
-        months
-            .into_iter()
-            .map(|(series, month)| roller.catch_up(series, month, pass)),
-    )
-    .await
+    months
+}
+
+pub(super) async fn roll_months(
+    target: &Target,
+    table: &Arc<Table>,
+    months: &[SeriesMonth],
+    pass: Pass,
+    progress: &Progress,
+) -> Result<Outcome> {
+    let roller = Roller::new(target, table)?;
+    let work = months
+        .iter()
+        .map(|(series, month)| roller.catch_up(series, *month, pass));
+    total(progress, work).await
 }
 
 pub(super) async fn refresh(
@@ -313,7 +315,7 @@ pub(super) async fn refresh(
         .collect();
     let progress = Progress::new("refreshing rollups".to_owned(), months.len() as u64);
     total(
-        progress,
+        &progress,
         months
             .into_iter()
             .map(|(series, month)| roller.refresh(series, month)),

@@ -7,8 +7,10 @@ mod hours;
 mod options;
 mod packs;
 mod pass;
+mod rounds;
 mod schedule;
 mod table_job;
+mod turn;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use anyhow::Result;
 
 use self::hours::Outcome;
 pub use self::options::RollupOptions;
+use self::rounds::Rounds;
 use self::schedule::Reach;
 use self::table_job::TableJob;
 use super::Target;
@@ -26,14 +29,11 @@ use crate::model::derived::hourly_rollups;
 use crate::model::series::SeriesKey;
 use crate::model::table::Table;
 use crate::model::time::{self, HOUR, MINUTE, TimeRange};
-use crate::store::throttled::Throttled;
 
 impl RollupOptions {
     /// Runs once, or for ever with `--follow`. `report` gets a line for each table of each pass.
-    pub async fn run(&self, mut target: Target, report: impl Fn(String)) -> Result<()> {
-        if let Some(rate) = self.rows_per_second() {
-            target.backend.store = Arc::new(Throttled::new(target.backend.store, rate));
-        }
+    pub async fn run(&self, target: Target, report: impl Fn(String)) -> Result<()> {
+        let target = target.throttled(self.rows_per_second());
         let tables = self.chosen_tables(&target)?.into_iter();
         let mut jobs: Vec<_> = tables
             .map(|(table, sites)| TableJob::new(&target, table, sites, &report))
@@ -41,19 +41,28 @@ impl RollupOptions {
         if self.follow {
             return self.keep_following(&mut jobs, &report).await;
         }
-        let now = time::now();
-        let pass = self.pass(now)?;
         let cost = Cost::start();
-        for job in &mut jobs {
-            if self.repack {
-                job.repack(pass).await?;
-            } else {
-                job.run(self.schedule(), self.first_reach(), pass, now)
-                    .await?;
-            }
+        self.take_turns(&mut jobs, self.first_reach(), time::now())
+            .await?;
+        if !self.units.is_one_step() {
+            report(cost.so_far());
         }
-        report(cost.so_far());
         Ok(())
+    }
+
+    async fn take_turns(
+        &self,
+        tables: &mut [TableJob<'_, impl Fn(String)>],
+        least: Reach,
+        now: i64,
+    ) -> Result<()> {
+        let mut rounds = Rounds {
+            options: self,
+            tables,
+            least,
+            now,
+        };
+        self.units.run(&mut rounds).await
     }
 
     /// A table that fails is tried again by itself, and keeps no other waiting.
@@ -63,7 +72,7 @@ impl RollupOptions {
         report: &impl Fn(String),
     ) -> Result<()> {
         let mut turns = vec![
-            Turn {
+            NextTurn {
                 at: i64::MIN,
                 least: self.first_reach()
             };
@@ -78,7 +87,10 @@ impl RollupOptions {
                 .zip(&mut turns)
                 .filter(|(_, turn)| turn.at <= now);
             for (job, turn) in due {
-                match job.run(self.schedule(), turn.least, pass, now).await {
+                match self
+                    .take_turns(std::slice::from_mut(job), turn.least, now)
+                    .await
+                {
                     Ok(()) => {
                         turn.at = pass.range.to + HOUR + time::millis(self.settle);
                         turn.least = Reach::NewHours;
@@ -99,7 +111,7 @@ impl RollupOptions {
 
 /// When a follower next works on a table, and the least that it then does.
 #[derive(Clone, Copy)]
-struct Turn {
+struct NextTurn {
     at: i64,
     least: Reach,
 }

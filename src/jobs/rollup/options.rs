@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 
 use super::pass::Pass;
 use super::schedule::{Reach, Schedule};
 use crate::jobs::Target;
+use crate::jobs::span::asked_range;
+use crate::jobs::units::UnitOptions;
 use crate::model::table::Table;
 use crate::model::time::{self, ALL_TIME, HOUR, TimeRange, ceil_to, floor_to};
-use crate::model::time_text::parse_time;
-use crate::model::zone::Tz;
 
 const FOLLOWING_ROWS_PER_SECOND: u32 = 100_000;
 
@@ -30,7 +30,7 @@ pub struct RollupOptions {
     #[arg(long = "table", value_name = "NAME")]
     tables: Vec<String>,
     /// Keep running, and roll each hour up once it has settled
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["list_units", "run_unit"])]
     pub(super) follow: bool,
     /// Do only what is new since the last run, as --follow does, and then end; for cron
     #[arg(long, conflicts_with_all = ["from", "to", "follow"])]
@@ -77,6 +77,8 @@ pub struct RollupOptions {
     /// Read no faster than this; 0 is no bound [default: 100000 with --follow, else 0]
     #[arg(long, value_name = "N")]
     max_rows_per_s: Option<u32>,
+    #[command(flatten)]
+    pub units: UnitOptions,
 }
 
 impl Default for RollupOptions {
@@ -97,6 +99,7 @@ impl Default for RollupOptions {
             settle,
             force: false,
             max_rows_per_s: None,
+            units: UnitOptions::default(),
         }
     }
 }
@@ -110,26 +113,11 @@ impl RollupOptions {
     }
 
     pub(super) fn pass(&self, now: i64) -> Result<Pass> {
-        let parse = |flag: &str, text: &Option<String>| {
-            text.as_deref()
-                .map(|text| {
-                    parse_time(text, Tz::UTC, now).map_err(|why| anyhow!("{flag} {text:?}: {why}"))
-                })
-                .transpose()
-        };
-        let from = parse("--from", &self.from)?;
-        let to = parse("--to", &self.to)?;
-        ensure!(
-            from.zip(to).is_none_or(|(from, to)| from <= to),
-            "--from is after --to"
-        );
-        let asked = TimeRange::new(
-            floor_to(from.unwrap_or(ALL_TIME.from), HOUR),
-            ceil_to(to.unwrap_or(ALL_TIME.to), HOUR),
-        );
+        let asked = asked_range(self.from.as_deref(), self.to.as_deref(), now)?;
+        let asked = TimeRange::new(floor_to(asked.from, HOUR), ceil_to(asked.to, HOUR));
         let settled = floor_to(now - time::millis(self.settle), HOUR);
         let range = asked.intersect(TimeRange::new(ALL_TIME.from, settled));
-        let redo_from = if from.or(to).is_some() || self.repack {
+        let redo_from = if self.from.is_some() || self.to.is_some() || self.repack {
             ALL_TIME.from
         } else {
             now - time::millis(self.redo)
@@ -162,10 +150,10 @@ impl RollupOptions {
         }
     }
 
-    /// `None` if there is no bound.
-    pub(super) fn rows_per_second(&self) -> Option<u32> {
+    /// 0 is no bound.
+    pub(super) fn rows_per_second(&self) -> u32 {
         let default = self.follow.then_some(FOLLOWING_ROWS_PER_SECOND);
-        self.max_rows_per_s.or(default).filter(|&rate| rate > 0)
+        self.max_rows_per_s.or(default).unwrap_or(0)
     }
 
     /// The tables to do, each with the sites that it is limited to, if any.

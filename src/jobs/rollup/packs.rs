@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::pass::{MONTHS_AT_ONCE, Pass};
+use super::pass::{MONTHS_AT_ONCE, Pass, SeriesMonth};
 use crate::engine::JobReader;
 use crate::jobs::{Progress, Target};
 use crate::model::derived::format::rows_of;
@@ -170,14 +170,14 @@ impl<'a> Packer<'a> {
         self.write_withdrawn(key, overtaken).await
     }
 
-    /// Packs whatever the typed table has of a raw table's wanted series, whoever wrote it, and
-    /// whether or not its raw rows live.
-    pub async fn pack_all(
+    /// Whatever the typed table has of a raw table's wanted series, whoever wrote it, and whether
+    /// or not its raw rows live. The newest come first.
+    pub async fn months(
         &self,
         raw: &Table,
         is_wanted: impl Fn(&SeriesKey) -> bool,
         pass: Pass,
-    ) -> Result<usize> {
+    ) -> Result<Vec<SeriesMonth>> {
         let source = raw.source.to_string();
         let fields: Vec<String> = raw.numeric_fields().map(|field| field.name).collect();
         let is_ours = |key: &SeriesKey| match &key.texts[..] {
@@ -204,16 +204,25 @@ impl<'a> Packer<'a> {
                     .await,
             )?;
         }
-        let progress = Progress::new(format!("packing {source}"), months.len() as u64);
-        let pack_month = async |(from, to, key): (i64, i64, Arc<SeriesKey>)| {
-            let written = self
-                .pack(&key, TimeRange::new(from, to), pass.redo_from)
-                .await;
+        let newest_first = months.into_iter().rev();
+        Ok(newest_first
+            .map(|(from, to, key)| (key, TimeRange::new(from, to)))
+            .collect())
+    }
+
+    /// Returns how many packs it wrote.
+    pub async fn pack_months(
+        &self,
+        months: Vec<SeriesMonth>,
+        pass: Pass,
+        progress: &Progress,
+    ) -> Result<usize> {
+        let pack_month = async |(key, month): SeriesMonth| {
+            let written = self.pack(&key, month, pass.redo_from).await;
             progress.step();
             written
         };
-        let newest_first = stream::iter(months.into_iter().rev());
-        let written = newest_first
+        let written = stream::iter(months)
             .map(&pack_month)
             .buffer_unordered(MONTHS_AT_ONCE);
         written.try_fold(0, async |all, days| Ok(all + days)).await

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::series::SeriesKey;
 use crate::model::time::TimeRange;
 
@@ -9,7 +11,7 @@ use crate::model::time::TimeRange;
 pub const MONTHS_AT_ONCE: usize = 8;
 
 /// Which time one pass covers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Pass {
     /// Whole hours, all of them settled.
     pub range: TimeRange,
@@ -22,3 +24,6 @@ pub struct Pass {
 
 /// The ranges that hold the rows of each series.
 pub type Extents = Vec<(Arc<SeriesKey>, TimeRange)>;
+
+/// A series, and a range within one UTC month.
+pub type SeriesMonth = (Arc<SeriesKey>, TimeRange);

@@ -1,17 +1,19 @@
-//! The passes over one table, each of which goes on from the checkpoint of the last.
+//! The turns on one table, each of which goes on from the checkpoint of the last.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::checkpoint::CheckpointStore;
+use super::device_days;
+use super::hours::{self, Outcome};
 use super::packs::Packer;
 use super::pass::{Extents, MONTHS_AT_ONCE, Pass};
 use super::schedule::{Reach, Schedule};
-use super::{device_days, hours};
-use crate::jobs::Target;
+use super::turn::{Stage, Turn, Unit};
+use crate::jobs::{Progress, Target};
 use crate::model::derived::checkpoints::{Checkpoint, Marks};
 use crate::model::derived::provenance;
 use crate::model::series::SeriesKey;
@@ -79,14 +81,14 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         self.checkpoint.clone()
     }
 
-    /// Does as much as the schedule asks for, and at least `least`.
-    pub async fn run(
+    /// A turn that does as much as the schedule asks for, and at least `least`.
+    pub async fn begin(
         &mut self,
         schedule: Schedule,
         least: Reach,
         pass: Pass,
         now: i64,
-    ) -> Result<()> {
+    ) -> Result<Turn> {
         let Some(Checkpoint {
             mut marks,
             mut series,
@@ -96,7 +98,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         };
         let redo_from = schedule.recheck_from(marks).min(pass.redo_from);
         let pass = Pass { redo_from, ..pass };
-        match schedule.reach(marks, now).max(least) {
+        let mut turn = match schedule.reach(marks, now).max(least) {
             Reach::Search => return self.search(pass, now).await,
             Reach::Recheck => {
                 self.say(format!("rechecking from {}", Time(redo_from)));
@@ -106,10 +108,11 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                     return self.search(pass, now).await;
                 }
                 let extents = [from_then_on(&series, redo_from), new.clone()].concat();
-                self.roll(&extents, pass, Reach::Recheck).await?;
-                self.unsaved.extend(series_of(&new));
+                let mut turn = self.turn(extents, pass, Reach::Recheck);
+                turn.unsaved.extend(series_of(&new));
                 series.extend(series_of(&new));
                 marks.rechecked_at = now;
+                turn
             }
             Reach::NewHours => {
                 let from = marks.rolled_until;
@@ -119,17 +122,17 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                     redo_from: from,
                     ..pass
                 };
-                self.roll(&from_then_on(&series, from), new_hours, Reach::NewHours)
-                    .await?;
+                self.turn(from_then_on(&series, from), new_hours, Reach::NewHours)
             }
-        }
+        };
         marks.rolled_until = marks.rolled_until.max(pass.range.to);
-        self.keep(Checkpoint { marks, series }).await;
-        Ok(())
+        turn.checkpoint = Some(Checkpoint { marks, series });
+        Ok(turn)
     }
 
-    /// Walks the whole table, and does whatever of the pass is not done or is due to be redone.
-    async fn search(&mut self, pass: Pass, now: i64) -> Result<()> {
+    /// Walks the whole table, for a turn that does whatever of the pass is not done or is due to be
+    /// redone.
+    async fn search(&self, pass: Pass, now: i64) -> Result<Turn> {
         self.say("walking the whole table".to_owned());
         let reader = self.target.reader();
         let extents = reader
@@ -140,7 +143,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                 self.say(format!("the site {site:?} has no rows"));
             }
         }
-        self.roll(&extents, pass, Reach::Search).await?;
+        let mut turn = self.turn(extents, pass, Reach::Search);
         if pass.range == TimeRange::new(ALL_TIME.from, pass.settled) {
             let marks = Marks {
                 searched_at: now,
@@ -148,11 +151,11 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                 rolled_until: pass.settled,
                 made_with: self.fingerprint(),
             };
-            let series = series_of(&extents);
-            self.unsaved = series.iter().cloned().collect();
-            self.keep(Checkpoint { marks, series }).await;
+            let series = series_of(&turn.extents);
+            turn.unsaved = series.iter().cloned().collect();
+            turn.checkpoint = Some(Checkpoint { marks, series });
         }
-        Ok(())
+        Ok(turn)
     }
 
     /// The unknown series that have a row since a time, each with its past.
@@ -170,36 +173,113 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         Ok(with_pasts.buffered(MONTHS_AT_ONCE).try_collect().await?)
     }
 
-    /// Reads no raw row.
-    pub async fn repack(&self, pass: Pass) -> Result<()> {
+    /// A turn that reads no raw row.
+    pub fn begin_repacking(&self, pass: Pass) -> Result<Turn> {
+        let mut turn = self.turn(Extents::new(), pass, Reach::Search);
+        turn.stages.retain(|&stage| stage == Stage::Packs);
         if self.table.is_rolled_up {
-            let packer = Packer::new(self.target).context("there is no table of packed rollups")?;
-            let days = packer
-                .pack_all(&self.table, |series| self.wants(series), pass)
-                .await?;
-            self.say(format!("{days} days packed"));
+            self.packer()?;
         }
-        Ok(())
+        turn.is_repacking = true;
+        Ok(turn)
+    }
+
+    fn packer(&self) -> Result<Packer<'a>> {
+        Packer::new(self.target).context("there is no table of packed rollups")
     }
 
     /// Only a search also walks the rollups, for days that lack a pack.
-    async fn roll(&self, extents: &Extents, pass: Pass, reach: Reach) -> Result<()> {
+    fn turn(&self, extents: Extents, pass: Pass, reach: Reach) -> Turn {
+        let mut stages = Vec::new();
         if self.table.is_rolled_up {
-            let mut outcome = hours::roll_all(self.target, &self.table, extents, pass).await?;
-            if let Some(packer) = Packer::new(self.target).filter(|_| reach == Reach::Search) {
-                let packing = packer.pack_all(&self.table, |series| self.wants(series), pass);
-                outcome.packed_days += packing.await?;
+            stages.push(Stage::Hours);
+            if reach == Reach::Search && self.packer().is_ok() {
+                stages.push(Stage::Packs);
             }
-            self.say(format!("{} series, {outcome}", series_of(extents).len()));
         }
         if device_days::applies(self.target, &self.table) {
-            let written = device_days::summarise_all(self.target, extents, pass).await?;
-            self.say(format!("{written} device-days written"));
+            stages.push(Stage::DeviceDays);
+        }
+        Turn {
+            pass,
+            extents,
+            stages,
+            is_repacking: false,
+            outcome: Outcome::default(),
+            checkpoint: None,
+            unsaved: self.unsaved.clone(),
+        }
+    }
+
+    /// A stage's title and units.
+    pub async fn list(&self, turn: &Turn, stage: Stage) -> Result<(String, Vec<Unit>)> {
+        let source = &self.table.source;
+        Ok(match stage {
+            Stage::Hours => {
+                let months = hours::months(&turn.extents, turn.pass);
+                (format!("rolling up {source}"), Unit::of_hours(&months))
+            }
+            Stage::Packs => {
+                let is_wanted = |series: &SeriesKey| self.wants(series);
+                let months = self
+                    .packer()?
+                    .months(&self.table, is_wanted, turn.pass)
+                    .await?;
+                (format!("packing {source}"), Unit::of_packs(&months))
+            }
+            Stage::DeviceDays => {
+                let runs = device_days::runs_of_days(self.target, &turn.extents, turn.pass)?;
+                let units = runs.into_iter().map(Unit::DeviceDays).collect();
+                ("summarising device-days".to_owned(), units)
+            }
+        })
+    }
+
+    pub async fn run_unit(&self, turn: &Turn, unit: Unit, progress: &Progress) -> Result<Outcome> {
+        let pass = turn.pass;
+        let mut outcome = Outcome::default();
+        match unit {
+            Unit::Hours(months) => {
+                outcome =
+                    hours::roll_months(self.target, &self.table, &months, pass, progress).await?;
+            }
+            Unit::Packs(months) => {
+                outcome.packed_days = self.packer()?.pack_months(months, pass, progress).await?;
+            }
+            Unit::DeviceDays(days) => {
+                outcome.written =
+                    device_days::summarise_run(self.target, &turn.extents, &days, pass).await?;
+                progress.step();
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Call it once every unit of the turn's first stage is done.
+    pub async fn end_stage(&self, turn: &mut Turn, outcome: Outcome) -> Result<()> {
+        ensure!(!turn.stages.is_empty(), "the round has no stage");
+        let stage = turn.stages.remove(0);
+        if stage == Stage::DeviceDays {
+            device_days::enrol_new(self.target, &turn.extents, turn.pass).await?;
+            self.say(format!("{} device-days written", outcome.written));
+        } else if turn.is_repacking {
+            self.say(format!("{} days packed", outcome.packed_days));
+        } else {
+            turn.outcome += outcome;
+            if !turn.stages.contains(&Stage::Packs) {
+                let series = series_of(&turn.extents).len();
+                self.say(format!("{series} series, {}", turn.outcome));
+            }
         }
         Ok(())
     }
 
-    async fn keep(&mut self, checkpoint: Checkpoint) {
+    /// Call it once every stage is done.
+    pub async fn end(&mut self, turn: Turn) {
+        let Some(checkpoint) = turn.checkpoint else {
+            return;
+        };
+        self.unsaved = turn.unsaved;
         if let Some(store) = &self.store
             && store.save(checkpoint.marks, &self.unsaved).await
         {

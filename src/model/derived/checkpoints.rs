@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::format::{Format, NamedCells, StoredColumn};
 use super::hourly_rollups::parse_series;
 use super::provenance;
@@ -32,7 +34,7 @@ pub const TIME: TimeRange = TimeRange::new(0, 1);
 /// The `series` of the row that has the marks. It sorts first.
 const MARKS: &str = "";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Marks {
     /// When the whole table was last walked.
     pub searched_at: i64,
@@ -44,7 +46,7 @@ pub struct Marks {
     pub made_with: i64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub marks: Marks,
     pub series: BTreeSet<Arc<SeriesKey>>,

@@ -1,0 +1,190 @@
+//! Copies closed days to Parquet. A day of a table is one unit and one file, so it appears whole or
+//! not at all, and the file is its only mark.
+
+mod archived;
+mod day;
+mod day_file;
+mod destination;
+mod options;
+mod s3;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+use self::day::DayCopy;
+use self::day_file::{Outcome, sort_key};
+use self::destination::Destination;
+pub use self::options::ArchiveOptions;
+use self::options::NamedTable;
+use super::units::{Round, SplitJob};
+use super::words::counted;
+use super::{Progress, Target};
+use crate::engine::JobReader;
+use crate::model::schema::Schema;
+use crate::model::series::SeriesKey;
+use crate::model::table::Source;
+use crate::model::time::{self, ALL_TIME, DAY, TimeRange};
+
+impl ArchiveOptions {
+    /// `schemas` are those of the served tables.
+    pub async fn run(&self, target: Target, schemas: HashMap<Source, Schema>) -> Result<()> {
+        let target = target.throttled(self.max_rows_per_s);
+        let mut archive = Archive {
+            options: self,
+            tables: self.chosen_tables(&target.backend.tables)?,
+            schemas,
+            reader: target.reader(),
+            destination: OnceCell::new(),
+        };
+        self.units.run(&mut archive).await
+    }
+}
+
+struct Archive<'a> {
+    options: &'a ArchiveOptions,
+    tables: Vec<NamedTable>,
+    schemas: HashMap<Source, Schema>,
+    reader: JobReader,
+    destination: OnceCell<Destination>,
+}
+
+/// The round of one table.
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    /// A folder is named in full, since a unit may run in another one.
+    url: String,
+    table: usize,
+    /// Whole, closed days. They are the same for every table.
+    days: TimeRange,
+    /// The ranges that hold each series' rows, in the order of a file.
+    extents: Vec<(Arc<SeriesKey>, TimeRange)>,
+    /// The days that an earlier run has finished.
+    already_done: usize,
+}
+
+impl Plan {
+    fn series_of(&self, day: TimeRange) -> Vec<Arc<SeriesKey>> {
+        let of_the_day = self.extents.iter().filter(|(_, rows)| rows.overlaps(day));
+        let mut series: Vec<_> = of_the_day.map(|(series, _)| series.clone()).collect();
+        series.dedup();
+        series
+    }
+}
+
+impl Archive<'_> {
+    async fn destination(&self, url: &str) -> Result<&Destination> {
+        let open = async || Destination::open(url);
+        self.destination.get_or_try_init(open).await
+    }
+
+    fn table(&self, plan: &Plan) -> Result<&NamedTable> {
+        let table = self.tables.get(plan.table);
+        table.context("the round was listed with other flags")
+    }
+
+    /// The oldest days come first, since they are the first to expire.
+    async fn round(&self, index: usize, days: TimeRange) -> Result<Option<Round<Self>>> {
+        let Some(named) = self.tables.get(index) else {
+            return Ok(None);
+        };
+        let destination = self.destination(&self.options.url).await?;
+        destination.claim(named).await?;
+        self.warn_of_columns_left_out(named);
+        let written_at = destination.written_days(&named.folder).await?;
+        eprintln!("{}: looking for its series", named.table.source);
+        // A walk that is narrowed by time takes many more statements, so it is kept for `--from`.
+        let has_start = days.from > ALL_TIME.from;
+        let walked = if has_start { days } else { ALL_TIME };
+        let mut extents = self.reader.extents(&named.table, walked, |_| true).await?;
+        extents.sort_by_cached_key(|(series, _)| sort_key(series));
+        let starts: BTreeSet<i64> = extents
+            .iter()
+            .map(|(_, rows)| rows.whole_days().intersect(days))
+            .flat_map(|range| (range.from..range.to).step_by(DAY as usize))
+            .collect();
+        let is_due = |day: &TimeRange| {
+            let written_at = written_at.get(&day.from);
+            written_at.is_none_or(|&written_at| self.options.redoes(*day, written_at))
+        };
+        let whole = starts.iter().map(|&from| TimeRange::new(from, from + DAY));
+        let units: Vec<TimeRange> = whole.filter(is_due).collect();
+        Ok(Some(Round {
+            title: format!("archiving {}", named.table.source),
+            plan: Plan {
+                url: destination.url.clone(),
+                table: index,
+                days,
+                extents,
+                already_done: starts.len() - units.len(),
+            },
+            units,
+        }))
+    }
+
+    /// Whoever lets the rows expire must know that the archive lacks these.
+    fn warn_of_columns_left_out(&self, NamedTable { table, .. }: &NamedTable) {
+        let is_read = |name: &str| {
+            let mut stored = table.columns.iter().flat_map(|column| column.stored());
+            stored.any(|column| column.name == name)
+        };
+        let columns = self.schemas.get(&table.source).into_iter();
+        let names = columns.flat_map(|schema| &schema.others);
+        let left_out: Vec<&String> = names
+            .map(|column| &column.name)
+            .filter(|name| !is_read(name))
+            .collect();
+        if !left_out.is_empty() {
+            eprintln!(
+                "warning: the columns {left_out:?} of {} are not among the fields of {}, so they \
+                 are not archived",
+                table.source, table.name
+            );
+        }
+    }
+}
+
+impl SplitJob for Archive<'_> {
+    type Plan = Plan;
+    type Unit = TimeRange;
+    type Outcome = Outcome;
+
+    const UNITS_AT_ONCE: usize = 4;
+
+    async fn next_round(&mut self, done: Option<(Plan, Outcome)>) -> Result<Option<Round<Self>>> {
+        let Some((plan, outcome)) = done else {
+            return self.round(0, self.options.days(time::now())?).await;
+        };
+        eprintln!(
+            "{}: {} written, with {outcome}; {} already archived",
+            self.table(&plan)?.table.source,
+            counted(outcome.days, "day"),
+            counted(plan.already_done, "day"),
+        );
+        self.round(plan.table + 1, plan.days).await
+    }
+
+    fn steps(&self, plan: &Plan, day: &TimeRange) -> usize {
+        plan.series_of(*day).len()
+    }
+
+    async fn run_unit(&self, plan: &Plan, day: TimeRange, progress: &Progress) -> Result<Outcome> {
+        let named = self.table(plan)?;
+        let destination = self.destination(&plan.url).await?;
+        if self.options.units.run_unit {
+            destination.check_claim(named).await?;
+        }
+        let copy = DayCopy {
+            reader: &self.reader,
+            destination,
+            named,
+            series: plan.series_of(day),
+            day,
+            force: self.options.force,
+        };
+        copy.run(progress).await
+    }
+}

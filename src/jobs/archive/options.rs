@@ -1,0 +1,94 @@
+//! The flags of `trendgate archive`, and the work that they ask for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::jobs::span::asked_range;
+use crate::jobs::units::UnitOptions;
+use crate::model::table::Table;
+use crate::model::table_set::TableSet;
+use crate::model::time::{self, ALL_TIME, DAY, TimeRange, floor_to};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct ArchiveOptions {
+    /// A folder, or s3://bucket/prefix with the AWS_* variables
+    #[arg(value_name = "URL")]
+    pub(super) url: String,
+    /// Copy every UTC day from this time on, archived or not
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// Copy every UTC day before this time, archived or not
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
+    /// Only this table, by its name in /v1/tables; may be repeated
+    #[arg(long = "table", value_name = "NAME")]
+    tables: Vec<String>,
+    /// Copy a day again, for late rows, if it was archived within this time of its end
+    #[arg(
+        long,
+        value_name = "DURATION",
+        default_value = "48h",
+        value_parser = humantime::parse_duration
+    )]
+    redo: Duration,
+    /// How long after its end a day is archived
+    #[arg(
+        long,
+        value_name = "DURATION",
+        default_value = "10m",
+        value_parser = humantime::parse_duration
+    )]
+    settle: Duration,
+    /// When a day is copied again, drop its archived rows that the cluster no longer has
+    #[arg(long)]
+    pub(super) force: bool,
+    /// Read no faster than this; 0 is no bound
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(super) max_rows_per_s: u32,
+    #[command(flatten)]
+    pub(super) units: UnitOptions,
+}
+
+/// A table, and the name of its folder.
+pub(super) struct NamedTable {
+    pub folder: String,
+    pub table: Arc<Table>,
+}
+
+impl ArchiveOptions {
+    /// The closed days that the asked range touches.
+    pub(super) fn days(&self, now: i64) -> Result<TimeRange> {
+        let asked = asked_range(self.from.as_deref(), self.to.as_deref(), now)?;
+        let closed_until = floor_to(now - time::millis(self.settle), DAY);
+        Ok(asked
+            .whole_days()
+            .intersect(TimeRange::new(ALL_TIME.from, closed_until)))
+    }
+
+    /// Whether a day whose file was written at this time is to be copied again.
+    pub(super) fn redoes(&self, day: TimeRange, written_at: i64) -> bool {
+        self.from.is_some() || self.to.is_some() || written_at < day.to + time::millis(self.redo)
+    }
+
+    pub(super) fn chosen_tables(&self, tables: &TableSet) -> Result<Vec<NamedTable>> {
+        for name in &self.tables {
+            tables.table(name)?;
+        }
+        // A built-in table whose name one of the user's has taken goes by its source.
+        let named = tables.served().map(|table| NamedTable {
+            folder: if tables.named.iter().any(|named| Arc::ptr_eq(named, table)) {
+                table.name.clone()
+            } else {
+                table.source.to_string()
+            },
+            table: table.clone(),
+        });
+        let chosen: Vec<NamedTable> = named
+            .filter(|named| self.tables.is_empty() || self.tables.contains(&named.folder))
+            .collect();
+        ensure!(!chosen.is_empty(), "the keyspace has no table of rows");
+        Ok(chosen)
+    }
+}

@@ -1,0 +1,86 @@
+//! A turn on each of some tables, one after another, with a round for each stage.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::hours::Outcome;
+use super::options::RollupOptions;
+use super::schedule::Reach;
+use super::table_job::TableJob;
+use super::turn::{Turn, Unit};
+use crate::jobs::Progress;
+use crate::jobs::units::{Round, SplitJob};
+
+pub(super) struct Rounds<'j, 'a, R> {
+    pub options: &'j RollupOptions,
+    pub tables: &'j mut [TableJob<'a, R>],
+    /// The least that each turn does.
+    pub least: Reach,
+    pub now: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Plan {
+    /// When the first round was listed. Every table is rolled up to the same hour.
+    now: i64,
+    table: usize,
+    turn: Turn,
+}
+
+const OTHER_FLAGS: &str = "the round was listed with other flags";
+
+impl<R: Fn(String)> Rounds<'_, '_, R> {
+    /// `None` after the last table.
+    async fn begin(&mut self, table: usize, now: i64) -> Result<Option<Plan>> {
+        let Some(job) = self.tables.get_mut(table) else {
+            return Ok(None);
+        };
+        let pass = self.options.pass(now)?;
+        let turn = if self.options.repack {
+            job.begin_repacking(pass)?
+        } else {
+            job.begin(self.options.schedule(), self.least, pass, now)
+                .await?
+        };
+        Ok(Some(Plan { now, table, turn }))
+    }
+}
+
+impl<R: Fn(String)> SplitJob for Rounds<'_, '_, R> {
+    type Plan = Plan;
+    type Unit = Unit;
+    type Outcome = Outcome;
+
+    /// A unit works on its own months side by side.
+    const UNITS_AT_ONCE: usize = 1;
+
+    async fn next_round(&mut self, done: Option<(Plan, Outcome)>) -> Result<Option<Round<Self>>> {
+        let mut next = match done {
+            None => self.begin(0, self.now).await?,
+            Some((mut plan, outcome)) => {
+                let job = self.tables.get(plan.table).context(OTHER_FLAGS)?;
+                job.end_stage(&mut plan.turn, outcome).await?;
+                Some(plan)
+            }
+        };
+        while let Some(plan) = next {
+            let job = &mut self.tables[plan.table];
+            if let Some(&stage) = plan.turn.stages.first() {
+                let (title, units) = job.list(&plan.turn, stage).await?;
+                return Ok(Some(Round { title, plan, units }));
+            }
+            job.end(plan.turn).await;
+            next = self.begin(plan.table + 1, plan.now).await?;
+        }
+        Ok(None)
+    }
+
+    fn steps(&self, _: &Plan, unit: &Unit) -> usize {
+        unit.steps()
+    }
+
+    async fn run_unit(&self, plan: &Plan, unit: Unit, progress: &Progress) -> Result<Outcome> {
+        let job = self.tables.get(plan.table).context(OTHER_FLAGS)?;
+        job.run_unit(&plan.turn, unit, progress).await
+    }
+}
