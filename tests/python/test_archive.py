@@ -172,9 +172,7 @@ def test_refusals_name_their_cause_and_lose_nothing(keyspace, tmp_path):
 
 
 def test_a_round_ends_only_with_an_outcome_of_every_unit(keyspace):
-    keyspace.cql(
-        "INSERT INTO KS.device_events (device_id, bucket, ts) VALUES (uuid(), '2026-03-01', '2026-03-01Z')"
-    )
+    keyspace.cql("INSERT INTO KS.device_events (device_id, bucket, ts) VALUES (uuid(), '2026-03-01', '2026-03-01Z')")
     heading, unit = keyspace.run("rollup", "--list-units", input="").stdout.splitlines()
     assert "1 units, but 0 outcomes" in keyspace.run("rollup", "--list-units", input=heading, fails=True).stderr
     assert "two lines" in keyspace.run("rollup", "--run-unit", input=unit, fails=True).stderr
