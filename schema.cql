@@ -123,6 +123,7 @@ CREATE TABLE IF NOT EXISTS telemetry.device_days (
     anomalies     bigint,
     rules         int,        -- the version of the rules that made the row
     made_with     int,        -- a fingerprint of the config and the zones; null from another writer
+    parked_fuel_loss_pct double, -- the part of fuel_used_pct that went while it was parked
     PRIMARY KEY ((source, tz, bucket), day_start, device_id)
 );
 

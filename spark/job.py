@@ -10,10 +10,12 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -43,6 +45,7 @@ class Command:
 
     arguments: list[str]
     variables: dict[str, str] = field(repr=False)
+    # By their flags, but for those that the config names.
     files: dict[str, bytes] = field(repr=False)
 
     def with_rate(self, rows_per_second: int) -> Command:
@@ -55,7 +58,8 @@ class Command:
             for flag, contents in self.files.items():
                 path = Path(private_folder, flag)
                 path.write_bytes(contents)
-                variables[variable_of(flag)] = str(path)
+                if flag in FILE_FLAGS:
+                    variables[variable_of(flag)] = str(path)
             process = subprocess.run(
                 [binary, *self.arguments, "--run-unit"],
                 input=f"{heading}\n{unit}\n",
@@ -108,6 +112,18 @@ class Job:
         return spark.parallelize(units, tasks).map(run).collect()
 
 
+def config_with_its_routes(config: Path) -> dict[str, bytes]:
+    """The files of the config's off_route rules, and a config that finds them beside itself."""
+    text = config.read_text(encoding="utf-8-sig")
+    rules = tomllib.loads(text).get("fleet", {}).get("rules", [])
+    files = {}
+    for number, route in enumerate({rule["route"] for rule in rules if "route" in rule}):
+        name = f"route-{number}"
+        files[name] = (config.parent / route).read_bytes()
+        text = re.sub(rf"""(\broute\s*=\s*)(["']){re.escape(route)}\2""", rf'\1"{name}"', text)
+    return files | {"config": text.encode()}
+
+
 def parse_job() -> Job:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", required=True, metavar="PATH", help="trendgate, built for the executors' system")
@@ -125,8 +141,12 @@ def parse_job() -> Job:
     found, other_flags = moved.parse_known_args(given.flags)
     try:
         files = {flag: Path(path).read_bytes() for flag in FILE_FLAGS if (path := getattr(found, flag))}
+        if found.config:
+            files |= config_with_its_routes(Path(found.config))
     except OSError as error:
         parser.error(f"cannot read {error.filename}: {error.strerror}")
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        parser.error(f"{found.config} is not TOML in UTF-8: {error}")
     variables = {
         name: value
         for name, value in os.environ.items()

@@ -9,6 +9,7 @@ mod encode;
 mod engine;
 mod http;
 mod jobs;
+mod learn;
 mod metrics;
 mod model;
 mod ops;

@@ -30,6 +30,7 @@ pub struct Metrics {
     pub cache_misses: Counter,
     pub cache_bytes: Gauge,
     pub shared_reads: Counter,
+    pub baselines_learned: Counter,
     pub registry: Registry,
 }
 
@@ -93,6 +94,11 @@ impl Metrics {
             ),
             cache_bytes: add(all, "cache_bytes", "Size of the cache"),
             shared_reads: add(all, "shared_reads", "Reads that joined an identical one"),
+            baselines_learned: add(
+                all,
+                "baselines_learned",
+                "Baselines that were not in the cache",
+            ),
             registry,
         }
     }

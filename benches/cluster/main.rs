@@ -50,7 +50,7 @@ async fn main() -> Result<()> {
         )+};
     }
     run!(
-        rows, trend, throughput, year, herd, latest, tiles, exports, fleet
+        rows, trend, throughput, year, expected, herd, latest, tiles, exports, fleet
     );
     if is_chosen("panels") {
         panels::run().await?;

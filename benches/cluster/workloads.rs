@@ -261,6 +261,46 @@ impl Bench {
         Ok(())
     }
 
+    pub async fn expected(&self) -> Result<()> {
+        let hours =
+            "/v1/sites/HQ/aggregates?point=L3-Z00.CO2&from=2025-01-01&to=2026-01-01&step=1h";
+        let alone = "/v1/sites/HQ/expected?point=L3-Z00.CO2&from=2025-12-25&to=2026-01-01";
+        let driven = format!("{alone}&driver=L3-Z01.CO2");
+        let model = self.rolled.json(&driven).await?["series"][0]["model"].take();
+        ensure!(
+            model["hours"] == 358 * 24 && model["kind"] != "median",
+            "trees did not learn the year"
+        );
+        let [hours, alone, cold, warm] = race(
+            31,
+            [
+                &|| self.rolled.fetch_anew(hours).boxed_local(),
+                &|| self.rolled.fetch_anew(alone).boxed_local(),
+                &|| self.rolled.fetch_anew(&driven).boxed_local(),
+                &|| self.warm.fetch_anew(&driven).boxed_local(),
+            ],
+        )
+        .await?;
+        for (work, millis, target) in [
+            (
+                "A week's /expected from a year of history, cache off",
+                alone,
+                Target::AtMost(20.0),
+            ),
+            ("The same with a driver", cold, Target::AtMost(20.0)),
+            ("The same, warm", warm, Target::None),
+        ] {
+            report(
+                work,
+                ("the year's hourly /aggregates", hours),
+                millis,
+                "ms",
+                target,
+            );
+        }
+        Ok(())
+    }
+
     /// The reads that so many callers of a new service cause.
     async fn reads_of(callers: usize, path: &str) -> Result<f64> {
         let service = Service::trendgate(&ROLLUPS).await?;

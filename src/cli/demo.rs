@@ -17,14 +17,16 @@ use crate::model::time::{Time, TimeRange};
 use crate::store::embedded::Embedded;
 
 const DEFAULT_SITE: &str = "demo";
-const SAMPLE_PATHS: [&str; 7] = [
+const SAMPLE_PATHS: [&str; 9] = [
     "/v1/sites/HQ/latest",
     "/v1/sites/HQ/readings?point=L3-Z04.CO2&limit=3",
     "/v1/sites/HQ/trend?point=L3-Z04.CO2&from=now-7d&width=100",
     "/v1/sites/HQ/aggregates?match=*.KWH&from=now-7d/d&step=1d&agg=increase",
+    "/v1/sites/HQ/expected?point=MTR-MAIN.KW&driver=ROOF.TEMP&from=now-3d/d",
     "/v1/devices/van-1/events?limit=3",
     "/v1/devices/van-1/trips",
     "/v1/fleet/ranking?from=now-7d",
+    "/v1/fleet/health",
 ];
 
 #[derive(clap::Args)]
@@ -84,7 +86,7 @@ impl Demo {
         let mut stand_ins = StandIns::default();
         if is_sample {
             stand_ins.points = Some(sample::POINTS);
-            stand_ins.vehicles = Some(sample::VEHICLES);
+            stand_ins.vehicles = Some(&sample::VEHICLES);
             // The sample's rule names one of its zones.
             if self.config.geofences.is_none() {
                 stand_ins.config = sample::CONFIG;

@@ -7,6 +7,7 @@ use super::records::{Columns, Records};
 use crate::model::cell::Cell;
 use crate::model::cell::CqlType::{self, Bigint, Boolean, Double, Text, Timestamp};
 use crate::model::derived::format::double_or_null;
+use crate::model::health::Health;
 use crate::model::journey::{
     Anomaly, Day, LatestFix, OfVehicle, PlacedTrip, Ranked, VehicleId, Visit,
 };
@@ -171,6 +172,31 @@ impl Listed for Day {
             number("max_speed", |day| day.totals.max_speed),
             number("dwell_s", |day| Some(day.totals.dwell_s)),
             count("anomalies", |day| day.totals.anomalies),
+        ]
+    }
+}
+
+impl Listed for Health {
+    fn columns() -> Vec<ListColumn<Self>> {
+        let number = |name: &str, value: fn(&Self) -> Option<f64>| {
+            column(name, Double, move |health: &Self| {
+                double_or_null(value(health))
+            })
+        };
+        vec![
+            number("km_since_service", |health| health.km_since_service),
+            number("engine_h_since_service", |health| {
+                health.engine_h_since_service
+            }),
+            column("service_due_on", Text, |health: &Self| {
+                Cell::text_or_null(health.service_due_on.as_deref())
+            }),
+            number("idle_share", |health| health.idle_share),
+            number("parked_fuel_loss_pct", |health| health.parked_fuel_loss_pct),
+            number("excess_fuel", |health| health.excess_fuel),
+            column("flags", Text, |health: &Self| {
+                Cell::Text(&health.flags_as_text)
+            }),
         ]
     }
 }

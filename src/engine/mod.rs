@@ -8,6 +8,7 @@
 //! | `read` | Streams of rows and rollups, within a request's limits |
 //! | `questions` | A file for each kind of question, which puts those steps in order |
 //! | `admission`, `memory` | How much may be in progress at once |
+//! | `trainer` | Learning, off the async threads, and the baselines that are kept |
 //! | `job` | The reads of `load`, `rollup` and `archive` |
 
 mod admission;
@@ -20,6 +21,7 @@ mod request;
 mod select;
 mod service;
 mod shared;
+mod trainer;
 
 pub use self::admission::{Admission, Work, within_deadline};
 pub use self::job::JobReader;

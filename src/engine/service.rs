@@ -12,6 +12,7 @@ use super::questions::fleet::Positions;
 use super::read::reader::{Backend, ReadOptions, Reader};
 use super::select::{Devices, Listings};
 use super::shared::Shared;
+use super::trainer::Trainer;
 use crate::model::catalog::Catalog;
 use crate::model::error::{Code, Error, Result};
 use crate::model::fleet::Fleet;
@@ -46,6 +47,7 @@ pub struct Engine {
     pub(super) positions: Shared<(Devices, i64), Positions>,
     pub(super) probes: Shared<(), Hint>,
     pub(super) polls: Polls,
+    pub(super) trainer: Trainer,
 }
 
 impl Engine {
@@ -63,6 +65,7 @@ impl Engine {
             positions: Shared::new(freshness.unless_off(freshness.latest_lifetime)),
             probes: Shared::new(Some(Duration::ZERO)),
             polls: Polls::new(freshness.poll),
+            trainer: Trainer::new(freshness.cache_bytes()),
             settings,
         })
     }

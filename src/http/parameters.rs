@@ -8,6 +8,7 @@ use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Schema, Type};
 use utoipa::openapi::{RefOr, Required};
 
 use crate::encode::file::Export;
+use crate::model::expected::HourlyValue;
 use crate::model::meter::{Gaps, MeterKind};
 use crate::model::question::{Fill, KEY_PREFIX, LABEL_PREFIX, Measure, Sources};
 use crate::model::report::{Combine, Cycle};
@@ -272,6 +273,17 @@ pub const PERIOD: Parameter = parameter(
     "step",
     Text,
     "`1d`, `1w`, `1mo`, `1y`, a multiple, or `all`. Default: `1d`.",
+);
+pub const DRIVER: Parameter = parameter(
+    "driver",
+    Repeated(&Text),
+    "What helps to explain the values, such as the outdoor temperature: a point of the same site, \
+     a field of the same series, or another line of the table as `key/key:field`.",
+);
+pub const HOURLY_AGG: Parameter = parameter(
+    "agg",
+    OneOf(variants::<HourlyValue>),
+    "An hour's value. Default: `mean`.",
 );
 pub const ZONE: Parameter = parameter("zone", Repeated(&Text), "Only visits to this geofence.");
 pub const ACCESS_TOKEN: Parameter = parameter(

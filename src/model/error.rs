@@ -79,6 +79,14 @@ impl Error {
         )
     }
 
+    /// Says which parameter led to a bad request, where the error itself names another.
+    pub fn about_parameter(self, name: &str, given: &str) -> Self {
+        match self.code {
+            Code::BadParameter => Self::bad_parameter(name, given, self.detail),
+            _ => self,
+        }
+    }
+
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(Code::Internal, "The service failed; its log has the cause.").caused_by(cause)
     }

@@ -43,6 +43,9 @@ pub struct DayTotals {
     pub trips: i64,
     /// Null if the day has no two fuel readings to compare.
     pub fuel_used_pct: Option<f64>,
+    /// The part of that which went while it was parked. Only the health report shows it.
+    #[serde(skip)]
+    pub parked_fuel_loss_pct: Option<f64>,
     pub refuels: i64,
     pub refuelled_pct: f64,
     pub max_speed: Option<f64>,

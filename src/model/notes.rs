@@ -7,6 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::error::{Code, quote};
+use super::expected::FEWEST_DAYS;
 use super::meter::LONGEST_STEP;
 use super::time::{DAY, Time, TimeRange};
 
@@ -48,6 +49,8 @@ pub enum Note {
     /// This many vehicles have no place in the idling ranking.
     UnrankedForIdling(usize),
     EarlierFleetRules,
+    /// The last summarised day, which is days ago.
+    SummariesEnd(String),
     NoZones,
     NoRules,
 }
@@ -73,6 +76,12 @@ pub enum Caveat {
     NoEvents,
     DistanceUnknown,
     IdlingUnknown,
+    TooLittleHistory,
+    DriverIsLeftOut,
+    MeanOfRegister,
+    NoBaselineOfHeading,
+    NoSummarisedDays,
+    DaysSinceServiceAreMissing,
 }
 
 /// The names of the lines that a note is about.
@@ -165,6 +174,25 @@ impl Caveat {
             Self::IdlingUnknown => {
                 format!("Some or all events of {names} have no rpm, so idle time is missing there.")
             }
+            Self::TooLittleHistory => format!(
+                "There is too little history of {names} to learn from: it takes {FEWEST_DAYS} days \
+                 with hourly values in the year before from."
+            ),
+            Self::DriverIsLeftOut => format!(
+                "The driver {names} is left out, since it has too few readings in the weeks before \
+                 from. Check its spelling."
+            ),
+            Self::MeanOfRegister => format!(
+                "The catalog calls {names} a meter, whose mean only grows; ask for agg=increase."
+            ),
+            Self::NoBaselineOfHeading => format!("A heading has no baseline, so {names} has none."),
+            Self::NoSummarisedDays => {
+                format!("No recent day of {names} is summarised, so its figures are null.")
+            }
+            Self::DaysSinceServiceAreMissing => format!(
+                "Some days since the service of {names} have no summary, so it may have run \
+                 further, and be due sooner."
+            ),
             Self::EarlierRollups => format!(
                 "Rollups of {names} were made by earlier rules, which can take a meter's dip for a \
                  reset or misjudge a heading. `trendgate rollup` redoes them while the raw rows \
@@ -316,6 +344,11 @@ impl fmt::Display for Note {
                 "Some of these days were summarised by earlier rules, which lose distance between \
                  sparse fixes and take slosh for refuels. `trendgate rollup` redoes them while the \
                  raw events live.",
+            ),
+            Self::SummariesEnd(day) => write!(
+                f,
+                "The last summarised day is {day}, and these figures end there. `trendgate rollup` \
+                 adds any later days."
             ),
             Self::NoZones => f.write_str("The service has no zones; give it --geofences."),
             Self::NoRules => {

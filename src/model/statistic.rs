@@ -46,6 +46,14 @@ pub const NAMED: [(&str, Statistic); 15] = [
     ("longest_flat_h", Statistic::LongestFlatHours),
 ];
 
+/// Interpolates linearly between the two nearest of some sorted values.
+pub fn percentile(sorted: &[f64], percent: f64) -> Option<f64> {
+    let place = sorted.len().checked_sub(1)? as f64 * percent / 100.0;
+    let below = *sorted.get(place.floor() as usize)?;
+    let above = sorted.get(place.ceil() as usize).unwrap_or(&below);
+    Some(below + (above - below) * place.fract())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Threshold {
     Above(f64),

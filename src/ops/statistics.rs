@@ -4,6 +4,7 @@ use super::holds::{Beyond, Held};
 use super::meter::steps::add_steps;
 use super::runs::Runs;
 use crate::model::rollup::Summary;
+use crate::model::statistic::percentile;
 use crate::model::statistic::{Statistic, Threshold};
 use crate::model::time::{DAY, HOUR};
 
@@ -62,14 +63,6 @@ impl Poolable for StepTotals {
 
 fn hours(millis: i64) -> f64 {
     millis as f64 / HOUR as f64
-}
-
-/// Interpolates linearly between the two nearest of some sorted values.
-fn percentile(sorted: &[f64], percent: f64) -> Option<f64> {
-    let place = sorted.len().checked_sub(1)? as f64 * percent / 100.0;
-    let below = *sorted.get(place.floor() as usize)?;
-    let above = sorted.get(place.ceil() as usize).unwrap_or(&below);
-    Some(below + (above - below) * place.fract())
 }
 
 /// `shown` is the readings that the window shows: its own or, if it is filled, an earlier one's.

@@ -15,6 +15,8 @@ pub const LATEST_VALUE_BYTES: usize = 400;
 pub const POINT_BYTES: usize = 100;
 /// A vehicle's day, from its totals to its text.
 pub const DAY_BYTES: usize = 600;
+/// A vehicle's hundred days, as its health is learned from them.
+pub const LOGBOOK_BYTES: usize = 16_000;
 /// An encoder's buffers, of which a Parquet row group is the largest.
 const FILE_BYTES: usize = 8_000_000;
 const SERIES_AT_ONCE: usize = 16;
@@ -99,6 +101,13 @@ pub fn of_aggregates(
         _ => FILE_BYTES + being_read + whole_answer,
     };
     answer + inputs.series * SERIES_BYTES
+}
+
+/// Every line and driver is held over all the hours, and one line at a time is learned from.
+pub fn of_baselines(hours: usize, asked_hours: usize, lines: usize, drivers: usize) -> usize {
+    const LEARNING_BYTES_OF_AN_HOUR: usize = 800;
+    let held = hours * (16 * lines + 24 * drivers + LEARNING_BYTES_OF_AN_HOUR);
+    held + lines * asked_hours * 4 * (24 + NUMBER_TEXT_BYTES)
 }
 
 /// A merge has a page of every series in hand. `held_rows` are those that the answer keeps.

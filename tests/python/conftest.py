@@ -13,11 +13,13 @@ ODD_ROWS = "site,point_id,ts,value,quality\nOdd,=é,2026-10-27 08:15:00.123,,1\n
 
 
 @contextlib.contextmanager
-def served(jobs, flags):
+def served(jobs, flags, rollup=True):
     """Runs the jobs on a new keyspace, and gives the URL of a service on it."""
     keyspace = Keyspace()
-    for job in (["init"], *jobs, ["rollup"]):
+    for job in (["init"], *jobs):
         keyspace.run(*job)
+    if rollup:
+        keyspace.run("rollup")
     command = [BINARY, "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", *flags, *keyspace.flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
         try:

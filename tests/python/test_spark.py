@@ -8,8 +8,12 @@ from cluster import BINARY, ROOT, Keyspace, eventually
 
 from spark import running_spark
 
-# The settings show in the results, so the executors must have had both files.
-CONFIG = '[fleet]\ntz = "Asia/Kathmandu"\n'
+# The settings show in the results, so the executors must have had every file.
+CONFIG = """[fleet]
+tz = "Asia/Kathmandu"
+rules = [{ name = "Astray", kind = "off_route", route = "routes/1.json", max_distance_m = 300 }]
+"""
+ROUTE = '{"type": "LineString", "coordinates": [[1, 51], [1, 51.1]]}'
 ZONES = """{"type": "FeatureCollection", "features": [{"type": "Feature", "properties": {"name": "Depot"},
   "geometry": {"type": "Polygon", "coordinates": [[[0, 50], [2, 50], [2, 51.1], [0, 51.1], [0, 50]]]}}]}"""
 TABLES = {
@@ -58,6 +62,8 @@ def run_and_kill_a_worker(spark, arguments, **options):
 def test_rollup(spark, keyspace, tmp_path):
     (tmp_path / "fleet.toml").write_text(CONFIG)
     (tmp_path / "zones.json").write_text(ZONES)
+    (tmp_path / "routes").mkdir()
+    (tmp_path / "routes/1.json").write_text(ROUTE)
     alone, spread = Keyspace().create(), Keyspace().create()
     flags = ["--config=fleet.toml", "--geofences", "zones.json", "--rollup-keyspace"]
     said = keyspace.run("rollup", *flags, alone.name, cwd=tmp_path).stderr

@@ -148,7 +148,7 @@ pub async fn ranking(request: &Request, question: &RankingQuestion) -> Result<Ra
     })
 }
 
-fn no_summaries() -> Error {
+pub(super) fn no_summaries() -> Error {
     let detail = "No day of this range is summarised. A day is, once it is over and `trendgate \
                   rollup` has run with the config that this service has.";
     Error::new(Code::NotFound, detail)

@@ -3,10 +3,13 @@
 pub mod aggregates;
 pub mod catalog_check;
 mod emptiness;
+pub mod expected;
 pub mod explain;
 pub mod fleet;
+pub mod fleet_health;
 pub mod fleet_journeys;
 pub mod fleet_summary;
+mod hourly;
 pub mod journeys;
 pub mod latest;
 pub mod listings;

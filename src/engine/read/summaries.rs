@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use super::derived::each_device_day;
+use super::raw;
 use super::reader::Reader;
 use super::slice::Slice;
 use crate::engine::select::Selection;
+use crate::model::batch::Batch;
 use crate::model::derived::device_days::{self, DAY_IS_COMPLETE, DeviceDay};
 use crate::model::derived::provenance;
 use crate::model::error::{Obstacle, Result};
 use crate::model::fleet::Fleet;
 use crate::model::journey::DayTotals;
 use crate::model::notes::Note;
-use crate::model::time::{HOUR, TimeRange};
+use crate::model::time::{ALL_TIME, HOUR, Order, TimeRange};
 
 /// How far a change of a zone's rules can move the start of a day.
 const LARGEST_SHIFT: i64 = 2 * HOUR;
@@ -24,6 +26,36 @@ struct StoredDay {
     start: i64,
     /// If those differ, its rows wait here, since the day may have been summarised anew.
     held_back: Vec<(String, DayTotals)>,
+}
+
+/// The start of the last complete day that lies wholly in the range.
+pub async fn last_summarised_day(
+    reader: &Arc<Reader>,
+    fleet: &Fleet,
+    range: TimeRange,
+) -> Result<Option<i64>> {
+    let Some(table) = reader.tables().derived(&device_days::FORMAT) else {
+        return Ok(None);
+    };
+    let grid = fleet.days(range);
+    let starts =
+        TimeRange::new(range.from, grid.start_of(range.to) - LARGEST_SHIFT).intersect(ALL_TIME);
+    let key = device_days::days_key(reader.tables().events()?, fleet.tz);
+    let is_mark = |batch: &Batch, row: usize| {
+        let row = batch.slice(row..row + 1);
+        device_days::read(table, &row).any(|day| day.device == DAY_IS_COMPLETE)
+    };
+    match raw::find(
+        reader,
+        Slice::unscoped(table, &key, starts),
+        Order::Desc,
+        is_mark,
+    )
+    .await
+    {
+        Err(error) if error.is(Obstacle::TableIsGone) => Ok(None),
+        mark => Ok(mark?.map(|mark| grid.start_of(mark.times()[0] + LARGEST_SHIFT))),
+    }
 }
 
 /// Visits the selected vehicles' rows of each complete day that the range touches. Returns the

@@ -1,7 +1,9 @@
 //! The handlers. Each file has its routes' answers, annotations and code.
 
 mod aggregates;
+mod expected;
 mod fleet;
+mod fleet_health;
 mod fleet_reports;
 mod journeys;
 mod latest;
@@ -27,11 +29,13 @@ pub fn metered() -> OpenApiRouter {
         .routes(routes!(rows::site_readings))
         .routes(routes!(trend::site_trend))
         .routes(routes!(aggregates::site_aggregates))
+        .routes(routes!(expected::site_expected))
         .routes(routes!(aggregates::aggregates_of_sites))
         .routes(routes!(listings::devices))
         .routes(routes!(rows::device_events))
         .routes(routes!(trend::device_trend))
         .routes(routes!(aggregates::device_aggregates))
+        .routes(routes!(expected::device_expected))
         .routes(routes!(journeys::trips))
         .routes(routes!(journeys::track))
         .routes(routes!(journeys::summary))
@@ -39,6 +43,7 @@ pub fn metered() -> OpenApiRouter {
         .routes(routes!(journeys::anomalies))
         .routes(routes!(fleet::fleet_latest))
         .routes(routes!(fleet::fleet_ranking))
+        .routes(routes!(fleet_health::fleet_health))
         .routes(routes!(fleet_reports::fleet_summary))
         .routes(routes!(fleet_reports::fleet_trips))
         .routes(routes!(fleet_reports::fleet_visits))
@@ -47,6 +52,7 @@ pub fn metered() -> OpenApiRouter {
         .routes(routes!(rows::table_rows))
         .routes(routes!(trend::table_trend))
         .routes(routes!(aggregates::table_aggregates))
+        .routes(routes!(expected::table_expected))
 }
 
 /// The routes that need a key and take no place. Streams have places of their own, and metrics

@@ -1,10 +1,11 @@
-//! An office that fills on weekday mornings, with one spike and one outage.
+//! An office that fills on weekday mornings, with a spike, an outage, a frozen sensor, and plant
+//! that was left on for a night.
 
 use std::f64::consts::TAU;
 
 use super::{Values, noise, rounded};
 use crate::model::table::Role;
-use crate::model::time::{DAY, HOUR, MINUTE};
+use crate::model::time::{DAY, HOUR, MINUTE, floor_to};
 
 #[derive(Clone, Copy)]
 pub enum Quantity {
@@ -42,6 +43,7 @@ pub const POINTS: [(&str, &str, Quantity); 14] = [
 
 /// 2026-01-01, when the meters read zero.
 const METERS_FITTED: i64 = 1_767_225_600_000;
+const PLANT_KW: f64 = 14.0;
 const SUSPECT: f64 = 1.0;
 
 /// From 0 to 1.
@@ -58,11 +60,18 @@ fn occupancy(time: i64) -> f64 {
 }
 
 pub fn reading(point: usize, time: i64, started: i64) -> Option<Values> {
-    let (_, name, quantity) = POINTS[point];
+    let (site, name, quantity) = POINTS[point];
     let age = started - time;
     if name.starts_with("L3-Z04") && (52 * HOUR..56 * HOUR).contains(&age) {
         return None;
     }
+    let is_frozen = name == "L2-Z01.TEMP" && (26 * HOUR..44 * HOUR).contains(&age);
+    let time = if is_frozen { started - 44 * HOUR } else { time };
+    // The plant runs from 20:00 to 06:00 on the night before last.
+    let left_on = floor_to(started, DAY) - 28 * HOUR;
+    let plant_kw = if site == "HQ" { PLANT_KW } else { 0.0 };
+    let plant_hours = (time - left_on).clamp(0, 10 * HOUR) as f64 / HOUR as f64;
+    let is_plant_on = (left_on..left_on + 10 * HOUR).contains(&time);
     let is_spike = point == 0 && age == 20 * HOUR + 7 * MINUTE;
     let people = occupancy(time);
     let jitter = noise(point, time);
@@ -92,12 +101,14 @@ pub fn reading(point: usize, time: i64, started: i64) -> Option<Values> {
         ),
         SupplyAir => rounded(19.0 - 3.0 * people + 0.2 * jitter, 1),
         Power(mean) => rounded(
-            mean * (1.0 + 0.45 * daily.sin() + 0.2 * weekly.sin() + 0.03 * jitter),
+            mean * (1.0 + 0.45 * daily.sin() + 0.2 * weekly.sin() + 0.03 * jitter)
+                + if is_plant_on { plant_kw } else { 0.0 },
             1,
         ),
         Energy(mean) => rounded(
             mean * (hours.abs() + 100.0
-                - (0.45 * 24.0 * daily.cos() + 0.2 * 168.0 * weekly.cos()) / TAU),
+                - (0.45 * 24.0 * daily.cos() + 0.2 * 168.0 * weekly.cos()) / TAU)
+                + plant_kw * plant_hours,
             2,
         ),
     };

@@ -1,9 +1,10 @@
-//! An invented office building and delivery fleet. Each value depends only on its time.
+//! An invented office building and delivery fleet. Each value depends only on its time, and on
+//! when the sample was started.
 
 mod building;
 mod vans;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -19,9 +20,11 @@ use crate::model::time::{self, DAY, MINUTE, SECOND, ceil_to, floor_to};
 pub const CONFIG: &str = include_str!("config.toml");
 pub const GEOFENCES: &str = include_str!("zones.geojson");
 pub const POINTS: &str = include_str!("points.csv");
-pub const VEHICLES: &str = include_str!("vehicles.csv");
+pub static VEHICLES: LazyLock<String> = LazyLock::new(vans::catalog);
 const BUILDING_DAYS: i64 = 14;
 const FLEET_DAYS: i64 = 7;
+/// Before those, there are sparser rows back to this many days, for the baselines to learn from.
+const LEARNED_DAYS: i64 = 42;
 const LIVE_INTERVAL: i64 = 5 * SECOND;
 
 /// Values by role. One without a role goes to a field that has none.
@@ -60,7 +63,7 @@ fn push(
 
 pub struct Sample {
     target: Target,
-    /// The spike and the outage lie a fixed time before this.
+    /// The faults lie a fixed time before this.
     started: i64,
 }
 
@@ -121,7 +124,13 @@ impl Sample {
             for van in 0..vans::COUNT {
                 let series = tables.device(&van_name(van))?;
                 events.clone().for_each(|time| {
-                    push(&mut writer, table, &series, time, &vans::event(van, time))
+                    push(
+                        &mut writer,
+                        table,
+                        &series,
+                        time,
+                        &vans::event(van, time, self.started),
+                    )
                 });
             }
             writers.push(writer);
@@ -137,11 +146,15 @@ impl Sample {
 
     /// Returns the number of rows.
     pub async fn write_history(&self) -> Result<usize> {
-        let times = |days: i64, interval: i64| {
-            (floor_to(self.started, DAY) - days * DAY..=time::now()).step_by(interval as usize)
+        let days_ago = |days: i64| floor_to(self.started, DAY) - days * DAY;
+        let times = |days: i64, interval: i64, sparse_interval: i64| {
+            let sparse = (days_ago(LEARNED_DAYS)..days_ago(days)).step_by(sparse_interval as usize);
+            sparse.chain((days_ago(days)..=time::now()).step_by(interval as usize))
         };
+        let readings = times(BUILDING_DAYS, MINUTE, 15 * MINUTE);
+        let events = times(FLEET_DAYS, 30 * SECOND, 3 * MINUTE);
         let mut rows = 0;
-        for writer in self.writers(times(BUILDING_DAYS, MINUTE), times(FLEET_DAYS, 30 * SECOND))? {
+        for writer in self.writers(readings, events)? {
             rows += writer.finish().await?.rows();
         }
         Ok(rows)

@@ -1,13 +1,13 @@
 //! Vans that shuttle between a depot and a customer each, round the clock. They refuel daily, and
-//! sometimes hurry.
+//! sometimes hurry. One has grown thirsty, and one has had its tank tapped.
 
 use std::f64::consts::{PI, TAU};
 
 use geo::{Bearing, Distance, Haversine, Point};
 
-use super::{Values, noise, rounded};
+use super::{Values, noise, rounded, van_name};
 use crate::model::table::Role;
-use crate::model::time::{HOUR, MINUTE, SECOND};
+use crate::model::time::{self, DAY, HOUR, MINUTE, SECOND, civil};
 
 pub const COUNT: usize = 5;
 const DEPOT: [f64; 2] = [-1.90, 52.48];
@@ -23,12 +23,29 @@ const ROUNDS_PER_TANK: i64 = 8;
 /// In minutes of a round: when the van sets off home, and when it refuels.
 const RETURN_AT: f64 = 70.0;
 const REFUEL_AT: f64 = 150.0;
+const THIRSTY_VAN: usize = 1;
+const THIRST: f64 = 1.22;
+const TAPPED_VAN: usize = 3;
+const TAPPED_PCT: f64 = 12.0;
+
+/// The file of `--vehicles`, with later rows that date each van's service. The third's will soon be
+/// due.
+pub fn catalog() -> String {
+    let mut text = include_str!("vehicles.csv").to_owned();
+    for (van, days_ago) in [12, 20, 40, 5, 22].into_iter().enumerate() {
+        let serviced_on = civil(time::now() - days_ago * DAY).date();
+        text += &format!("{},,,,{serviced_on}\n", van_name(van));
+    }
+    text
+}
 
 struct State {
     position: Point,
     /// Journeys made since the tank was filled, with a fraction for the one under way.
     journeys: f64,
     is_running: bool,
+    /// Numbers the fills of its tank.
+    tank: i64,
 }
 
 fn state(van: usize, time: i64) -> State {
@@ -72,10 +89,28 @@ fn state(van: usize, time: i64) -> State {
         position,
         journeys,
         is_running: since_start < drive + 3.0 + 2.0 * van as f64,
+        tank: round.div_euclid(ROUNDS_PER_TANK) + i64::from(is_refuelled),
     }
 }
 
-pub fn event(van: usize, time: i64) -> Values {
+fn fuel_pct(van: usize, time: i64, started: i64) -> f64 {
+    let now = state(van, time);
+    let tanks_ago = state(van, started).tank - now.tank;
+    let thirst = if van == THIRSTY_VAN && tanks_ago <= 15 {
+        THIRST
+    } else {
+        1.0
+    };
+    // It is tapped in the depot, a little before its second round, on two of the last days.
+    let later = state(van, time + 40 * MINUTE);
+    let is_tapped = van == TAPPED_VAN
+        && [2, 5].contains(&tanks_ago)
+        && (later.journeys > 2.0 || now.journeys > 2.0);
+    let tapped = if is_tapped { TAPPED_PCT } else { 0.0 };
+    96.0 - (3.6 + 0.25 * van as f64) * thirst * now.journeys - tapped
+}
+
+pub fn event(van: usize, time: i64, started: i64) -> Values {
     let now = state(van, time);
     let soon = state(van, time + SECOND);
     let speed = Haversine.distance(now.position, soon.position) * 3.6;
@@ -92,10 +127,7 @@ pub fn event(van: usize, time: i64) -> Values {
             Some(Role::Heading),
             Haversine.bearing(now.position, soon.position).floor(),
         ),
-        (
-            Some(Role::Fuel),
-            rounded(96.0 - (3.6 + 0.25 * van as f64) * now.journeys, 1),
-        ),
+        (Some(Role::Fuel), rounded(fuel_pct(van, time, started), 1)),
         (Some(Role::Rpm), rpm),
         // Bit 0 is the ignition, and bit 3 the cargo door.
         (

@@ -16,6 +16,7 @@ use crate::model::zone::Tz;
 /// The version of the rules by which a row is computed. Rows of the first version lack the column.
 pub const RULES_COLUMN: &str = "rules";
 const CURRENT_RULES: i64 = 2;
+const PARKED_LOSS: &str = "parked_fuel_loss_pct";
 
 pub const FORMAT: Format = Format {
     name: "device_days",
@@ -37,6 +38,7 @@ pub const FORMAT: Format = Format {
         ("anomalies", CqlType::Bigint),
         (RULES_COLUMN, CqlType::Int),
         (provenance::COLUMN, CqlType::Int),
+        (PARKED_LOSS, CqlType::Double),
     ],
 };
 
@@ -69,8 +71,8 @@ pub fn read<'a>(table: &Table, batch: &'a Batch) -> impl Iterator<Item = DeviceD
         ["device_id", "events", "trips", "refuels", "anomalies"].map(column);
     let [distance, moving, idle, dwell] =
         ["distance_m", "moving_s", "idle_s", "dwell_s"].map(column);
-    let [fuel_used, refuelled, max_speed] =
-        ["fuel_used_pct", "refuelled_pct", "max_speed"].map(column);
+    let [fuel_used, refuelled, max_speed, parked_loss] =
+        ["fuel_used_pct", "refuelled_pct", "max_speed", PARKED_LOSS].map(column);
     let [rules, made_with] = [RULES_COLUMN, provenance::COLUMN].map(column);
     batch
         .times()
@@ -84,6 +86,7 @@ pub fn read<'a>(table: &Table, batch: &'a Batch) -> impl Iterator<Item = DeviceD
                 idle_s: idle.double(row),
                 trips: trips.integer(row).unwrap_or(0),
                 fuel_used_pct: fuel_used.double(row),
+                parked_fuel_loss_pct: parked_loss.double(row),
                 refuels: refuels.integer(row).unwrap_or(0),
                 refuelled_pct: refuelled.double(row).unwrap_or(0.0),
                 max_speed: max_speed.double(row),
@@ -114,6 +117,7 @@ pub fn row<'a>(
         ("idle_s", double_or_null(totals.idle_s)),
         ("trips", Cell::Int(totals.trips)),
         ("fuel_used_pct", double_or_null(totals.fuel_used_pct)),
+        (PARKED_LOSS, double_or_null(totals.parked_fuel_loss_pct)),
         ("refuels", Cell::Int(totals.refuels)),
         ("refuelled_pct", Cell::Double(totals.refuelled_pct)),
         ("max_speed", double_or_null(totals.max_speed)),

@@ -2,6 +2,7 @@
 
 use super::episodes::Episodes;
 use super::event::{Event, as_printed};
+use super::parked_fuel::ParkedFuel;
 use super::trips::higher;
 use crate::model::fleet::Fleet;
 use crate::model::grid::Grid;
@@ -14,6 +15,7 @@ pub struct Days<'a> {
     device: &'a str,
     visits: Episodes,
     anomalies: Episodes,
+    parked_fuel: ParkedFuel,
     days: Vec<(TimeRange, DayTotals)>,
 }
 
@@ -28,6 +30,7 @@ impl<'a> Days<'a> {
             device,
             visits: Episodes::default(),
             anomalies: Episodes::default(),
+            parked_fuel: ParkedFuel::default(),
             days,
         }
     }
@@ -36,6 +39,7 @@ impl<'a> Days<'a> {
     pub fn add(&mut self, event: &Event) {
         let stays_in_zone = self.visits.visit(event, self.fleet);
         let anomalies = self.anomalies.check_rules(event, self.fleet, self.device);
+        let parked_loss = self.parked_fuel.add(event, self.fleet);
         self.visits.forget_closed();
         self.anomalies.forget_closed();
         let index = self.days.partition_point(|(day, _)| day.to <= event.time);
@@ -55,6 +59,7 @@ impl<'a> Days<'a> {
         }
         totals.max_speed = higher(totals.max_speed, event.speed.filter(|_| !event.is_dropped));
         totals.fuel_used_pct = add_steps(totals.fuel_used_pct, event.fuel_used);
+        totals.parked_fuel_loss_pct = add_steps(totals.parked_fuel_loss_pct, parked_loss);
         if let Some(rise) = event.refuel {
             totals.refuels += 1;
             totals.refuelled_pct += rise;

@@ -1,0 +1,14 @@
+//! Baselines: numbers in, numbers out. The same numbers always give the same answer.
+//!
+//! A missing number is NaN. `docs/baselines.md` gives the rules in words.
+
+pub mod anomalies;
+mod band;
+pub mod baseline;
+pub mod fuel;
+pub mod hours;
+pub mod numbers;
+mod profile;
+pub mod runs;
+mod trees;
+mod weather_model;
