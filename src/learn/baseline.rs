@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::band::{Band, HeldOutError};
 use super::hours::{Conditions, DAY, Driver, with_values};
-use super::numbers::{percentiles, root_mean_square};
+use super::numbers::{mean, percentiles, root_mean_square};
 use super::profile::Profile;
 use super::weather_model::WeatherModel;
 use crate::model::error::Result;
@@ -111,6 +111,13 @@ fn tamed(history: &[f64]) -> Vec<f64> {
     history.iter().map(tame).collect()
 }
 
+/// An error below this is none, even for a series that has repeated itself exactly.
+fn resolution(history: &[f64]) -> f64 {
+    let level = mean(history.iter().copied());
+    let spread = root_mean_square(history.iter().map(|value| value - level));
+    (0.01 * spread).max(1e-9 * level.abs()).max(1e-12)
+}
+
 fn share_of_trees(held_out: &[Guess], history: &[f64]) -> f64 {
     let compared = || held_out.iter().filter(|guess| !guess.of_trees.is_nan());
     let error = |share: f64| {
@@ -162,7 +169,7 @@ impl Baseline {
             held_out.iter().map(error).collect()
         };
         let errors = errors_with(share);
-        let resolution = 1e-9 * root_mean_square(history.iter().copied()).max(1e-3);
+        let resolution = resolution(history);
         let band = Band::fit(&errors, resolution);
         let weather = if share > 0.0 {
             WeatherModel::fit(history, conditions)?

@@ -36,6 +36,11 @@ fn fuel_of(days: &[WorkDay]) -> f64 {
     days.iter().map(|day| day.fuel_pct).sum()
 }
 
+/// A true excess shows on most days, and not only in the total.
+fn is_clear(share: f64, everyday_share: f64, error: f64) -> bool {
+    share >= CLEAR_EXCESS.max(CLEAR_ERRORS * error) && everyday_share >= share / 2.0
+}
+
 fn features(days: &[WorkDay]) -> Features {
     let speed = |day: &WorkDay| day.km / day.moving_h.max(0.01);
     vec![
@@ -98,6 +103,8 @@ struct Measured<'a> {
     speed: f64,
     /// Of the recent days.
     thirst: f64,
+    /// The same on its median day, which one misread refuel cannot move.
+    everyday_thirst: f64,
     against_own_past: Option<ExcessFuel>,
 }
 
@@ -106,7 +113,14 @@ fn measure<'a>(vehicle: &'a FuelHistory, effort: &Effort) -> Option<Measured<'a>
     if fuel_of(recent) < LEAST_FUEL {
         return None;
     }
-    let recent_effort: f64 = effort.of(recent).iter().sum();
+    let recent_efforts = effort.of(recent);
+    let recent_effort: f64 = recent_efforts.iter().sum();
+    let everyday_thirst = median(
+        recent
+            .iter()
+            .zip(recent_efforts)
+            .map(|(day, effort)| day.fuel_pct / effort),
+    );
     let thirst = fuel_of(recent) / recent_effort;
     let against_own_past = vehicle.has_own_past().then(|| {
         let efforts = effort.of(&vehicle.earlier);
@@ -122,7 +136,7 @@ fn measure<'a>(vehicle: &'a FuelHistory, effort: &Effort) -> Option<Measured<'a>
         ExcessFuel {
             share,
             yardstick: Yardstick::OwnPast,
-            is_clear: share >= CLEAR_EXCESS.max(CLEAR_ERRORS * error),
+            is_clear: is_clear(share, everyday_thirst / usual - 1.0, error),
         }
     });
     let moving_h: f64 = recent.iter().map(|day| day.moving_h).sum();
@@ -130,6 +144,7 @@ fn measure<'a>(vehicle: &'a FuelHistory, effort: &Effort) -> Option<Measured<'a>
         kind: vehicle.kind.as_deref(),
         speed: recent.iter().map(|day| day.km).sum::<f64>() / moving_h,
         thirst,
+        everyday_thirst,
         against_own_past,
     })
 }
@@ -153,7 +168,7 @@ fn against_peers(own: &Measured<'_>, fleet: &[Option<Measured<'_>>]) -> Option<E
         return None;
     }
     let share = ratio - 1.0;
-    let is_clear = share >= CLEAR_EXCESS.max(CLEAR_ERRORS * spread);
+    let is_clear = is_clear(share, own.everyday_thirst / usual - 1.0, spread);
     // Several vehicles that are all as thirsty are likelier to be another kind than to be faulty.
     let as_thirsty = thirsts
         .iter()
