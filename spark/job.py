@@ -24,6 +24,8 @@ from pyspark import SparkConf, SparkContext, SparkFiles
 
 FILE_FLAGS = ("config", "geofences", "points", "vehicles", "password-file", "tls-ca", "tls-cert", "tls-key")
 RATE_FLAG = "max-rows-per-s"
+# One process can read at least this fast.
+ROWS_PER_SECOND_OF_A_TASK = 250_000
 SHIPPED_VARIABLES = ("TRENDGATE_", "AWS_")
 # These point at credentials that only this container can fetch.
 UNSHIPPED_VARIABLES = "AWS_CONTAINER_"
@@ -102,7 +104,9 @@ class Job:
         tasks, command = len(units), self.shipped
         if self.rows_per_second:
             # Any number of tasks may run at once, so there are only as many as share the rate.
-            tasks = min(tasks, spark.defaultParallelism, self.rows_per_second)
+            # Executors may still be on their way, so a high rate gets the tasks that it needs.
+            wanted = max(spark.defaultParallelism, self.rows_per_second // ROWS_PER_SECOND_OF_A_TASK)
+            tasks = min(tasks, wanted, self.rows_per_second)
             command = command.with_rate(self.rows_per_second // tasks)
         shared_heading, name = spark.broadcast(heading), self.binary.name
 

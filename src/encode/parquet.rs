@@ -50,11 +50,12 @@ fn write_values<T: DataType>(
     column: &mut ColumnWriterImpl<'_, T>,
     values: impl Iterator<Item = Option<T::T>>,
 ) -> ParquetResult<usize> {
-    let mut levels = Vec::new();
-    let present: Vec<T::T> = values
-        .inspect(|value| levels.push(i16::from(value.is_some())))
-        .flatten()
-        .collect();
+    let (count, _) = values.size_hint();
+    let (mut levels, mut present) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    for value in values {
+        levels.push(i16::from(value.is_some()));
+        present.extend(value);
+    }
     column.write_batch(&present, Some(&levels), None)
 }
 
@@ -134,6 +135,11 @@ impl<R: Records> Parquet<R> {
         })
     }
 
+    /// Ends the row group early. Its bytes come with the next that are ready.
+    pub fn end_group(&mut self) -> Result<()> {
+        self.write_group().map_err(Error::internal)
+    }
+
     fn write_group(&mut self) -> ParquetResult<()> {
         let waiting = std::mem::take(&mut self.waiting);
         if std::mem::take(&mut self.waiting_rows) == 0 {
@@ -159,7 +165,7 @@ impl<R: Records> Encoder<R> for Parquet<R> {
         self.waiting_rows += records.count();
         self.waiting.push(records);
         if self.waiting_rows >= GROUP_ROWS {
-            self.write_group().map_err(Error::internal)?;
+            self.end_group()?;
         }
         Ok(std::mem::take(self.file.inner_mut()))
     }

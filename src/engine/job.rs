@@ -33,6 +33,8 @@ use crate::ops::hours::Hours;
 
 /// The page reads that a job has in flight.
 const READS_AT_ONCE: usize = 8;
+/// These keep the cluster busy while an archive encodes a row group.
+const PARTITIONS_AHEAD: usize = 32;
 const LONG_SILENCE: i64 = 100 * DAY;
 
 /// A series, and a range that holds rows of it.
@@ -200,6 +202,7 @@ impl JobReader {
         series: Vec<Arc<SeriesKey>>,
         range: TimeRange,
     ) -> BoxStream<'static, Result<(usize, Batch)>> {
+        let series_ahead = PARTITIONS_AHEAD.div_ceil(table.shard_values().len());
         let (reader, table) = (self.0.clone(), table.clone());
         let pace = Pace::for_series(READS_AT_ONCE);
         let start = move |(index, key): (usize, Arc<SeriesKey>)| {
@@ -208,7 +211,7 @@ impl JobReader {
             read_ahead(batches.map_ok(move |batch| (index, batch)).boxed(), pace)
         };
         let opening = stream::iter(series).enumerate().map(start);
-        concatenate(opening, |_| READS_AT_ONCE)
+        concatenate(opening, move |_| series_ahead)
     }
 
     pub async fn stored_hours(

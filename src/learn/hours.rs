@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::numbers::{LARGEST, mean};
 
+/// These count hours, unlike the lengths of `model::time`.
 pub const DAY: usize = 24;
 pub const WEEK: usize = 7 * DAY;
 /// A weather station may report only this often, in hours.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::hours::WEEK;
+use super::hours::{WEEK, with_values};
 
 const SHORTEST_SILENCE: usize = 3;
 const SHORTEST_FLAT_RUN: usize = 6;
@@ -20,15 +20,11 @@ pub type Run = Range<usize>;
 
 /// The runs of hours for which something holds.
 pub fn runs_of(holds: &[bool]) -> Vec<Run> {
-    let chunks = ranges_of(holds.chunk_by(|a, b| a == b));
-    chunks.filter(|run| holds[run.start]).collect()
-}
-
-fn ranges_of<'a, T: 'a>(chunks: impl Iterator<Item = &'a [T]>) -> impl Iterator<Item = Run> {
-    chunks.scan(0, |end, chunk| {
+    let runs = holds.chunk_by(|a, b| a == b).scan(0, |end, chunk| {
         *end += chunk.len();
         Some(*end - chunk.len()..*end)
-    })
+    });
+    runs.filter(|run| holds[run.start]).collect()
 }
 
 /// What the runs of some past hours show of a sensor's habits.
@@ -98,7 +94,11 @@ pub fn unusual_flat_runs(values: &[f64], from: usize) -> Vec<Run> {
     };
     // The mean of equal readings varies in its last digits with their number.
     let is_same = |a: &f64, b: &f64| (a - b).abs() <= 1e-9 * a.abs();
-    let runs = ranges_of(values.chunk_by(is_same)).filter(|run| run.len() > 1);
+    let hours: Vec<usize> = with_values(values, 0..values.len()).collect();
+    let goes_on =
+        |a: &usize, b: &usize| b - a <= SHORTEST_SILENCE && is_same(&values[*a], &values[*b]);
+    let runs = hours.chunk_by(goes_on).filter(|run| run.len() > 1);
+    let runs = runs.map(|run| run[0]..run[run.len() - 1] + 1);
     let (at_zero, others): (Vec<Run>, Vec<Run>) = runs.partition(|run| values[run.start] == 0.0);
     let season = from.saturating_sub(SEASON).max(first)..from;
     let mut unusual = Habit::of(&at_zero, season).unlike(at_zero, from, SHORTEST_FLAT_RUN);

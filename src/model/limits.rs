@@ -61,6 +61,17 @@ impl Limits {
         )
     }
 
+    /// Each series and driver of a baseline has a year of hours, however short the range is.
+    pub fn check_learned_hours(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_windows,
+            "hours, with a year of each series' history",
+            "--max-windows",
+            "Choose fewer series or a shorter range",
+        )
+    }
+
     /// PromQL lists series in order to match their labels, and reads only those that match.
     pub fn check_listed_series(&self, count: usize) -> Result<()> {
         let limit = self.max_report_series.saturating_mul(10);

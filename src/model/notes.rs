@@ -81,6 +81,7 @@ pub enum Caveat {
     MeanOfRegister,
     NoBaselineOfHeading,
     NoSummarisedDays,
+    ParkedFuelUnknown,
     DaysSinceServiceAreMissing,
 }
 
@@ -189,6 +190,10 @@ impl Caveat {
             Self::NoSummarisedDays => {
                 format!("No recent day of {names} is summarised, so its figures are null.")
             }
+            Self::ParkedFuelUnknown => format!(
+                "Some recent days of {names} do not say how much fuel went while parked. \
+                 `trendgate rollup --from now-15d` redoes them."
+            ),
             Self::DaysSinceServiceAreMissing => format!(
                 "Some days since the service of {names} have no summary, so it may have run \
                  further, and be due sooner."

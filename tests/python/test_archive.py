@@ -90,7 +90,7 @@ def test_a_second_copy_gains_late_rows_and_loses_nothing_to_expiry(keyspace, tmp
     eventually("expiry", lambda: 0 not in [row[4] for row in stored_readings(keyspace)])
     assert "6 of them kept" in keyspace.run("archive", archive, "--page-rows", 2).stderr
     assert archived_readings(archive) == whole
-    keyspace.run("archive", archive, "--force")
+    keyspace.run("archive", archive, "--replace")
     assert archived_readings(archive) == stored_readings(keyspace)
 
 
@@ -101,10 +101,10 @@ def test_own_table_through_changes_of_its_config(tmp_path):
         " running boolean, cost decimal, PRIMARY KEY ((pump, month, shard), at, seq))"
     )
 
-    def add(pump, shard, at, seq, month="2026-03"):
+    def add(pump, shard, at, seq, bar, month="2026-03"):
         keyspace.cql(
             "INSERT INTO KS.pumps (pump, month, shard, at, seq, bar, day, running, cost) VALUES"
-            f" ({pump}, '{month}', {shard}, {at}, {seq:08}-0000-4000-8000-000000000000, {seq}.5, 'Mon', true, 0.10)"
+            f" ({pump}, '{month}', {shard}, {at}, {seq:08}-0000-4000-8000-000000000000, {bar}, 'Mon', true, 0.10)"
         )
 
     def archive(*fields, **options):
@@ -113,22 +113,24 @@ def test_own_table_through_changes_of_its_config(tmp_path):
         flags = ["--config", tmp_path / "own.toml", "--to", "2026-04-01"]
         return keyspace.run("archive", tmp_path / "out", *flags, **options).stderr
 
-    add(10, 0, MARCH + 1, 1)
-    add(10, 1, MARCH + 1, 1)
-    add(10, 0, MARCH + 1, 2)
-    add(9, 0, MARCH + 5, 3)
-    add(9, 0, MARCH - DAY, 4, month="2026-02")
+    # The first two differ only in their shard and their value.
+    add(10, 0, MARCH + 1, 1, 0.5)
+    add(10, 1, MARCH + 1, 1, 1.5)
+    add(10, 0, MARCH + 1, 2, 2.5)
+    add(9, 0, MARCH + 5, 3, 3.5)
+    add(9, 0, MARCH - DAY, 4, 4.5, month="2026-02")
     assert 'the columns ["cost"]' in archive("bar", "day", "running")
     keyspace.cql(f"DELETE FROM KS.pumps WHERE pump = 10 AND month = '2026-03' AND shard = 0 AND at = {MARCH + 1}")
-    add(10, 1, MARCH + 1, 5)
+    add(10, 1, MARCH + 1, 5, 5.5)
+    add(9, 0, MARCH + 5, 3, 7.5)
     archive("cost", "bar", "day")
     rows = rows_of(tmp_path / "out/pumps", "day", "pump", "at_raw", "bar", "day_", "running", "cost")
     assert [row[1] for row in rows] == [9, 9, 10, 10, 10, 10]
     assert sorted(rows) == [
-        ("2026-02-28", 9, MARCH - DAY, 4.5, "Mon", True, None),
-        ("2026-03-01", 9, MARCH + 5, 3.5, "Mon", True, None),
-        ("2026-03-01", 10, MARCH + 1, 1.5, "Mon", True, None),
-        ("2026-03-01", 10, MARCH + 1, 1.5, "Mon", True, None),
+        ("2026-02-28", 9, MARCH - DAY, 4.5, "Mon", True, "0.10"),
+        ("2026-03-01", 9, MARCH + 5, 7.5, "Mon", True, "0.10"),
+        ("2026-03-01", 10, MARCH + 1, 0.5, "Mon", True, None),
+        ("2026-03-01", 10, MARCH + 1, 1.5, "Mon", True, "0.10"),
         ("2026-03-01", 10, MARCH + 1, 2.5, "Mon", True, None),
         ("2026-03-01", 10, MARCH + 1, 5.5, "Mon", None, "0.10"),
     ]
@@ -157,7 +159,7 @@ def test_refusals_name_their_cause_and_lose_nothing(keyspace, tmp_path):
     file.write_bytes(b"not Parquet")
     no_aws = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     for arguments, words in [
-        ([archive, "--from", "2026-03-01"], "cannot be read; move it away, or replace it with --force"),
+        ([archive, "--from", "2026-03-01"], "cannot be read; move it away, or give --replace"),
         ([archive, "--from", "2026-03-02", "--to", "2026-03-01"], "--from is after --to"),
         ([archive, "--table", "nope"], "No table is named"),
         ([file], "cannot create the folder"),

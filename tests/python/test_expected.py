@@ -39,6 +39,8 @@ def invented():
         "ON_CHANGE": on_change,
         "ON_CHANGE_DEAD": on_change.mask(day(5, hours=72)),
         "LONG_FROZEN": load.mask(pd.Timestamp("2026-03-01", tz=ZONE) < HOURS, 12.5),
+        "SPARSE_FROZEN": load.mask(day(7), 33.3)[::2],
+        "NEW_METER": load.cumsum()[FROM:],
         "NEW": load[FROM - pd.Timedelta(days=10) :],
         "HUGE": load * 1e300,
     }
@@ -51,7 +53,8 @@ TRUTH, POINTS = invented()
 def url(serve, tmp_path_factory):
     path = tmp_path_factory.mktemp("invented") / "rows.csv"
     pd.DataFrame(POINTS).tz_convert("UTC").to_csv(path, index_label="ts")
-    with serve([["load", "readings", path, "--site", "S"]], []) as url:
+    path.with_name("points.csv").write_text("site,point,kind\nS,NEW_METER,cumulative")
+    with serve([["load", "readings", path, "--site", "S"]], ["--points", path.with_name("points.csv")]) as url:
         yield url
 
 
@@ -96,6 +99,7 @@ def test_each_fault_is_found_to_the_hour(url):
     assert found == [("high", "02 00", 24), ("low", "04 00", 5), ("stuck", "07 00", 24), ("silent", "09 00", 24)]
     meter = line(url, "point=METER&driver=OUT&agg=increase")
     assert spans(meter) == found
+    assert [span[0] for span in spans(line(url, "point=SPARSE_FROZEN&driver=OUT"))] == ["stuck"]
     assert spans(line(url, "point=LONG_FROZEN")) == [("stuck", "01 00", 12 * 24)]
 
 
@@ -132,6 +136,9 @@ def test_what_cannot_be_learned_is_null_with_a_hint(url):
     answer = ask(url, "point=LOAD&driver=TYPO")
     assert 'The driver "TYPO" is left out' in answer["hint"]
     assert answer["series"][0]["expected"] == line(url, "point=LOAD&driver=LOAD")["expected"]
+    assert line(url, "point=LOAD&driver=NEW_METER")["expected"] == answer["series"][0]["expected"]
+    table = {"path": "tables/readings_by_point_day", "status": 400}
+    assert "each key" in ask(url, "key.site=S&key.point_id=LOAD&driver=S:value", **table)["detail"]
     assert "agg" in ask(url, "point=LOAD&agg=max", status=400)["detail"]
     assert "driver" in ask(url, "driver=nope", path="devices/van", status=400)["detail"]
 

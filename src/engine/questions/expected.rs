@@ -33,7 +33,6 @@ pub struct Expected {
 struct DriverLine {
     id: LineId,
     driver: Driver,
-    history_end: usize,
     /// Whether it is a field of each chosen series, and so explains only its own.
     is_of_own_series: bool,
 }
@@ -57,25 +56,26 @@ pub async fn expected(request: &Request, question: &ExpectedQuestion) -> Result<
         ));
     }
     let timeline = Arc::new(Timeline::new(request, question.range, question.tz)?);
+    let limits = &request.reader.bounds.limits;
+    let hours = timeline.slots.len();
+    let slice = request
+        .slice(&question.choice, Wanted::Numbers, timeline.grid.range)
+        .await?;
+    let line_count = slice.series().len() * slice.fields.len();
+    let make_room_for = async |drivers: usize| {
+        limits.check_learned_hours(hours.saturating_mul(line_count + drivers))?;
+        let bytes = memory::of_baselines(hours, timeline.asked().len(), line_count, drivers);
+        request.memory().reserve(bytes).await
+    };
+    make_room_for(question.drivers.len()).await?;
     let lines = timeline
         .read(request, &question.choice, question.value, question.meter)
         .await?;
     let mut drivers = Vec::new();
     for name in &question.drivers {
         drivers.extend(read_driver(request, question, &timeline, name).await?);
-        // The limit on windows binds the drivers and their lines together.
-        request
-            .reader
-            .bounds
-            .check_grid(timeline.grid, lines.len() + drivers.len())?;
+        make_room_for(drivers.len()).await?;
     }
-    let bytes = memory::of_baselines(
-        timeline.slots.len(),
-        timeline.asked().len(),
-        lines.len(),
-        drivers.len(),
-    );
-    request.memory().reserve(bytes).await?;
     let drivers = Arc::new(drivers);
     let mut judged = Vec::new();
     for line in lines {
@@ -124,6 +124,10 @@ fn driver_choice(request: &Request, own: &Choice, name: &str) -> Result<(Choice,
         return Ok((choice, true));
     };
     let values = series.splitn(table.keys.len(), '/');
+    if values.clone().count() < table.keys.len() {
+        let why = "give a value for each key, as key/key:field";
+        return Err(Error::bad_parameter("driver", name, why));
+    }
     let keys = table.keys.iter().zip(values);
     choice.matchers = keys
         .map(|(key, value)| Matcher::any_of(&key.name, [value]))
@@ -151,13 +155,17 @@ async fn read_driver(
         HourlyValue::Mean
     };
     let lines = timeline.read(request, &choice, value, None).await?;
-    let driver_line = |line: HourlyLine| DriverLine {
-        driver: Driver::new(&line.values),
-        id: line.id,
-        history_end: line.history_end,
-        is_of_own_series,
+    let from = timeline.asked().start;
+    let driver_line = move |mut line: HourlyLine| {
+        line.values[line.history_end..from].fill(f64::NAN);
+        DriverLine {
+            driver: Driver::new(&line.values),
+            id: line.id,
+            is_of_own_series,
+        }
     };
-    Ok(lines.into_iter().map(driver_line).collect())
+    let prepare = move |_: &Trainer| Ok(lines.into_iter().map(driver_line).collect());
+    request.engine.trainer.run(prepare).await
 }
 
 fn judge(
@@ -183,22 +191,13 @@ fn judge(
     let (used, unused): (Vec<&DriverLine>, Vec<&DriverLine>) = all_drivers
         .iter()
         .filter(|driver| driver.is_for(&answer.id))
-        .partition(|driver| {
-            can_explain(
-                &driver.driver,
-                &history[..driver.history_end.min(history.len())],
-            )
-        });
-    let history_end = used
-        .iter()
-        .map(|driver| driver.history_end)
-        .fold(history.len(), usize::min);
+        .partition(|driver| can_explain(&driver.driver, history));
     let drivers: Vec<&Driver> = used.iter().map(|line| &line.driver).collect();
     let conditions = Conditions {
         slots: &timeline.slots,
         drivers: &drivers,
     };
-    let Some(baseline) = trainer.baseline(&history[..history_end], conditions)? else {
+    let Some(baseline) = trainer.baseline(history, conditions)? else {
         let notes = vec![about_line(Caveat::TooLittleHistory)];
         return Ok((answer, notes));
     };

@@ -8,11 +8,10 @@ use crate::engine::read::summaries::{each_summarised_day, last_summarised_day};
 use crate::engine::request::Request;
 use crate::learn::fuel::excess_fuel;
 use crate::learn::numbers::median;
-use crate::model::catalog::Vehicle;
 use crate::model::derived::device_days::DeviceDay;
 use crate::model::error::Result;
 use crate::model::fleet::Fleet;
-use crate::model::health::{EARLIER_DAYS, Flag, Health, HealthQuestion, RECENT_DAYS};
+use crate::model::health::{Flag, Health, HealthQuestion};
 use crate::model::journey::OfVehicle;
 use crate::model::notes::{Caveat, Note};
 use crate::model::question::What;
@@ -65,30 +64,18 @@ pub async fn health(request: &Request, question: &HealthQuestion) -> Result<Flee
     }
     let last_day = number_of(fleet, last_start);
 
-    let of_catalog = |id: &str| {
-        request
-            .catalog
-            .vehicles
-            .get(id)
-            .cloned()
-            .unwrap_or_default()
+    let open = |id: &str| {
+        let vehicle = request.catalog.vehicles.get(id).cloned();
+        Logbook::new(vehicle.unwrap_or_default(), last_day)
     };
-    let chosen_ids = || {
-        chosen
-            .slice
-            .series()
-            .iter()
-            .map(|series| series.name.as_str())
-    };
-    let serviced_on = |vehicle: Vehicle| day_number(&vehicle.serviced_on?);
-    let first_day = chosen_ids()
-        .filter_map(|id| serviced_on(of_catalog(id)))
-        .fold(last_day - RECENT_DAYS - EARLIER_DAYS + 1, i64::min);
+    let ids = chosen.slice.series().iter().map(|series| &series.name);
+    let mut logbooks: BTreeMap<String, Logbook> = ids.map(|id| (id.clone(), open(id))).collect();
+    let first_day = logbooks
+        .values()
+        .map(Logbook::first_day)
+        .fold(last_day, i64::min);
     let range = TimeRange::new(first_instant(fleet.tz, first_day * DAY), last_start + 1)
         .intersect(searched);
-    let open = |id: &str| Logbook::new(of_catalog(id), last_day);
-    let mut logbooks: BTreeMap<String, Logbook> =
-        chosen_ids().map(|id| (id.to_owned(), open(id))).collect();
     let add = |row: DeviceDay<'_>| {
         let logbook = logbooks
             .entry(row.device.to_owned())
@@ -122,6 +109,9 @@ pub async fn health(request: &Request, question: &HealthQuestion) -> Result<Flee
             note_about(request, Caveat::NoSummarisedDays, &vehicle);
         } else if logbook.may_lack_days(&facts) {
             note_about(request, Caveat::DaysSinceServiceAreMissing, &vehicle);
+        }
+        if logbook.lacks_parked_losses {
+            note_about(request, Caveat::ParkedFuelUnknown, &vehicle);
         }
         let (row, flag) = logbook.finish(&facts, excess);
         rows.push((flag, OfVehicle { vehicle, row }));

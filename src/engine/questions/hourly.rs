@@ -61,7 +61,11 @@ impl Timeline {
             step: Some(step),
             tz,
         };
-        request.reader.bounds.check_grid(grid, 1)?;
+        request
+            .reader
+            .bounds
+            .limits
+            .check_learned_hours(grid.about_windows())?;
         let mut edges: Vec<i64> = grid.starts().collect();
         let slots = edges
             .iter()

@@ -12,7 +12,7 @@ use crate::encode::parquet::column_type;
 use crate::encode::records::Columns;
 use crate::model::cell::{Cell, CqlType, Key};
 
-const REMEDY: &str = "move it away, or replace it with --force";
+const REMEDY: &str = "move it away, or give --replace";
 /// A type for each of Parquet's that a file can have.
 const FILE_TYPES: [CqlType; 8] = [
     CqlType::Double,
@@ -51,6 +51,30 @@ impl ArchivedRow {
             Field::Int(value) | Field::Date(value) => Cell::Int((*value).into()),
             Field::Str(text) => Cell::Text(text),
             _ => Cell::Null,
+        }
+    }
+
+    /// Whether it has the same value as another row in each column, from one on, that both fill.
+    pub fn agrees_from<'a>(&self, first: usize, other: impl Fn(usize) -> Cell<'a>) -> bool {
+        let mut columns = self.filled_columns().filter(|&column| column >= first);
+        columns.all(|column| {
+            other(column) == Cell::Null
+                || comparable(other(column)) == comparable(self.cell(column))
+        })
+    }
+
+    /// Takes every value that another row has, and keeps its own elsewhere.
+    pub fn take_values<'a>(&mut self, other: impl Fn(usize) -> Cell<'a>) {
+        for (column, value) in self.values.iter_mut().enumerate() {
+            *value = match other(column) {
+                Cell::Null | Cell::Blob(_) => continue,
+                Cell::Double(number) => Field::Double(number),
+                Cell::Float(number) => Field::Float(number),
+                Cell::Bool(truth) => Field::Bool(truth),
+                Cell::Int(number) => Field::Long(number),
+                Cell::Text(text) | Cell::Digits(text) => Field::Str(text.to_owned()),
+                Cell::Uuid(id) => Field::Str(id.to_string()),
+            };
         }
     }
 

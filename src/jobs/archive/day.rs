@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use futures::StreamExt;
 use object_store::ObjectMeta;
 use tokio::runtime::Handle;
@@ -25,7 +25,7 @@ pub(super) struct DayCopy<'a> {
     /// In the order of the file.
     pub series: Vec<Arc<SeriesKey>>,
     pub day: TimeRange,
-    pub force: bool,
+    pub replaces: bool,
 }
 
 impl DayCopy<'_> {
@@ -34,24 +34,30 @@ impl DayCopy<'_> {
         let place = DayPlace::new(&self.named.folder, self.day.from);
         for _ in 0..ATTEMPTS {
             let before = self.destination.find(&place).await?;
-            let built = self.build(before.as_ref(), progress).await;
-            if self.destination.find(&place).await? != before {
-                continue;
-            }
-            let (file, outcome) = built.with_context(|| format!("cannot archive {place}"))?;
-            if outcome.rows == 0 {
-                return Ok(Outcome::default());
-            }
-            match self.destination.publish(&place, file).await {
-                Ok(()) => {
-                    progress.say(&format!("{place}: {outcome}"));
-                    return Ok(outcome);
-                }
-                Err(_) if self.destination.find(&place).await? != before => {}
-                Err(error) => return Err(error),
+            let error = match self.attempt(&place, before.as_ref(), progress).await {
+                Ok(outcome) => return Ok(outcome),
+                Err(error) => error,
+            };
+            if self.destination.find(&place).await? == before {
+                return Err(error.context(format!("cannot archive {place}")));
             }
         }
         bail!("another run keeps writing {place}; let it finish")
+    }
+
+    async fn attempt(
+        &self,
+        place: &DayPlace,
+        before: Option<&ObjectMeta>,
+        progress: &Progress,
+    ) -> Result<Outcome> {
+        let (file, outcome) = self.build(before, progress).await?;
+        if outcome.rows == 0 {
+            return Ok(Outcome::default());
+        }
+        self.destination.publish(place, file, before).await?;
+        progress.say(&format!("{place}: {outcome}"));
+        Ok(outcome)
     }
 
     /// The day's new file, which has no name, so that a kill leaves nothing behind.
@@ -60,7 +66,7 @@ impl DayCopy<'_> {
         before: Option<&ObjectMeta>,
         progress: &Progress,
     ) -> Result<(File, Outcome)> {
-        let earlier = match before.filter(|_| !self.force) {
+        let earlier = match before.filter(|_| !self.replaces) {
             Some(object) => Some(self.destination.download(object).await?),
             None => None,
         };

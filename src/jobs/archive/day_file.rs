@@ -26,6 +26,8 @@ use crate::model::table::{Field, Table};
 /// Readers take a column of this name from the folder's name.
 const PARTITION_COLUMN: &str = "day";
 const KEPT_ROWS_OF_A_PIECE: usize = 1_000;
+/// An archived row takes ten times the memory of a live one while it waits for its row group.
+const KEPT_ROWS_OF_A_GROUP: usize = 20_000;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Outcome {
@@ -206,7 +208,7 @@ impl DayFile {
     }
 
     /// Of the rows of one series and millisecond: the archived ones to keep, and the live ones, in
-    /// ascending order, that give way to them because they have lost a value.
+    /// ascending order, that have lost a value and so have been merged into those.
     fn compare(
         &self,
         archived: Vec<ArchivedRow>,
@@ -214,27 +216,47 @@ impl DayFile {
         rows: Range<usize>,
     ) -> (Vec<ArchivedRow>, Vec<usize>) {
         // Rows of several shards may have the same ties.
-        let mut by_ties: HashMap<Vec<Key>, Vec<usize>> = HashMap::new();
-        for row in rows.rev() {
+        let mut unpaired: HashMap<Vec<Key>, Vec<usize>> = HashMap::new();
+        for row in rows {
             let ties = self.ties.clone().map(|tie| comparable(live.cell(row, tie)));
-            by_ties.entry(ties.collect()).or_default().push(row);
+            unpaired.entry(ties.collect()).or_default().push(row);
         }
-        let (mut kept, mut thinned) = (Vec::new(), Vec::new());
-        for old in archived {
+        let mut take_twin = |old: &ArchivedRow, is_twin: &dyn Fn(usize) -> bool| {
             let ties: Vec<Key> = self
                 .ties
                 .clone()
                 .map(|tie| comparable(old.cell(tie)))
                 .collect();
-            let twin = by_ties.get_mut(&ties).and_then(Vec::pop);
-            let has_lost_a_value = |row: usize| {
-                let mut filled = old.filled_columns();
-                filled.any(|column| live.cell(row, column) == Cell::Null)
-            };
-            if twin.is_none_or(has_lost_a_value) {
-                kept.push(old);
-                thinned.extend(twin);
+            let rows = unpaired.get_mut(&ties)?;
+            let place = rows.iter().position(|&row| is_twin(row))?;
+            Some(rows.remove(place))
+        };
+        // Rows that still agree are paired first, so that a lost one is not taken for its neighbour.
+        let fields = self.ties.end;
+        let mut twins: Vec<Option<usize>> = archived
+            .iter()
+            .map(|old| {
+                take_twin(old, &|row| {
+                    old.agrees_from(fields, |column| live.cell(row, column))
+                })
+            })
+            .collect();
+        for (old, twin) in archived.iter().zip(&mut twins) {
+            *twin = twin.or_else(|| take_twin(old, &|_| true));
+        }
+        let (mut kept, mut thinned) = (Vec::new(), Vec::new());
+        for (mut old, twin) in archived.into_iter().zip(twins) {
+            if let Some(row) = twin {
+                if old
+                    .filled_columns()
+                    .all(|column| live.cell(row, column) != Cell::Null)
+                {
+                    continue;
+                }
+                old.take_values(|column| live.cell(row, column));
+                thinned.push(row);
             }
+            kept.push(old);
         }
         thinned.sort_unstable();
         (kept, thinned)
@@ -245,8 +267,12 @@ impl DayFile {
             return Ok(());
         }
         self.outcome.rows += piece.count();
+        let full_groups = self.outcome.kept / KEPT_ROWS_OF_A_GROUP;
         if let Piece::Kept(rows) = &piece {
             self.outcome.kept += rows.len();
+        }
+        if self.outcome.kept / KEPT_ROWS_OF_A_GROUP > full_groups {
+            self.encoder.end_group()?;
         }
         let bytes = self.encoder.write(piece)?;
         self.append(&bytes)

@@ -179,15 +179,29 @@ impl Destination {
         Ok(file)
     }
 
-    /// Makes a file the day's, in one step.
-    pub async fn publish(&self, place: &DayPlace, file: File) -> Result<()> {
+    /// Makes a file the day's, in one step. It fails if the day's file is no longer `before`, which
+    /// is checked at the last moment.
+    pub async fn publish(
+        &self,
+        place: &DayPlace,
+        file: File,
+        before: Option<&ObjectMeta>,
+    ) -> Result<()> {
+        let check_unchanged = async || {
+            ensure!(
+                self.find(place).await?.as_ref() == before,
+                "another run has written it"
+            );
+            Ok(())
+        };
         let Some(root) = &self.folder else {
-            return self.upload(place.path(), file).await;
+            return self.upload(place.path(), file, check_unchanged()).await;
         };
         // In a folder, a kill leaves the part that was written, and readers would trip over it.
         let staging = format!("{OWN_FOLDER}/staging/{place}");
         let staged = Path::from(format!("{staging}/{}", uuid::Uuid::new_v4()));
-        self.upload(staged.clone(), file).await?;
+        self.upload(staged.clone(), file, async { Ok(()) }).await?;
+        check_unchanged().await?;
         let renamed = self.store.rename(&staged, &place.path()).await;
         renamed.map_err(|cause| self.failure(cause))?;
         // This also clears what killed runs left of the day. Failing to does no harm.
@@ -195,20 +209,33 @@ impl Destination {
         Ok(())
     }
 
-    async fn upload(&self, path: Path, mut file: File) -> Result<()> {
+    /// The object appears only if `last_check` passes, once all of its parts have been sent.
+    async fn upload(
+        &self,
+        path: Path,
+        mut file: File,
+        last_check: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
         let mut upload = BufWriter::with_capacity(self.store.clone(), path, PART_BYTES as usize)
             .with_max_concurrency(1);
-        file.rewind()?;
-        loop {
-            let mut part = Vec::new();
-            if (&mut file).take(PART_BYTES / 8).read_to_end(&mut part)? == 0 {
-                return upload.shutdown().await.map_err(|cause| self.failure(cause));
+        let send = async {
+            file.rewind()?;
+            loop {
+                let mut part = Vec::new();
+                if (&mut file).take(PART_BYTES / 8).read_to_end(&mut part)? == 0 {
+                    return last_check.await;
+                }
+                upload
+                    .put(part.into())
+                    .await
+                    .map_err(|cause| self.failure(cause))?;
             }
-            if let Err(cause) = upload.put(part.into()).await {
-                upload.abort().await.ok();
-                return Err(self.failure(cause));
-            }
+        };
+        if let Err(error) = send.await {
+            upload.abort().await.ok();
+            return Err(error);
         }
+        upload.shutdown().await.map_err(|cause| self.failure(cause))
     }
 }
 

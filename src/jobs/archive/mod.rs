@@ -183,7 +183,7 @@ impl SplitJob for Archive<'_> {
             named,
             series: plan.series_of(day),
             day,
-            force: self.options.force,
+            replaces: self.options.replace,
         };
         copy.run(progress).await
     }

@@ -43,7 +43,7 @@ pub struct ArchiveOptions {
     settle: Duration,
     /// When a day is copied again, drop its archived rows that the cluster no longer has
     #[arg(long)]
-    pub(super) force: bool,
+    pub(super) replace: bool,
     /// Read no faster than this; 0 is no bound
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub(super) max_rows_per_s: u32,

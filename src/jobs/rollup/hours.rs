@@ -26,6 +26,7 @@ use crate::store::{Nulls, write_series};
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Outcome {
+    /// Rows of the derived table that the stage writes.
     pub written: usize,
     /// Hours left alone because their raw rows are now fewer.
     pub kept: usize,

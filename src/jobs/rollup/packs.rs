@@ -24,6 +24,9 @@ use crate::model::time::{self, ALL_TIME, DAY, TimeRange, floor_to, join_ranges};
 use crate::ops::meter::rolled::drop_needless_traces;
 use crate::store::{Nulls, write_series};
 
+/// Every unit has a packer of its own, and one warning is enough.
+static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+
 /// By the start of their days.
 type Packs = BTreeMap<i64, Vec<u8>>;
 
@@ -32,7 +35,6 @@ pub(super) struct Packer<'a> {
     reader: JobReader,
     typed: &'a Arc<Table>,
     packed: &'a Arc<Table>,
-    has_warned: AtomicBool,
 }
 
 impl<'a> Packer<'a> {
@@ -44,7 +46,6 @@ impl<'a> Packer<'a> {
             reader: target.reader(),
             typed: tables.derived(&hourly_rollups::FORMAT)?,
             packed: tables.derived(&packed_rollups::FORMAT)?,
-            has_warned: AtomicBool::new(false),
         })
     }
 
@@ -53,7 +54,7 @@ impl<'a> Packer<'a> {
     fn unless_refused<T>(&self, outcome: Result<T, Error>) -> Result<Option<T>> {
         match outcome {
             Err(error) if error.is(Obstacle::NoPermission) || error.is(Obstacle::TableIsGone) => {
-                if !self.has_warned.swap(true, Relaxed) {
+                if !HAS_WARNED.swap(true, Relaxed) {
                     eprintln!(
                         "warning: no days are packed, and any that another role packed may keep \
                          old figures; grant SELECT and MODIFY on {}, and run `trendgate rollup \

@@ -266,6 +266,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             self.say(format!("{} days packed", outcome.packed_days));
         } else {
             turn.outcome += outcome;
+            // One line tells of the hours and their packs together.
             if !turn.stages.contains(&Stage::Packs) {
                 let series = series_of(&turn.extents).len();
                 self.say(format!("{series} series, {}", turn.outcome));

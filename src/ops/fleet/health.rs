@@ -54,6 +54,8 @@ pub struct Logbook {
     engine_s: f64,
     /// Each recent or earlier day's fall of the gauge while parked. A rise is negative.
     parked_losses: Vec<(i64, f64)>,
+    /// Whether a recent day has its fuel, but not what went while parked.
+    pub lacks_parked_losses: bool,
     pub fuel: FuelHistory,
 }
 
@@ -76,12 +78,21 @@ impl Logbook {
             idle_s: 0.0,
             engine_s: 0.0,
             parked_losses: Vec::new(),
+            lacks_parked_losses: false,
             fuel: FuelHistory {
                 kind: vehicle.description.labels.get(KIND_LABEL).cloned(),
                 ..FuelHistory::default()
             },
             vehicle,
         }
+    }
+
+    /// The oldest day that counts.
+    pub fn first_day(&self) -> i64 {
+        let oldest_learned = self.last_day - RECENT_DAYS - EARLIER_DAYS + 1;
+        self.serviced_on
+            .unwrap_or(oldest_learned)
+            .min(oldest_learned)
     }
 
     /// Days come oldest first.
@@ -92,6 +103,10 @@ impl Logbook {
             totals.idle_s.unwrap_or(0.0),
         ];
         if totals.events == 0 || day > self.last_day || amounts.iter().any(|&amount| amount < 0.0) {
+            return;
+        }
+        // Older days are read only for the sake of another vehicle.
+        if day < self.first_day() {
             return;
         }
         self.first_seen.get_or_insert(day);
@@ -105,6 +120,9 @@ impl Logbook {
             }
         }
         let age = self.last_day - day;
+        self.lacks_parked_losses |= age < RECENT_DAYS
+            && totals.fuel_used_pct.is_some()
+            && totals.parked_fuel_loss_pct.is_none();
         if age < RATE_DAYS {
             self.of_rate_days.add(totals);
         }
