@@ -62,7 +62,7 @@ pub fn choice_of(fields: &[&str]) -> Choice {
         what: What::Table("daily".to_owned()),
         matchers: Vec::new(),
         fields,
-        qualities: Vec::new(),
+        qualities: Default::default(),
     }
 }
 

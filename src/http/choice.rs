@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use wildmatch::WildMatch;
 
 use super::call::Call;
-use super::parameters::{DEVICE, FIELD, MATCH, POINT, Parameter, QUALITY, SITE};
+use super::parameters::{DEVICE, EXCEPT_QUALITY, FIELD, MATCH, POINT, Parameter, QUALITY, SITE};
 use crate::model::error::{Code, Error, Result};
-use crate::model::question::{Choice, KEY_PREFIX, LABEL_PREFIX, Matcher, What};
+use crate::model::question::{Choice, KEY_PREFIX, LABEL_PREFIX, Matcher, Qualities, What};
 use crate::model::series;
 
 /// Each glob is tried on every point of a site.
@@ -25,7 +25,10 @@ pub enum Subject {
 }
 
 pub fn choice(call: &Call, subject: Subject) -> Result<Choice> {
-    let qualities = qualities(call)?;
+    let qualities = Qualities {
+        only: codes(call, QUALITY)?,
+        except: codes(call, EXCEPT_QUALITY)?,
+    };
     let (what, matchers) = match subject {
         Subject::Site => (What::Readings, point_matchers(call)?),
         Subject::Sites => (What::ReadingsOfSites, with_points(call, sites(call)?)?),
@@ -114,13 +117,13 @@ fn key_matchers(call: &Call) -> Vec<Matcher> {
     matchers.into_values().collect()
 }
 
-fn qualities(call: &Call) -> Result<Vec<i64>> {
+fn codes(call: &Call, parameter: Parameter) -> Result<Vec<i64>> {
     let mut codes = BTreeSet::new();
-    for text in call.query.items(QUALITY) {
+    for text in call.query.items(parameter) {
         let code = text
             .trim()
             .parse()
-            .map_err(|_| Error::bad_parameter(QUALITY.name, text, "use a whole number"))?;
+            .map_err(|_| Error::bad_parameter(parameter.name, text, "use a whole number"))?;
         codes.insert(code);
     }
     Ok(codes.into_iter().collect())

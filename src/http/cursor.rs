@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::call::Call;
-use super::parameters::{CURSOR, FROM, MATCH, POINT, QUALITY, TO};
+use super::parameters::{CURSOR, EXCEPT_QUALITY, FROM, MATCH, POINT, QUALITY, TO};
 use crate::encode::json::to_json;
 use crate::engine::Request;
 use crate::engine::questions::rows::table_name;
@@ -28,7 +28,7 @@ struct Cursor(String, TimeRange, SortKey);
 /// Covers what chooses and orders the rows. A glob may match more points on a later page.
 fn fingerprint(call: &Call, request: &Request, question: &RowsQuestion) -> Result<String> {
     let chooses = |name: &str| {
-        [POINT.name, MATCH.name, QUALITY.name].contains(&name)
+        [POINT.name, MATCH.name, QUALITY.name, EXCEPT_QUALITY.name].contains(&name)
             || name.starts_with(KEY_PREFIX)
             || name.starts_with(LABEL_PREFIX)
     };

@@ -23,8 +23,46 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = modules![
-    "api", "card", "chart", "csv", "dom", "fleet", "format", "key", "list", "live", "main", "map",
-    "panels", "plot", "range", "series", "sites", "state", "tables", "time", "toolbar", "trips"
+    "anomalies",
+    "api",
+    "card",
+    "cells",
+    "chart",
+    "controls",
+    "csv",
+    "dom",
+    "fleet",
+    "fleet_lists",
+    "fleet_maps",
+    "footer",
+    "format",
+    "key",
+    "labels",
+    "latest_data",
+    "list",
+    "list_card",
+    "live",
+    "main",
+    "map",
+    "panels",
+    "periods",
+    "plot",
+    "points",
+    "range",
+    "report_card",
+    "report_figures",
+    "report_request",
+    "reports",
+    "rows",
+    "series",
+    "sites",
+    "state",
+    "table",
+    "tables",
+    "time",
+    "toolbar",
+    "traces",
+    "vehicles"
 ];
 
 /// The crate offers plotly.js only as the first of some script elements.

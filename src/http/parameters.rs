@@ -100,6 +100,11 @@ pub const QUALITY: Parameter = parameter(
     Repeated(&Number),
     "Keep only readings with this quality code.",
 );
+pub const EXCEPT_QUALITY: Parameter = parameter(
+    "except_quality",
+    Repeated(&Number),
+    "Keep only readings with another quality code than this.",
+);
 pub const ORDER: Parameter = parameter(
     "order",
     OneOf(variants::<Order>),
@@ -365,9 +370,9 @@ macro_rules! parameter_set {
 pub(super) use parameter_set;
 
 // These are the sets that several route files share. Any other stands beside its route.
-parameter_set!(pub OfSite = POINT, MATCH, LABELS, QUALITY);
+parameter_set!(pub OfSite = POINT, MATCH, LABELS, QUALITY, EXCEPT_QUALITY);
 parameter_set!(pub OfDevice = FIELD);
-parameter_set!(pub OfTable = KEYS, FIELD, QUALITY);
+parameter_set!(pub OfTable = KEYS, FIELD, QUALITY, EXCEPT_QUALITY);
 parameter_set!(pub InRange = FROM, TO, TZ);
 parameter_set!(pub ForLatest = POINT, MATCH, LABELS, STALE_AFTER);
 parameter_set!(pub OfFleet = DEVICE, LABELS);

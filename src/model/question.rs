@@ -101,8 +101,27 @@ pub struct Choice {
     pub matchers: Vec<Matcher>,
     /// The names as they were given. With none, the question takes its usual fields.
     pub fields: Vec<String>,
-    /// The quality codes to keep. With none, every row is kept.
-    pub qualities: Vec<i64>,
+    pub qualities: Qualities,
+}
+
+/// The quality codes of the rows to keep. The default keeps every row.
+#[derive(Clone, Debug, Default)]
+pub struct Qualities {
+    /// If there are any, no other code is kept.
+    pub only: Vec<i64>,
+    pub except: Vec<i64>,
+}
+
+impl Qualities {
+    pub fn is_filter(&self) -> bool {
+        !self.only.is_empty() || !self.except.is_empty()
+    }
+
+    /// A row without a code passes no filter.
+    pub fn keeps(&self, code: Option<i64>) -> bool {
+        let is_listed = |code: i64| self.only.is_empty() || self.only.contains(&code);
+        code.is_some_and(|code| is_listed(code) && !self.except.contains(&code))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use crate::model::cell::CqlType;
 use crate::model::error::{Code, Error, Result};
-use crate::model::question::{Choice, What};
+use crate::model::question::{Choice, Qualities, What};
 use crate::model::table::{Field, Role, Table};
 
 /// What a question needs of its fields.
@@ -14,7 +14,8 @@ pub enum Wanted {
 
 /// The chosen fields in the order given, or the usual ones if none is named.
 pub fn choose(table: &Table, choice: &Choice, wanted: Wanted) -> Result<Vec<Field>> {
-    if let (Some(code), None) = (choice.qualities.first(), table.role(Role::Quality)) {
+    let Qualities { only, except } = &choice.qualities;
+    if let (Some(code), None) = (only.first().or(except.first()), table.role(Role::Quality)) {
         let why = "this table has no field with the role quality";
         return Err(Error::bad_parameter("quality", &code.to_string(), why));
     }

@@ -9,7 +9,7 @@ use crate::model::error::{Code, Error, Result};
 use crate::model::grid::Grid;
 use crate::model::meter::{LONGEST_STEP, MeterKind};
 use crate::model::period::Period;
-use crate::model::question::{AggregatesQuestion, Gap, Sources, TrendQuestion};
+use crate::model::question::{AggregatesQuestion, Gap, Qualities, Sources, TrendQuestion};
 use crate::model::report::{Reduction, SeriesRules};
 use crate::model::sliding::{Cuts, Over, Sliding};
 use crate::model::statistic::Basis;
@@ -151,7 +151,8 @@ pub fn plan_sliding(
         tz: Tz::UTC,
     };
     let is_fine = (1..HOUR).contains(&sliding.ends.step) || range.from > inputs.bounds.now - RECENT;
-    let why_raw = why_raw(&[], source, grid, inputs).or(is_fine.then_some(WhyRaw::FineStep));
+    let why_raw = why_raw(&Qualities::default(), source, grid, inputs)
+        .or(is_fine.then_some(WhyRaw::FineStep));
     let has_steps = sliding.over.is_of_a_meter() && meter != MeterKind::Interval;
     let tiers = Tiers {
         cuts: Some(cuts),
@@ -178,13 +179,18 @@ fn why_raw_for(basis: Basis, rules: SeriesRules) -> Option<WhyRaw> {
 }
 
 /// Why no rollup can serve a question, if that is so whatever has been rolled up.
-fn why_raw(qualities: &[i64], source: Sources, grid: Grid, inputs: Inputs<'_>) -> Option<WhyRaw> {
+fn why_raw(
+    qualities: &Qualities,
+    source: Sources,
+    grid: Grid,
+    inputs: Inputs<'_>,
+) -> Option<WhyRaw> {
     let is_fine = matches!(grid.step, Some(Period::Fixed(width)) if width < HOUR);
     let reasons = [
         (inputs.rollups.is_none(), WhyRaw::NoRollupTable),
         (!inputs.table.is_rolled_up, WhyRaw::NotRolledUp),
         (source == Sources::Raw, WhyRaw::Asked),
-        (!qualities.is_empty(), WhyRaw::QualityFilter),
+        (qualities.is_filter(), WhyRaw::QualityFilter),
         (
             inputs.fields.iter().any(|field| field.bit.is_some()),
             WhyRaw::SingleBit,

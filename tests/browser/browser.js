@@ -19,10 +19,13 @@ export function launch() {
  * @param {import("playwright-core").Browser} browser
  * @param {string} url
  * @param {(page: import("playwright-core").Page) => Promise<void>} steps
- * @param {{ width?: number, expectedError?: RegExp }} options
+ * @param {{ width?: number, expectedError?: RegExp, timezoneId?: string, hasClock?: boolean }} options With `hasClock`, the
+ *   test can move the page's time on.
  */
-export async function visit(browser, url, steps, { width = 1280, expectedError } = {}) {
-  const page = await browser.newPage({ viewport: { width, height: 760 }, timezoneId: "Europe/London" });
+export async function visit(browser, url, steps, options = {}) {
+  const { width = 1280, expectedError, timezoneId = "Europe/London", hasClock } = options;
+  const page = await browser.newPage({ viewport: { width, height: 760 }, timezoneId });
+  if (hasClock) await page.clock.install();
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(String(error)));

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { fetchTrend } from "./client.js";
-import { startDemo } from "./demo.js";
+import { startDemo } from "./services.js";
 
 test("a generated client type-checks and fetches a trend", async (context) => {
   const check = "npm run generate && npx --no -- tsc --checkJs --strict --noEmit --skipLibCheck --types node";

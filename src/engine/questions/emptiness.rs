@@ -28,7 +28,7 @@ async fn note_points(request: &Request, choice: &Choice, slice: &Slice) {
     };
     findings.note(Note::NoReading {
         point: series.name.clone(),
-        has_quality_filter: !choice.qualities.is_empty(),
+        has_quality_filter: choice.qualities.is_filter(),
         // The answer itself is complete, so a failure here costs only the better hint.
         latest: last_seen(request, series)
             .await

@@ -14,7 +14,7 @@ use crate::model::expected::{ExpectedLine, ExpectedQuestion, HourlyValue, Unusua
 use crate::model::lines::LineId;
 use crate::model::meter::MeterKind;
 use crate::model::notes::{Caveat, Note};
-use crate::model::question::{Choice, Matcher, What};
+use crate::model::question::{Choice, Matcher, Qualities, What};
 use crate::model::series::{POINT, SITE};
 use crate::model::time::{Time, TimeRange};
 use crate::plan::fields::Wanted;
@@ -108,7 +108,7 @@ fn kind_of(id: &LineId) -> Option<PointKind> {
 /// The choice that a driver's name stands for, and whether it is a field of the chosen series.
 fn driver_choice(request: &Request, own: &Choice, name: &str) -> Result<(Choice, bool)> {
     let mut choice = own.clone();
-    choice.qualities.clear();
+    choice.qualities = Qualities::default();
     if own.what.is_readings() {
         choice.matchers.retain(|matcher| matcher.label == SITE);
         choice.matchers.push(Matcher::any_of(POINT, [name]));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::model::batch::Batch;
 use crate::model::derived::hourly_rollups;
 use crate::model::lines::LineId;
-use crate::model::question::What;
+use crate::model::question::{Qualities, What};
 use crate::model::series::{Series, SeriesKey};
 use crate::model::table::{Field, Role, Table};
 use crate::model::table_set::TableSet;
@@ -23,8 +23,7 @@ pub struct Slice {
     series: Vec<Arc<Series>>,
     pub fields: Vec<Field>,
     pub range: TimeRange,
-    /// The quality codes to keep. With none, every row is kept.
-    qualities: Vec<i64>,
+    qualities: Qualities,
 }
 
 impl Slice {
@@ -34,7 +33,7 @@ impl Slice {
             series,
             fields: Vec::new(),
             range,
-            qualities: Vec::new(),
+            qualities: Qualities::default(),
         }
     }
 
@@ -60,7 +59,7 @@ impl Slice {
         Self { fields, ..self }
     }
 
-    pub fn with_qualities(self, qualities: Vec<i64>) -> Self {
+    pub fn with_qualities(self, qualities: Qualities) -> Self {
         Self { qualities, ..self }
     }
 
@@ -148,13 +147,10 @@ impl Slice {
         let Some(column) = self
             .table
             .role(Role::Quality)
-            .filter(|_| !self.qualities.is_empty())
+            .filter(|_| self.qualities.is_filter())
         else {
             return batch;
         };
-        batch.filter(|row| {
-            let code = batch.cell(column, row).integer();
-            code.is_some_and(|code| self.qualities.contains(&code))
-        })
+        batch.filter(|row| self.qualities.keeps(batch.cell(column, row).integer()))
     }
 }

@@ -14,6 +14,7 @@ use super::reader::Reader;
 use super::slice::Slice;
 use crate::model::error::Result;
 use crate::model::notes::Note;
+use crate::model::question::Qualities;
 use crate::model::rollup::SeriesData;
 use crate::model::time::Order;
 use crate::plan::tiers::{Expected, Segment, Tiers, Tiling};
@@ -48,7 +49,7 @@ impl TieredRead {
         let opener = Opener {
             reader: reader.clone(),
             // The tally must see the rows that a quality filter drops.
-            slice: slice.clone().with_qualities(Vec::new()),
+            slice: slice.clone().with_qualities(Qualities::default()),
             pace,
         };
         let opening = tilings.flat_map(move |tiling| stream::iter(opener.open_tiling(tiling)));

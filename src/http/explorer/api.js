@@ -3,22 +3,26 @@
 import { askForKey, currentKey } from "./key.js";
 import { queryString } from "./state.js";
 
+/** A little over the service's default deadline, so that its own refusal comes first. */
+export const PATIENCE_MS = 35_000;
+
+export class Failure extends Error {
+  /**
+   * @param {string} message
+   * @param {boolean} mayPass Whether the same request may succeed later.
+   */
+  constructor(message, mayPass) {
+    super(message);
+    this.mayPass = mayPass;
+  }
+}
+
 /**
  * @param {string[]} path The segments after `/v1`, not yet encoded.
  * @param {import("./state.js").Params} params
  */
 export function apiUrl(path, params = {}) {
   return new URL(`v1/${path.map(encodeURIComponent).join("/")}${queryString(params)}`, location.href).href;
-}
-
-/**
- * For `EventSource` and download links, which cannot send a header.
- * @param {string} url
- */
-export function withToken(url) {
-  const address = new URL(url);
-  address.search = queryString({ access_token: currentKey() }, address.search);
-  return address.href;
 }
 
 /**
@@ -31,22 +35,67 @@ export function curlLine(url) {
 }
 
 /**
- * The JSON answer. Asks for a key on a 401; any other failure throws the problem's `detail`.
+ * A good response. Asks for a key on a 401; any other refusal throws the problem's `detail`.
  * @param {string} url
  * @param {AbortSignal} signal
- * @returns {Promise<any>}
+ * @returns {Promise<Response>}
  */
-export async function getJson(url, signal) {
+async function respond(url, signal) {
   for (;;) {
     const key = currentKey();
-    const response = await fetch(url, { signal, headers: key ? { Authorization: `Bearer ${key}` } : {} }).catch(
-      (cause) => Promise.reject(new Error("The service cannot be reached.", { cause })),
-    );
-    if (response.ok) return response.json();
+    const response = await fetch(url, { signal, headers: key ? { Authorization: `Bearer ${key}` } : {} });
+    if (response.ok) return response;
     // A proxy's error page is no problem object.
     const { detail = `The service answered with status ${response.status}.` } = await response.json().catch(() => ({}));
     const reason = key ? detail : "It stays in this tab. The operator makes one with “trendgate key new”.";
     const hasNewKey = response.status === 401 && (key !== currentKey() || (await askForKey(reason)));
-    if (!hasNewKey) throw new Error(detail);
+    if (!hasNewKey) throw new Failure(detail, response.status >= 500 || response.status === 429);
   }
 }
+
+/**
+ * Hands each piece of an answer to `take`. It gives up once the service has been silent for too long.
+ * @param {string} url
+ * @param {AbortSignal} signal
+ * @param {(piece: Uint8Array<ArrayBuffer>) => void} take
+ */
+export async function receive(url, signal, take) {
+  const silence = new AbortController();
+  let timer = 0;
+  const waitAgain = () => {
+    clearTimeout(timer);
+    // Someone who is typing a key may take their time.
+    timer = window.setTimeout(() => (document.querySelector("dialog") ? waitAgain() : silence.abort()), PATIENCE_MS);
+  };
+  try {
+    waitAgain();
+    const { body, headers } = await respond(url, AbortSignal.any([signal, silence.signal]));
+    const reader = body?.getReader();
+    for (let piece; (piece = (await reader?.read())?.value); waitAgain()) take(piece);
+    return headers;
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    throw new Failure(silence.signal.aborted ? "The service does not answer." : "The service cannot be reached.", true);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * @param {string} url
+ * @param {AbortSignal} signal
+ */
+export async function getFile(url, signal) {
+  /** @type {Uint8Array<ArrayBuffer>[]} */
+  const pieces = [];
+  const headers = await receive(url, signal, (piece) => pieces.push(piece));
+  const name = /filename="([^"]+)"/.exec(headers.get("Content-Disposition") ?? "")?.[1] ?? "trendgate.csv";
+  return new File(pieces, name);
+}
+
+/**
+ * @param {string} url
+ * @param {AbortSignal} signal
+ * @returns {Promise<any>}
+ */
+export const getJson = async (url, signal) => JSON.parse(await (await getFile(url, signal)).text());

@@ -1,16 +1,21 @@
-// A panel that shows one request: its loading, empty and error states, curl line, CSV link and cost.
+// A panel that shows one request: that it is loading, its answer, or why it has none. It recovers by itself.
 
-import { curlLine, getJson, withToken } from "./api.js";
-import { saveCsv } from "./csv.js";
-import { button, el, setText } from "./dom.js";
-import { formatCost } from "./format.js";
+import { Failure, getJson } from "./api.js";
+import { button, el, repeat } from "./dom.js";
+import { Footer } from "./footer.js";
 
 /**
  * @typedef {object} Query
  * @property {string} url
  * @property {string} [csv]
- * @property {(answer: any) => void | Promise<void>} draw May call `tell`, as for an empty answer.
+ * @property {boolean} [isLive] Whether its answer changes with the clock.
+ * @property {(signal: AbortSignal) => Promise<unknown>} [extra] Fetches what is drawn beside the answer.
+ * @property {(answer: any, extra: any) => void | Promise<void>} draw May call `tell` or `showNothing`.
  */
+
+const REFRESH_MS = 30_000;
+const SLOW_MS = 4000;
+const RETRY_MS = 5000;
 
 export class Card {
   title = el("h2");
@@ -18,27 +23,26 @@ export class Card {
   actions = el("div", { class: "actions" });
   body = el("div", { class: "body" });
   #notice = el("div", { class: "notice", role: "status" });
-  #curl = el("code", { tabindex: "0" });
-  #csv = el("a", { download: "" }, "CSV");
-  #save = el("button", { type: "button", hidden: "" }, "CSV");
-  #cost = el("span", { class: "cost" });
-  #copy = button("Copy", () => this.#copyCurl(), "Copy the curl line");
-  #footer = el("footer", { hidden: "" }, this.#curl, this.#copy, this.#csv, this.#save, this.#cost);
   #request = new AbortController();
+  #signal;
   /** @type {Query | undefined} */
   #query;
-  /** @type {unknown} */
-  #answer;
+  /** @type {[answer: any, extra: unknown] | undefined} */
+  #answers;
 
   /**
    * @param {string} name
    * @param {AbortSignal} signal
    */
-  constructor(name, signal) {
+  constructor(name, signal, refreshMs = REFRESH_MS) {
+    this.#signal = signal;
     this.title.textContent = name;
+    this.footer = new Footer(signal, (text) => this.tell(text));
     const header = el("header", {}, el("div", {}, this.title, this.subtitle), this.actions);
-    this.root = el("section", { class: "card", "aria-label": name }, header, this.#notice, this.body, this.#footer);
-    signal.addEventListener("abort", () => this.#request.abort());
+    const parts = [header, this.#notice, this.body, this.footer.root];
+    this.root = el("section", { class: "card", "aria-label": name }, ...parts);
+    // A request on its way is left to end, or a slow one would never be seen to fail.
+    repeat(refreshMs, signal, () => this.#query?.isLive && this.root.ariaBusy !== "true" && this.refresh());
   }
 
   /**
@@ -49,30 +53,32 @@ export class Card {
     const isSame = query.url === this.#query?.url;
     this.#query = query;
     if (isSame) return this.#draw();
-    this.#answer = undefined;
-    if (this.body.hidden || this.#footer.hidden) this.tell("Loading…");
-    this.offer(query.url, query.csv);
+    this.#answers = undefined;
+    this.body.classList.add("outdated");
+    if (this.body.hidden || this.footer.root.hidden) this.tell("Loading…");
+    this.footer.offer(query.url, query.csv);
     return this.refresh();
   }
 
   /** Fetches the query again, dropping any answer that is still on its way. */
   async refresh() {
-    if (!this.#query) return;
-    this.#request.abort();
-    const { signal } = (this.#request = new AbortController());
+    const query = this.#query;
+    if (!query) return;
+    const signal = this.#begin();
+    const slow = setTimeout(() => signal.aborted || this.tell("Still waiting for the service…"), SLOW_MS);
     this.root.ariaBusy = "true";
     try {
-      const answer = await getJson(this.#query.url, signal);
+      const answers = await Promise.all([getJson(query.url, signal), query.extra?.(signal)]);
       if (signal.aborted) return;
-      this.#answer = answer;
-      this.offer(this.#query.url, this.#query.csv, answer.stats);
-      this.tell(answer.hint ?? "");
+      clearTimeout(slow);
+      this.#answers = answers;
       await this.#draw();
     } catch (error) {
       if (!signal.aborted) this.fail(error, () => this.refresh());
     } finally {
-      if (!signal.aborted) this.root.ariaBusy = "false";
+      clearTimeout(slow);
     }
+    if (!signal.aborted) this.root.ariaBusy = "false";
   }
 
   /**
@@ -80,12 +86,12 @@ export class Card {
    * @param {string} text
    */
   rest(text) {
-    this.#request.abort();
-    this.#query = this.#answer = undefined;
+    this.#begin();
+    this.#query = this.#answers = undefined;
     this.root.ariaBusy = "false";
-    this.body.hidden = this.#footer.hidden = true;
+    this.footer.root.hidden = true;
     this.subtitle.textContent = "";
-    this.tell(text);
+    this.showNothing(text);
   }
 
   /**
@@ -98,56 +104,47 @@ export class Card {
   }
 
   /**
+   * Puts a message in place of the body. The answer's own hint knows better why it is empty, so that wins.
+   * @param {string} text
+   * @param {HTMLElement[]} actions
+   */
+  showNothing(text, ...actions) {
+    this.body.hidden = true;
+    this.tell(this.#answers?.[0].hint ?? text, ...actions);
+  }
+
+  /**
+   * Takes the old answer away, since it may no longer be true.
    * @param {unknown} error
    * @param {() => void} retry
    */
   fail(error, retry) {
-    this.#answer = undefined;
-    this.body.hidden = this.#save.hidden = true;
-    this.tell(error instanceof Error ? error.message : String(error), button("Try again", retry));
+    const signal = this.#begin();
+    const mayPass = error instanceof Failure && error.mayPass;
+    const message = error instanceof Error ? error.message : String(error);
+    this.#answers = undefined;
+    this.root.ariaBusy = "false";
+    this.subtitle.textContent = "";
+    if (this.#query) this.footer.offer(this.#query.url, this.#query.csv);
+    this.showNothing(message + (mayPass ? " Trying again…" : ""), button("Try again", retry));
     this.#notice.classList.add("error");
+    if (mayPass) setTimeout(() => signal.aborted || retry(), RETRY_MS);
   }
 
-  /**
-   * Fills the footer.
-   * @param {string} url
-   * @param {string} [csv]
-   * @param {Schemas["Stats"]} [stats]
-   */
-  offer(url, csv, stats) {
-    this.#footer.hidden = false;
-    setText(this.#curl, curlLine(url));
-    this.#copy.textContent = "Copy";
-    this.#save.hidden = true;
-    this.#csv.hidden = !csv;
-    if (csv) this.#csv.href = withToken(csv);
-    this.#cost.textContent = stats ? formatCost(stats) : "";
-  }
-
-  /**
-   * Offers rows that the page holds as CSV, until the next `offer`.
-   * @param {string} name
-   * @param {Record<string, unknown>[]} rows
-   */
-  offerRows(name, rows) {
-    this.#save.hidden = rows.length === 0;
-    this.#save.onclick = () => saveCsv(name, rows);
+  /** Ends whatever the card was waiting for. */
+  #begin() {
+    this.#request.abort();
+    this.#request = new AbortController();
+    return AbortSignal.any([this.#signal, this.#request.signal]);
   }
 
   async #draw() {
-    if (!this.#answer) return;
+    if (!this.#answers || !this.#query) return;
+    const [answer, extra] = this.#answers;
     this.body.hidden = false;
-    await this.#query?.draw(this.#answer);
-  }
-
-  async #copyCurl() {
-    getSelection()?.selectAllChildren(this.#curl);
-    try {
-      await navigator.clipboard.writeText(this.#curl.textContent ?? "");
-      this.#copy.textContent = "Copied";
-    } catch {
-      // Plain HTTP beyond localhost has no clipboard.
-      this.#copy.textContent = "Selected";
-    }
+    this.body.classList.remove("outdated");
+    this.footer.offer(this.#query.url, this.#query.csv, answer.stats);
+    this.tell(answer.hint ?? "");
+    await this.#query.draw(answer, extra);
   }
 }

@@ -1,19 +1,17 @@
 // The chart card: fetches a subject at the plot's width whenever the range, the statistic or the width changes.
 
-import { apiUrl, getJson } from "./api.js";
+import { anomalyTable, expectedRows } from "./anomalies.js";
 import { Card } from "./card.js";
-import { button, el, repeat } from "./dom.js";
+import { choiceField, shownWhile, textField } from "./controls.js";
+import { button, el } from "./dom.js";
+import { latestDataButton } from "./latest_data.js";
 import { MARGIN, Panels } from "./panels.js";
 import { onLookChange } from "./plot.js";
-import { isFollowing, nudge, reaching, zone } from "./range.js";
-import { STATISTICS, linesOf, seriesRequest, statistic } from "./series.js";
-import * as state from "./state.js";
-import { formatTime } from "./time.js";
+import { formatRange, isFollowing, nudge } from "./range.js";
+import * as series from "./series.js";
 
 /** @typedef {import("./series.js").Subject} Subject */
 
-const REFRESH_MS = 30_000;
-const SEARCHED_PAST = "20y";
 const MOVES = [
   { symbol: "←", label: "Earlier", from: -0.5, to: -0.5 },
   { symbol: "−", label: "Zoom out", from: -0.5, to: 0.5 },
@@ -22,31 +20,27 @@ const MOVES = [
 ];
 
 /**
- * The time of a subject's newest row. Only a site has an index of these; elsewhere it is a walk back through the
- * buckets, which is why it waits for a click.
- * @param {Subject} subject
- * @param {AbortSignal} signal
- * @returns {Promise<string | undefined>}
+ * What the marks on a chart mean.
+ * @param {series.Line[]} lines
+ * @param {boolean} lacksMarks Whether bad readings could not be looked for.
  */
-async function newestTime({ path, params, rows }, signal) {
-  if (rows === "readings") {
-    /** @type {Schemas["Snapshot"]} */
-    const { points } = await getJson(apiUrl([...path, "latest"], params), signal);
-    const times = points.flatMap((point) => point.ts ?? []);
-    return times.sort().at(-1);
-  }
-  /** @type {[Schemas["Tables"], { rows: Record<string, string>[] }]} */
-  const [{ tables }, page] = await Promise.all([
-    getJson(apiUrl(["tables"]), signal),
-    getJson(apiUrl([...path, rows], { ...params, from: `now-${SEARCHED_PAST}`, limit: "1" }), signal),
-  ]);
-  const table = tables.find((each) => (rows === "events" ? each.serves === "devices" : each.name === path[1]));
-  return page.rows[0]?.[table?.time.name ?? "ts"];
+export function keyTo(lines, lacksMarks = false) {
+  const hasPart = lines.some(({ isPart, value }) => isPart?.some((part, index) => part && value[index] !== null));
+  const remarks = [
+    hasPart && "A hatched or dotted window is only a part of its period.",
+    lines.some(({ bad }) => bad?.ts.length) && "× marks a reading whose quality code is not 0.",
+    lacksMarks &&
+      `Readings of bad quality are not marked here. That takes a range of up to ${series.MARKED_DAYS} days.`,
+    lines.some(({ normal }) => normal?.model) &&
+      "The band is meant to hold 99% of ordinary hours, and anomalies are shaded.",
+  ];
+  return el("p", { class: "remark muted" }, remarks.filter(Boolean).join(" "));
 }
 
 export class Chart {
   /** @type {Subject | undefined} */
   #subject;
+  #below = el("div");
   #signal;
   #room;
   #panels;
@@ -55,19 +49,21 @@ export class Chart {
    * @param {AbortSignal} signal
    * @param {() => number} room The height for the panels; by default, what the window leaves.
    */
-  constructor(signal, room = () => Math.min(720, innerHeight - 210)) {
+  constructor(signal, room = () => Math.min(720, innerHeight - (series.isExpected() ? 370 : 260))) {
     this.#signal = signal;
     this.#room = room;
     this.#panels = new Panels(signal);
     this.card = new Card("Chart", signal);
-    this.card.body.append(this.#panels.root);
+    this.card.body.append(this.#panels.root, this.#below);
+    const hasWindows = () => series.statistic() && !series.isExpected();
     const moves = MOVES.map(({ symbol, label, from, to }) => button(symbol, () => nudge(from, to), label));
     this.card.actions.append(
-      el("span", { class: "muted tip" }, "Drag to zoom, shift-drag to pan"),
+      choiceField("Statistic", "stat", series.CHARTED, signal),
+      shownWhile(choiceField("Window", "step", series.WINDOWS, signal), hasWindows, signal),
+      shownWhile(textField("Driver", "driver", "such as ROOF.TEMP", signal), series.isExpected, signal),
       el("div", { class: "segments" }, ...moves),
     );
     onLookChange(this.card.root, signal, () => this.#subject && this.show(this.#subject));
-    repeat(REFRESH_MS, signal, () => isFollowing() && this.card.refresh());
   }
 
   /** @param {string} text */
@@ -83,39 +79,36 @@ export class Chart {
     this.#subject = subject;
     this.card.actions.hidden = false;
     const width = Math.max(100, this.card.root.clientWidth - MARGIN.l - MARGIN.r);
-    this.card.show({ ...seriesRequest(subject, width), draw: (answer) => this.#draw(subject, answer) });
+    const request = series.seriesRequest(subject, width);
+    this.card.show({ ...request, isLive: isFollowing(), draw: (answer, bad) => this.#draw(subject, answer, bad) });
   }
 
   /**
    * @param {Subject} subject
-   * @param {Schemas["Trend"] | Schemas["Aggregates"]} answer
+   * @param {Schemas["Trend"] | Schemas["Aggregates"] | Schemas["Expected"]} answer
+   * @param {Schemas["Trend"] | null | undefined} bad
    */
-  async #draw(subject, answer) {
-    const [lines, from, to] = [linesOf(answer), Date.parse(answer.from), Date.parse(answer.to)];
-    this.card.title.textContent = "step" in answer ? `${STATISTICS.get(statistic())} per ${answer.step}` : "Readings";
-    this.card.subtitle.textContent = `${formatTime(from, zone())} – ${formatTime(to, zone())}`;
-    const hasData = lines.some(({ ts, value, ends }) =>
-      value.some((each, index) => each !== null && (ends || (ts[index] >= from && ts[index] < to))),
-    );
-    if (!hasData) {
-      const find = button("Go to the latest data", () => this.#goToLatest(subject));
-      this.card.tell(answer.hint ?? "There is no data in this range.", find);
+  async #draw(subject, answer, bad) {
+    // A vehicle's title is its name, which would not tell its fields apart.
+    if (subject.rows !== "readings") for (const line of answer.series) delete line.title;
+    const [lines, from, to] = [series.linesOf(answer, bad), Date.parse(answer.from), Date.parse(answer.to)];
+    const step = "step" in answer ? answer.step : series.isExpected() && "1h";
+    this.card.title.textContent = series.statisticName(series.statistic()) + (step ? ` per ${step}` : "");
+    this.card.subtitle.textContent = formatRange(answer);
+    const isInRange = (/** @type {series.Line} */ { ts, value, ends, normal }) =>
+      normal?.model || value.some((each, index) => each !== null && (ends || (ts[index] >= from && ts[index] < to)));
+    if (!lines.some(isInRange)) {
+      return this.card.showNothing(
+        "There is no data in this range.",
+        latestDataButton(this.card, subject, this.#signal),
+      );
     }
-    this.card.body.hidden = lines.every(({ value }) => value.every((each) => each === null));
-    if (!this.card.body.hidden) await this.#panels.draw(lines, { from, to }, this.#room());
-  }
-
-  /** @param {Subject} subject */
-  async #goToLatest(subject) {
-    const isCurrent = () => subject === this.#subject && !this.#signal.aborted;
-    this.card.tell("Looking for the latest data…");
-    try {
-      const newest = await newestTime(subject, this.#signal);
-      if (!isCurrent()) return;
-      this.card.tell(newest ? `The latest row is at ${formatTime(Date.parse(newest), zone())}.` : "No data was found.");
-      if (newest) state.set(reaching(newest));
-    } catch (error) {
-      if (isCurrent()) this.card.fail(error, () => this.#goToLatest(subject));
+    this.#below.replaceChildren(keyTo(lines, !step && subject.hasQuality && !bad));
+    if (series.isExpected()) {
+      const expected = /** @type {Schemas["Expected"]} */ (answer);
+      this.#below.append(anomalyTable(expected));
+      this.card.footer.offerRows("expected", () => expectedRows(expected));
     }
+    await this.#panels.draw(lines, { from, to }, this.#room());
   }
 }

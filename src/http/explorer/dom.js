@@ -44,6 +44,8 @@ export function labelled(text, control) {
   return el("label", { class: "field" }, el("span", {}, text), control);
 }
 
+export const timeInput = () => el("input", { class: "time", placeholder: "2026-03-01 08:15", autocomplete: "off" });
+
 /**
  * Leaves equal text alone, which keeps a selection in it and spares screen readers.
  * @param {Element} element

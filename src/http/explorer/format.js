@@ -7,11 +7,17 @@ const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
 /** @param {number | null | undefined} value */
 export function formatNumber(value) {
-  if (value === null || value === undefined) return "–";
+  if (value === null || value === undefined || Number.isNaN(value)) return "–";
   const size = Math.abs(value);
   if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
   return (size < 1 ? DIGITS : DECIMALS).format(value);
 }
+
+/**
+ * @param {number | null | undefined} value
+ * @param {string} [unit]
+ */
+export const withUnit = (value, unit) => formatNumber(value) + (unit && typeof value === "number" ? ` ${unit}` : "");
 
 /**
  * @param {number} count
@@ -40,3 +46,6 @@ export function formatCost({ partitions, cached_partitions: cached, rows_read: r
   const opened = counted(partitions, "partition") + (cached ? ` (${formatNumber(cached)} cached)` : "");
   return `${opened} · ${counted(rows, "row")} read · ${elapsed.toFixed(1)} ms`;
 }
+
+/** Sorts names as people do, with van-2 before van-10. */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;

@@ -23,10 +23,11 @@ const ROW_PIXELS = 46;
 const SPARE_ROWS = 4;
 
 export class List {
-  /** @type {string[]} */
-  #names = [];
-  /** @type {string[]} */
-  #matches = [];
+  /** @type {Map<string, string>} */
+  #titles = new Map();
+  #total = 0;
+  /** @type {string[]} The names that the search leaves. */
+  matches = [];
   /** @type {Map<number, HTMLElement>} Rows outlive an update, or one between press and release would eat the click. */
   #rows = new Map();
   #active = 0;
@@ -50,7 +51,7 @@ export class List {
 
     this.#search.addEventListener("input", () => {
       this.#active = this.#box.scrollTop = 0;
-      this.setNames(this.#names);
+      this.setItems(this.#titles, this.#total);
     });
     this.#search.addEventListener("keydown", (event) => {
       if (event.key === "Enter") this.#pick(this.#active);
@@ -65,15 +66,21 @@ export class List {
     signal.addEventListener("abort", () => resizes.disconnect());
   }
 
-  /** @param {string[]} names */
-  setNames(names) {
+  /**
+   * @param {Map<string, string>} titles By name.
+   * @param {number} total How many there are without a filter.
+   */
+  setItems(titles, total) {
     const words = this.#search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    this.#names = names;
-    this.#matches = names.filter((name) => words.every((word) => name.toLowerCase().includes(word)));
-    this.#active = Math.max(0, Math.min(this.#active, this.#matches.length - 1));
-    const total = counted(names.length, this.#options.noun);
-    setText(this.#count, words.length ? `${formatNumber(this.#matches.length)} of ${total}` : total);
-    this.#canvas.style.height = `${this.#matches.length * ROW_PIXELS}px`;
+    const isMatch = (/** @type {string} */ name) => {
+      const text = `${name} ${titles.get(name)}`.toLowerCase();
+      return words.every((word) => text.includes(word));
+    };
+    [this.#titles, this.#total, this.matches] = [titles, total, [...titles.keys()].filter(isMatch)];
+    this.#active = Math.max(0, Math.min(this.#active, this.matches.length - 1));
+    const share = this.matches.length < total ? `${formatNumber(this.matches.length)} of ` : "";
+    setText(this.#count, share + counted(total, this.#options.noun));
+    this.#canvas.style.height = `${this.matches.length * ROW_PIXELS}px`;
     this.render();
   }
 
@@ -81,7 +88,7 @@ export class List {
   render() {
     const { scrollTop, clientHeight } = this.#box;
     const first = Math.max(0, Math.floor(scrollTop / ROW_PIXELS) - SPARE_ROWS);
-    const end = Math.min(this.#matches.length, Math.ceil((scrollTop + clientHeight) / ROW_PIXELS) + SPARE_ROWS);
+    const end = Math.min(this.matches.length, Math.ceil((scrollTop + clientHeight) / ROW_PIXELS) + SPARE_ROWS);
     for (const [index, row] of this.#rows) {
       if (index >= first && index < end) continue;
       row.remove();
@@ -107,12 +114,13 @@ export class List {
    * @param {number} index
    */
   #fill(row, index) {
-    const name = this.#matches[index];
+    const name = this.matches[index];
     const { value, note, isStale, colour } = this.#options.describe(name);
-    [name, value, isStale ? `stale · ${note}` : note].forEach((text, cell) => setText(row.children[cell], text));
+    const texts = [this.#titles.get(name) ?? name, value, isStale ? `stale · ${note}` : note];
+    texts.forEach((text, cell) => setText(row.children[cell], text));
     row.title = name;
     row.ariaSelected = String(Boolean(colour));
-    row.ariaSetSize = String(this.#matches.length);
+    row.ariaSetSize = String(this.matches.length);
     row.classList.toggle("stale", isStale);
     row.classList.toggle("active", index === this.#active);
     row.style.setProperty("--mark", colour ?? "transparent");
@@ -121,12 +129,12 @@ export class List {
   /** @param {number} index */
   #pick(index) {
     this.#active = index;
-    if (index < this.#matches.length) this.#options.pick(this.#matches[index]);
+    if (index < this.matches.length) this.#options.pick(this.matches[index]);
   }
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    const [page, all] = [Math.floor(this.#box.clientHeight / ROW_PIXELS), this.#matches.length];
+    const [page, all] = [Math.floor(this.#box.clientHeight / ROW_PIXELS), this.matches.length];
     const move = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: all, Home: -all }[event.key];
     if (move === undefined && event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();

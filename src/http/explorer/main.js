@@ -4,6 +4,9 @@ import { getJson } from "./api.js";
 import { Card } from "./card.js";
 import { el } from "./dom.js";
 import { fleetView } from "./fleet.js";
+import { keyButton } from "./key.js";
+import { zone } from "./range.js";
+import { reportsView } from "./reports.js";
 import { sitesView } from "./sites.js";
 import * as state from "./state.js";
 import { tablesView } from "./tables.js";
@@ -14,12 +17,15 @@ import { toolbar } from "./toolbar.js";
 /**
  * @typedef {object} View
  * @property {string} title
- * @property {string} url The listing that it starts from.
- * @property {(listing: any, place: Place) => string | void | Promise<string | void>} mount Fills the place until
- *   its signal aborts, or returns why there is nothing to show.
+ * @property {string[]} urls The listings that it starts from.
+ * @property {(listings: any) => string[]} [more] Further listings, which depend on those.
+ * @property {(listings: any, place: Place) => string | void} mount Fills the place until its signal aborts, or returns
+ *   why there is nothing to show.
  */
 
-const VIEWS = new Map(Object.entries({ sites: sitesView, fleet: fleetView, tables: tablesView }));
+const VIEWS = new Map(Object.entries({ sites: sitesView, reports: reportsView, fleet: fleetView, tables: tablesView }));
+/** The parts of the state that go along to another view. */
+const SHARED = ["range", "from", "to", "end", "tz", "site"];
 const [nav, side, main] = ["nav", "aside", "main"].map((tag) => document.getElementsByTagName(tag)[0]);
 
 /** @type {{ view: View, life: AbortController } | undefined} */
@@ -35,10 +41,12 @@ async function open(view) {
   document.title = `${view.title} · trendgate`;
   side.replaceChildren();
   main.replaceChildren(toolbar(signal), placeholder.root);
+  const getAll = (/** @type {string[]} */ urls) => Promise.all(urls.map((url) => getJson(url, signal)));
   try {
-    const listing = await getJson(view.url, signal);
+    const first = await getAll(view.urls);
+    const more = await getAll(view.more?.(first) ?? []);
     if (signal.aborted) return;
-    const nothing = await view.mount(listing, /** @type {Place} */ ({ side, main, signal }));
+    const nothing = view.mount([...first, ...more], /** @type {Place} */ ({ side, main, signal }));
     if (nothing) placeholder.rest(nothing);
     else placeholder.root.remove();
   } catch (error) {
@@ -56,11 +64,15 @@ const links = [...VIEWS].map(([name, view]) => {
   return { name, view, link };
 });
 nav.append(...links.map(({ link }) => link));
+nav.after(keyButton(() => current && open(current.view)));
 
+// The zone is always in the address, so that a copied link shows the same days anywhere.
+state.amend({ tz: zone() });
 state.watch(undefined, () => {
   const chosen = VIEWS.get(state.get("view") ?? "") ?? sitesView;
+  const shared = Object.fromEntries(SHARED.map((name) => [name, state.get(name)]));
   for (const { name, view, link } of links) {
-    link.href = state.queryString({ view: name, range: state.get("range"), tz: state.get("tz") });
+    link.href = state.queryString({ view: name, ...shared });
     link.ariaCurrent = view === chosen ? "page" : null;
   }
   if (chosen !== current?.view) open(chosen);

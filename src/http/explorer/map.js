@@ -1,8 +1,8 @@
 // Positions, tracks and geofences on plain longitude and latitude axes, so no tile server is needed.
 
-import { Plot, axisStyle, plainText, seriesColour, themeColour } from "./plot.js";
+import { LABEL_GAP, Plot, axisStyle, plainText, seriesColour, themeColour } from "./plot.js";
 
-/** @typedef {{ id: string, position: number[], isStale: boolean }} Marker */
+/** @typedef {{ id: string, name: string, position: number[], isStale: boolean }} Marker */
 /** @typedef {{ properties?: { name?: unknown }, geometry: { type: string, coordinates: any } }} Geofence */
 
 /**
@@ -71,7 +71,7 @@ export class FleetMap {
       const north = outline.reduce((most, position) => Math.max(most, position[1]), -90);
       return { x: (west + east) / 2, y: north, yshift: 9, text: plainText(name), showarrow: false, bgcolor };
     });
-    const axis = { ...axisStyle(), ticksuffix: "°", nticks: 7, ticklabelstandoff: 4 };
+    const axis = { ...axisStyle(), ticksuffix: "°", nticks: 7, ...LABEL_GAP };
     // A degree of longitude shrinks with the cosine of the latitude.
     const scaleratio = 1 / Math.max(0.05, Math.cos(((lat[0] + lat[1]) / 2) * (Math.PI / 180)));
     return this.#plot.draw(
@@ -89,8 +89,9 @@ export class FleetMap {
           x: markers.map(({ position }) => position[0]),
           y: markers.map(({ position }) => position[1]),
           customdata: markers.map(({ id }) => id),
-          text: markers.map(({ id, isStale }) => plainText(id) + (isStale ? " (stale)" : "")),
-          mode: "markers",
+          text: markers.map(({ name, isStale }) => plainText(name) + (isStale ? " (stale)" : "")),
+          mode: markers.length > MOST_LABELS ? "markers" : "text+markers",
+          textposition: "bottom center",
           hoverinfo: "text",
           marker: {
             size: markers.length > 200 ? 7 : 13,

@@ -1,57 +1,55 @@
-// Draws each line in a panel of its own scale, over one time axis, with a readout that follows the pointer.
+// Draws lines over one time axis, with a panel for each unit, and a legend that follows the pointer.
 
 import { el } from "./dom.js";
-import { formatNumber } from "./format.js";
-import { Plot, axisStyle, seriesColour } from "./plot.js";
+import { formatNumber, withUnit } from "./format.js";
+import { LABEL_GAP, Plot, axisStyle, plainText, seriesColour, valueAxis } from "./plot.js";
 import { UNZOOMED, zone, zoomTo } from "./range.js";
 import * as state from "./state.js";
 import { formatTime, ticks } from "./time.js";
+import { shadesOf, tracesOf } from "./traces.js";
 
 /** @typedef {import("./series.js").Line} Line */
 
-export const MARGIN = { l: 70, r: 20, t: 0, b: 30 };
-const HEADING_PIXELS = 32;
+export const MARGIN = { l: 76, r: 20, t: 0, b: 30 };
+const GAP_PIXELS = 22;
 const SMALLEST_PANEL_PIXELS = 130;
 const TICK_PIXELS = 60;
 
 /**
- * @param {Line} line
- * @param {string} color
- * @returns {Partial<import("plotly.js").PlotData>[]}
+ * The lines of each panel. One without a unit, or with a band, has a panel of its own.
+ * @param {Line[]} lines
  */
-function tracesOf({ ts, value, ends, isTotal }, color) {
-  const stroke = { mode: /** @type {const} */ ("lines"), line: { color, width: 1.5 } };
-  if (ends && isTotal) {
-    const x = ts.map((start, index) => (start + ends[index]) / 2);
-    const width = ts.map((start, index) => (ends[index] - start) * 0.85);
-    return [{ type: "bar", x, y: value, width, marker: { color } }];
+function byUnit(lines) {
+  /** @type {Map<unknown, Line[]>} */
+  const panels = new Map();
+  for (const line of lines) {
+    const key = line.normal ?? line.unit ?? line;
+    panels.set(key, [...(panels.get(key) ?? []), line]);
   }
-  if (ends) {
-    return [{ ...stroke, x: ts.flatMap((start, index) => [start, ends[index]]), y: value.flatMap((y) => [y, y]) }];
-  }
-  // A reading with a gap on both sides has no line to be part of.
-  const lone = [...ts.keys()].filter((index) => (value[index - 1] ?? value[index + 1] ?? null) === null);
-  return [
-    { ...stroke, x: ts, y: value },
-    { mode: "markers", x: lone.map((index) => ts[index]), y: lone.map((index) => value[index]), marker: { color } },
-  ];
+  return [...panels.values()];
 }
 
 /**
- * The window that holds `time`, or the reading nearest to it, as text.
+ * The window that holds `time`, or the reading nearest to it: its value and its time, as text.
  * @param {Line} line
  * @param {number} time
  */
-function readout({ ts, value, ends }, time) {
+function readout({ ts, value, ends, unit, isPart, normal, bad }, time) {
   const before = ts.findLastIndex((start) => start <= time);
   const isNextNearer = !ends && value[before] !== null && ts[before + 1] - time < time - ts[before];
   const index = before < 0 || isNextNearer ? before + 1 : before;
   if (typeof value[index] !== "number") return ["", "no data"];
-  return [formatNumber(value[index]), (ends ? "from " : "") + formatTime(ts[index], zone())];
+  const notes = [
+    (ends ? "from " : "") + formatTime(ts[index], zone()),
+    isPart?.[index] && "part of the period",
+    normal?.model && `expected ${formatNumber(normal.expected[index])}`,
+    bad?.ts.includes(ts[index]) && "bad quality",
+  ];
+  return [withUnit(value[index], unit), notes.filter(Boolean).join(" · ")];
 }
 
 export class Panels {
-  #headings = el("div", { class: "headings" });
+  #legend = el("div", { class: "legend" });
   #cursor = el("div", { class: "cursor", hidden: "" });
   /** @type {Line[]} */
   #lines = [];
@@ -68,7 +66,7 @@ export class Panels {
         if (from !== undefined || to !== undefined) zoomTo(from ?? this.#from, to ?? this.#to);
       });
     });
-    this.root = el("div", { class: "panels" }, this.#plot.element, this.#headings, this.#cursor);
+    this.root = el("div", { class: "panels" }, this.#legend, el("div", {}, this.#plot.element, this.#cursor));
     this.root.addEventListener("pointermove", (event) => this.#point(event.clientX));
     this.root.addEventListener("pointerleave", () => this.#point(-Infinity));
   }
@@ -78,40 +76,50 @@ export class Panels {
    * @param {{ from: number, to: number }} range
    * @param {number} room The height to fill, which many panels overflow.
    */
-  async draw(lines, { from, to }, room) {
+  async draw(lines, range, room) {
+    // Every window is shown whole, so that a part of one looks like a part.
+    const { ts, ends } = lines[0];
+    const [from, to] = ends ? [ts[0], ends.at(-1) ?? range.to] : [range.from, range.to];
     [this.#lines, this.#from, this.#to] = [lines, from, to];
-    const panel = Math.max(SMALLEST_PANEL_PIXELS, Math.floor((room - MARGIN.b) / lines.length));
-    const total = panel * lines.length;
-    const suffixes = lines.map((_, index) => (index ? String(index + 1) : ""));
-    const yAxes = suffixes.map((suffix, index) => {
-      const domain = [1 - ((index + 1) * panel) / total, 1 - (index * panel + HEADING_PIXELS) / total];
-      const numbers = { nticks: 6, exponentformat: "none", separatethousands: true };
-      return [`yaxis${suffix}`, { ...axisStyle(), ...numbers, domain, fixedrange: true, ticklabelstandoff: 4 }];
+    this.#drawLegend();
+    const panels = byUnit(lines);
+    const height = Math.max(
+      SMALLEST_PANEL_PIXELS,
+      Math.floor((room - this.#legend.clientHeight - MARGIN.b) / panels.length),
+    );
+    const total = height * panels.length;
+    const suffixes = panels.map((_, index) => (index ? String(index + 1) : ""));
+    const yAxes = panels.map(([{ unit, title }], index) => {
+      const domain = [1 - ((index + 1) * height) / total, 1 - (index * height + GAP_PIXELS) / total];
+      return [
+        `yaxis${suffixes[index]}`,
+        { ...valueAxis(plainText(unit ?? (panels.length > 1 ? title.slice(-18) : ""))), domain },
+      ];
     });
+    const traces = panels.flatMap((panel, index) =>
+      panel
+        .flatMap((line, place) => tracesOf(line, seriesColour(lines.indexOf(line)), { place, count: panel.length }))
+        .map((trace) => ({ ...trace, yaxis: `y${suffixes[index]}` })),
+    );
     const mostTicks = Math.max(2, Math.floor((this.root.clientWidth - MARGIN.l - MARGIN.r) / TICK_PIXELS));
-    const xaxis = { ...axisStyle(), ...ticks(from, to, mostTicks, zone()), range: [from, to], ticklabelstandoff: 6 };
-    await this.#plot.draw(
-      lines.flatMap((line, index) =>
-        tracesOf(line, seriesColour(index)).map((trace) => ({ ...trace, yaxis: `y${suffixes[index]}` })),
-      ),
-      {
-        ...Object.fromEntries(yAxes),
-        xaxis: { ...xaxis, tickangle: 0, anchor: `y${suffixes.at(-1)}` },
-        height: total + MARGIN.b,
-        margin: MARGIN,
-        hovermode: false,
-      },
-      { doubleClick: false },
-    );
-    if (lines !== this.#lines) return;
-    this.#headings.replaceChildren(
-      ...lines.map(({ name }, index) => {
-        const heading = el("div", {}, el("h3", {}, name), el("b"), el("span", { class: "muted" }));
-        heading.style.top = `${index * panel}px`;
-        heading.style.setProperty("--mark", seriesColour(index));
-        return heading;
-      }),
-    );
+    const xaxis = { ...axisStyle(), ...ticks(from, to, mostTicks, zone()), range: [from, to], ...LABEL_GAP };
+    const layout = {
+      ...Object.fromEntries(yAxes),
+      xaxis: { ...xaxis, tickangle: 0, anchor: `y${suffixes.at(-1)}` },
+      shapes: panels.flatMap(([line], index) => shadesOf(line, `y${suffixes[index]}`)),
+      height: total + MARGIN.b,
+      margin: MARGIN,
+    };
+    await this.#plot.draw(traces, { ...layout, barmode: "overlay", hovermode: false }, { doubleClick: false });
+  }
+
+  #drawLegend() {
+    const entries = this.#lines.map(({ title }, index) => {
+      const entry = el("div", {}, el("h3", {}, title), el("b"), el("span", { class: "muted" }));
+      entry.style.setProperty("--mark", seriesColour(index));
+      return entry;
+    });
+    this.#legend.replaceChildren(...entries);
     this.#point(-Infinity);
   }
 
@@ -127,9 +135,9 @@ export class Panels {
     if (isInside) this.#cursor.style.left = `${clientX - left}px`;
     this.#lines.forEach((line, index) => {
       const last = line.ts.findLast((time, at) => time < this.#to && line.value[at] !== null) ?? this.#to;
-      const [, value, time] = this.#headings.children[index]?.children ?? [];
+      const [, value, time] = this.#legend.children[index].children;
       const pointed = this.#from + share * (this.#to - this.#from);
-      if (value) [value.textContent, time.textContent] = readout(line, isInside ? pointed : last);
+      [value.textContent, time.textContent] = readout(line, isInside ? pointed : last);
     });
   }
 }

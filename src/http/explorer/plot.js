@@ -1,8 +1,11 @@
 // plotly.js, loaded when first needed, in the page's colours.
 
+import { Failure, PATIENCE_MS } from "./api.js";
 import { el } from "./dom.js";
 
 const PALETTE = ["#3b76f0", "#e8790c", "#0fa37f", "#c945b8", "#e0483e", "#0e9fc4", "#8b63e8", "#9a9312"];
+/** Between an axis and its labels. */
+export const LABEL_GAP = { ticklabelstandoff: 5 };
 const CONFIG = { displayModeBar: false, showTips: false, showAxisRangeEntryBoxes: false, typesetMath: false };
 
 /** @type {Promise<typeof import("plotly.js")> | undefined} */
@@ -12,11 +15,15 @@ let loading;
 export function loadPlotly() {
   loading ??= new Promise((resolve, reject) => {
     const script = el("script", { src: "explorer/plotly.min.js" });
-    script.addEventListener("load", () => resolve(Reflect.get(window, "Plotly")));
-    script.addEventListener("error", () => {
+    const giveUp = () => {
       loading = undefined;
-      reject(new Error("The chart library could not be loaded."));
-    });
+      reject(new Failure("The chart library could not be loaded.", true));
+    };
+    // It is large, so a slow line gets longer than a request does.
+    const timer = setTimeout(giveUp, 2 * PATIENCE_MS);
+    script.addEventListener("load", () => resolve(Reflect.get(window, "Plotly")));
+    script.addEventListener("error", giveUp);
+    for (const end of ["load", "error"]) script.addEventListener(end, () => clearTimeout(timer));
     document.head.append(script);
   });
   return loading;
@@ -36,6 +43,15 @@ export const plainText = (text) => text.replaceAll("&", "&amp;").replaceAll("<",
 
 /** @returns {Partial<import("plotly.js").LayoutAxis>} */
 export const axisStyle = () => ({ type: "linear", gridcolor: themeColour("grid"), zeroline: false });
+
+/**
+ * @param {string} unit
+ * @returns {Partial<import("plotly.js").LayoutAxis>}
+ */
+export function valueAxis(unit) {
+  const numbers = { nticks: 6, exponentformat: /** @type {const} */ ("none"), separatethousands: true };
+  return { ...axisStyle(), ...numbers, ...LABEL_GAP, title: { text: unit }, fixedrange: true };
+}
 
 /** One figure, which is as wide as its element. */
 export class Plot {
@@ -63,14 +79,18 @@ export class Plot {
     if (this.#signal.aborted || !this.element.clientWidth) return;
     const style = {
       width: this.element.clientWidth,
-      showlegend: false,
       paper_bgcolor: "transparent",
       plot_bgcolor: "transparent",
       font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: themeColour("muted") },
       // On a touch screen a drag has to scroll the page.
       ...(matchMedia("(pointer: coarse)").matches && { dragmode: /** @type {const} */ (false) }),
     };
-    const figure = await plotly.react(this.element, traces, { ...layout, ...style }, { ...CONFIG, ...config });
+    const figure = await plotly.react(
+      this.element,
+      traces,
+      { showlegend: false, ...layout, ...style },
+      { ...CONFIG, ...config },
+    );
     if (this.#isListening) return;
     this.#isListening = true;
     this.#listen(figure);

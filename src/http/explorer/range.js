@@ -1,7 +1,8 @@
 // The time range and zone in the state: a preset `range` that ends now or at `end`, unless `from` and `to` zoom it.
 
+import { STEPS, periodAt } from "./periods.js";
 import * as state from "./state.js";
-import { DAY, HOUR, MINUTE, SECOND, iso, offset } from "./time.js";
+import { DAY, HOUR, MINUTE, SECOND, formatTime, iso, offset } from "./time.js";
 
 export const PRESETS = new Map([
   ["1h", HOUR],
@@ -45,11 +46,29 @@ export function bounds() {
   return { from: to - presetLength(), to };
 }
 
-/** The range as the API takes it. One that follows the clock stays relative, and so does its curl line. */
+/**
+ * The range and its zone, as the API takes them. One that follows the clock stays relative, and so does its curl line.
+ * @returns {{ from: string, to?: string, tz: string }}
+ */
 export function rangeParams() {
   const { from, to } = bounds();
-  return isFollowing() ? { from: `now-${preset()}` } : { from: iso(from), to: iso(to) };
+  return { ...(isFollowing() ? { from: `now-${preset()}` } : { from: iso(from), to: iso(to) }), tz: zone() };
 }
+
+/**
+ * The same, but a preset is stretched to whole days, weeks, months or years. Only the present then cuts one. A range
+ * that was typed or dragged stays as it is.
+ * @param {string} step
+ */
+export function wholePeriods(step) {
+  if (isZoomed() || (STEPS.get(step) ?? 0) < DAY) return rangeParams();
+  if (isFollowing()) return { from: `now-${preset()}/${step.slice(1)}`, tz: zone() };
+  const { from, to } = bounds();
+  return { ...rangeParams(), from: iso(periodAt(from, step, zone()).from), to: iso(to) };
+}
+
+/** @param {{ from: string, to: string }} answer */
+export const formatRange = ({ from, to }) => [from, to].map((time) => formatTime(Date.parse(time), zone())).join(" – ");
 
 /**
  * @param {number} from

@@ -35,6 +35,15 @@ export function set(changes, base = location.search) {
 }
 
 /**
+ * Fills in a default, without a step in the history.
+ * @param {Params} changes
+ */
+export function amend(changes) {
+  history.replaceState(null, "", location.pathname + queryString(changes, location.search));
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/**
  * Calls `listener` now and after each change, until `signal` aborts.
  * @param {AbortSignal | undefined} signal
  * @param {() => void} listener

@@ -1,9 +1,12 @@
-// The tables view: any configured table, a value for each of its keys, and the fields to chart.
+// The tables view: any configured table, a value for each of its keys, a chart of some fields, and its rows.
 
 import { apiUrl } from "./api.js";
 import { Chart } from "./chart.js";
 import { el, labelled, select } from "./dom.js";
+import { Rows } from "./rows.js";
 import * as state from "./state.js";
+
+const CHART_PIXELS = 260;
 
 /** @param {Schemas["TableInfo"]} table */
 const keyParams = (table) => table.keys.map((key) => `key.${key.name}`);
@@ -36,7 +39,7 @@ function seriesForm(table) {
     { class: "card" },
     ...keys,
     el("fieldset", {}, el("legend", {}, "Fields"), ...fields),
-    el("button", { class: "primary" }, "Chart"),
+    el("button", { class: "primary" }, "Show"),
     el("p", { class: "muted" }, layout.filter(Boolean).join(" · ")),
   );
   form.addEventListener("submit", (event) => {
@@ -51,9 +54,9 @@ function seriesForm(table) {
 /** @type {import("./main.js").View} */
 export const tablesView = {
   title: "Tables",
-  url: apiUrl(["tables"]),
-  /** @param {Schemas["Tables"]} listing */
-  mount({ tables }, { side, main, signal }) {
+  urls: [apiUrl(["tables"])],
+  /** @param {[Schemas["Tables"]]} listings */
+  mount([{ tables }], { side, main, signal }) {
     if (tables.length === 0) return "There are no tables that this key may read.";
     const current = () =>
       tables.find((table) => table.name === state.get("table")) ?? tables.find((table) => !table.serves) ?? tables[0];
@@ -61,9 +64,9 @@ export const tablesView = {
     const picker = select("Table", options, (table) => {
       state.set({ table, field: null, ...Object.fromEntries(keyParams(current()).map((name) => [name, null])) });
     });
-    const chart = new Chart(signal);
+    const [chart, rows] = [new Chart(signal, () => CHART_PIXELS), new Rows(signal)];
     side.append(labelled("Table", picker));
-    main.append(chart.card.root);
+    main.append(chart.card.root, rows.card.root);
 
     let formState = "";
     state.watch(signal, () => {
@@ -80,8 +83,12 @@ export const tablesView = {
         if (hadFocus) form.querySelector("button")?.focus();
       }
       formState = wanted;
-      if (keys.some(([, values]) => values.length === 0)) chart.rest("Give a value for each key, then choose Chart.");
-      else chart.show({ path: ["tables", table.name], params, rows: "rows" });
+      rows.card.root.hidden = keys.some(([, values]) => values.length === 0);
+      if (rows.card.root.hidden) return chart.rest("Give a value for each key, then choose Show.");
+      const hasQuality = table.fields.some((field) => field.role === "quality");
+      rows.show(table, Object.fromEntries(keys));
+      if (params.field.length) chart.show({ path: ["tables", table.name], params, rows: "rows", hasQuality });
+      else chart.rest("This table has no numbers to chart.");
     });
   },
 };

@@ -30,6 +30,35 @@ export function offset(instant, timeZone) {
   return (sign === "-" ? -1 : 1) * (Number(hours) * HOUR + Number(minutes) * MINUTE);
 }
 
+/**
+ * What the zone's clocks show, written as if it were UTC.
+ * @param {number} instant
+ * @param {string} zone
+ */
+export const clockOf = (instant, zone) => instant + offset(instant, zone);
+
+/**
+ * The first instant at which the zone's clocks show a time, or the end of the jump that skips it.
+ * @param {number} clock
+ * @param {string} zone
+ */
+export function instantOf(clock, zone) {
+  const [byEarlierRule, byLaterRule] = [-DAY, DAY].map((shift) => clock - offset(clock + shift, zone));
+  const fits = (/** @type {number} */ instant) => clockOf(instant, zone) === clock;
+  return !fits(byEarlierRule) && fits(byLaterRule) ? byLaterRule : byEarlierRule;
+}
+
+/**
+ * As the API's files write a local time.
+ * @param {number} instant
+ * @param {string} zone
+ */
+export function localIso(instant, zone) {
+  const ahead = offset(instant, zone);
+  const shift = (ahead < 0 ? "-" : "+") + new Date(Math.abs(ahead)).toISOString().slice(11, 16);
+  return new Date(instant + ahead).toISOString().replace("Z", shift);
+}
+
 /** @param {number} instant */
 export const iso = (instant) => new Date(instant).toISOString().replace(".000", "");
 
@@ -47,7 +76,7 @@ function parts(clock) {
  * @param {number} instant
  * @param {string} zone
  */
-export const clockParts = (instant, zone) => parts(instant + offset(instant, zone));
+export const clockParts = (instant, zone) => parts(clockOf(instant, zone));
 
 /**
  * @param {number} instant
@@ -76,8 +105,8 @@ export function ticks(from, to, most, zone) {
   for (let index = 0; index <= most + 2; index++) {
     const clock =
       months >= 1 ? Date.UTC(2000, firstMonth - 24000 + index * months) : (Math.floor(+start / step) + index) * step;
-    const instant = clock - offset(clock - offset(clock, zone), zone);
-    if (instant + offset(instant, zone) !== clock && step < DAY) continue;
+    const instant = instantOf(clock, zone);
+    if (clockOf(instant, zone) !== clock && step < DAY) continue;
     const { year, month, day, minute, time } = parts(clock);
     const withinDay = step < MINUTE ? time : minute;
     axis.tickvals.push(instant);

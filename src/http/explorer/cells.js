@@ -1,0 +1,34 @@
+// Cells that several tables share.
+
+import { button } from "./dom.js";
+import { zone, zoomTo } from "./range.js";
+import * as state from "./state.js";
+import { MINUTE, clockParts } from "./time.js";
+
+/**
+ * The start of a span, as a button that zooms the range to it.
+ * @param {string} start
+ * @param {string} end
+ */
+export function timeButton(start, end, margin = MINUTE) {
+  const { day, minute } = clockParts(Date.parse(start), zone());
+  return button(`${day}, ${minute}`, () => zoomTo(Date.parse(start) - margin, Date.parse(end) + margin));
+}
+
+/**
+ * A vehicle's name, as a button that opens it.
+ * @param {Schemas["VehicleId"]} vehicle
+ */
+export const vehicleButton = ({ device_id, name }) => button(name ?? device_id, () => state.set({ device: device_id }));
+
+/** @param {number | null | undefined} value */
+const known = (value) => value ?? NaN;
+
+/** @param {number | null | undefined} metres */
+export const km = (metres) => Math.round(known(metres) / 100) / 10;
+
+/** @param {number | null | undefined} seconds */
+export const hours = (seconds) => Math.round(known(seconds) / 360) / 10;
+
+/** @param {number | null | undefined} share */
+export const percent = (share) => Math.round(known(share) * 1000) / 10 + 0;

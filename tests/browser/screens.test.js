@@ -1,0 +1,308 @@
+// Every screen of the explorer, on the demo and on real Cassandra.
+
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { launch, visit } from "./browser.js";
+import { LINE, answerTo, card, choose, drawn, figure, fitsItsWidth, item, rowsOf, savedCsv } from "./page.js";
+import { file, startDemo, startOnCassandra, startProxy } from "./services.js";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+const DAY = 86_400_000;
+const daysAgo = (/** @type {number} */ days) => new Date(Date.now() - days * DAY).toISOString().slice(0, 10);
+const number = (/** @type {string} */ text) => Number(text.replaceAll(",", ""));
+const browser = await launch();
+after(() => browser.close());
+
+for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startOnCassandra })) {
+  describe(`on ${store}`, () => {
+    /** @type {Awaited<ReturnType<typeof startDemo>>} */
+    let service;
+    before(async () => (service = await start()));
+    after(() => service.stop());
+
+    /**
+     * @param {string} name
+     * @param {string} query
+     * @param {(page: Page) => Promise<void>} steps
+     * @param {Parameters<typeof visit>[3]} [options]
+     */
+    const screen = (name, query, steps, options) =>
+      test(name, () => visit(browser, `${service.origin}/?${query}`, steps, options));
+
+    screen("points share an axis for each unit, and a zoom fetches the narrower range", "", async (page) => {
+      for (const name of ["L3-Z04.CO2", "L2-Z01.CO2"]) await item(page, name).click();
+      const whole = await answerTo(page, "/trend", () => item(page, "ROOF.TEMP").click());
+      const titles = await page.locator(".legend h3").allTextContents();
+      assert.deepEqual(titles, ["Meeting room CO₂", "Open office CO₂", "Outdoor temperature"]);
+      const { traces, layout } = await figure(page);
+      assert.deepEqual([layout.yaxis.title.text, layout.yaxis2.title.text, layout.yaxis3], ["ppm", "°C", undefined]);
+      const marked = traces.filter((trace) => trace.marker?.symbol === "x").flatMap((trace) => trace.y);
+      assert.deepEqual(marked, [2350]);
+      assert.match(await page.locator("main code").innerText(), /^curl '.*\/trend\?.*edges=true'$/);
+
+      const box = (await page.locator(".nsewdrag").first().boundingBox()) ?? assert.fail();
+      const zoomed = await answerTo(page, "/trend", async () => {
+        await page.mouse.move(box.x + box.width * 0.4, box.y + 40);
+        await page.mouse.down();
+        await page.mouse.move(box.x + box.width * 0.6, box.y + 40, { steps: 4 });
+        await page.mouse.up();
+      });
+      assert.ok(zoomed.from > whole.from && zoomed.to < whole.to && zoomed.step_ms < whole.step_ms);
+    });
+
+    screen(
+      "days are whole but for today, and the file has the screen's dates",
+      "point=MTR-MAIN.KWH&range=7d&stat=increase&tz=Asia/Tokyo",
+      async (page) => {
+        const { ts, from } = await answerTo(page, "/aggregates", () => choose(page, "Window", "1d"));
+        assert.deepEqual([Date.parse(from), from.slice(11, 16)], [ts[0], "15:00"]);
+        assert.deepEqual((await figure(page)).traces[0].marker.pattern.shape, [...Array(7).fill(""), "/"]);
+        const inTokyo = new Intl.DateTimeFormat("sv", { timeZone: "Asia/Tokyo" });
+        const midnights = ts.map((/** @type {number} */ start) => `${inTokyo.format(start)}T00:00:00.000+09:00`);
+        assert.deepEqual((await savedCsv(page, "Chart")).column("ts"), midnights);
+      },
+    );
+
+    screen(
+      "typed dates are local days, and a copied link keeps their zone",
+      "point=ROOF.TEMP",
+      async (page) => {
+        await page.getByLabel("From").fill("31/12/2026");
+        await page.keyboard.press("Enter");
+        assert.match(
+          await page.getByLabel("From").evaluate((/** @type {HTMLInputElement} */ input) => input.validationMessage),
+          /2026-03-01/,
+        );
+        await page.getByLabel("From").fill(daysAgo(4));
+        await page.getByLabel("To", { exact: true }).fill(daysAgo(3));
+        const { from, to } = await answerTo(page, "/trend", () => page.keyboard.press("Enter"));
+        const inAuckland = new Intl.DateTimeFormat("sv", {
+          timeZone: "Pacific/Auckland",
+          dateStyle: "short",
+          timeStyle: "short",
+        });
+        assert.deepEqual(
+          [from, to].map((time) => inAuckland.format(new Date(time))),
+          [`${daysAgo(4)} 00:00`, `${daysAgo(2)} 00:00`],
+        );
+        const range = await card(page, "Chart").locator("header .muted").innerText();
+        await visit(browser, page.url(), (colleague) => colleague.getByText(range).waitFor());
+      },
+      { timezoneId: "Pacific/Auckland" },
+    );
+
+    screen("points are filtered by label, and for bad and stale ones", "", async (page) => {
+      await choose(page, "Label", "floor: 2");
+      await page.getByText("2 of 11 points").waitFor();
+      assert.deepEqual((await savedCsv(page, "Latest values")).column("point_id"), ["L2-Z01.CO2", "L2-Z01.TEMP"]);
+      await choose(page, "Label", "Any");
+      await choose(page, "Show", "Bad (last day)");
+      await item(page, "L3-Z04.CO2 · 1 bad").waitFor();
+      assert.equal(await item(page, "").count(), 1);
+      await choose(page, "Show", "Stale");
+      await page.getByText("0 of 11 points").waitFor();
+    });
+
+    screen(
+      "the expected band shows the plant that was left on",
+      "point=MTR-MAIN.KW&range=7d&tz=UTC&driver=ROOF.TEMP",
+      async (page) => {
+        const { ts } = await answerTo(page, "/expected", () => choose(page, "Statistic", "Expected mean"));
+        assert.deepEqual(
+          (await rowsOf(page, "Chart")).map((row) => row.slice(1)),
+          [["Higher than expected", "Main demand", "10 h"]],
+        );
+        const { traces, layout } = await figure(page);
+        assert.deepEqual([traces[1].fill, layout.shapes.length], ["tonexty", 1]);
+        const anomalies = (await savedCsv(page, "Chart")).column("anomaly");
+        assert.deepEqual([anomalies.length, anomalies.filter((kind) => kind === "high").length], [ts.length, 10]);
+      },
+    );
+
+    screen(
+      "reports give totals, groups, working hours, a ranking, a day and a week",
+      `view=reports&tz=UTC&from=${daysAgo(10)}&to=${daysAgo(3)}`,
+      async (page) => {
+        const days = await rowsOf(page, "Report");
+        const total = (/** @type {string[][]} */ rows, column = 1) =>
+          rows.reduce((sum, row) => sum + number(row[column]), 0);
+        // The two meters average 19 kW and 48 kW over any week.
+        assert.deepEqual([days.length, Math.round(total(days) / 168), Math.round(total(days, 2) / 168)], [7, 19, 48]);
+        assert.equal((await savedCsv(page, "Report")).lines.length, 15);
+        /** @param {string} label @param {string} option */
+        const change = async (label, option) => {
+          await answerTo(page, "/aggregates", () => choose(page, label, option));
+          return rowsOf(page, "Report");
+        };
+        const both = total(await change("Group", "All together"));
+        const [inside, outside] = [
+          total(await change("Hours", "Working hours")),
+          total(await change("Hours", "Outside working hours")),
+        ];
+        assert.ok(Math.abs(inside + outside - both) < 0.1 && Math.round(both / 168) === 67 && inside < outside);
+        await change("Hours", "All hours");
+        await change("Group", "By floor");
+        assert.deepEqual(
+          (await change("Report", "Ranking")).map(([name, , unit]) => [name, unit]),
+          [
+            ["0", "kWh"],
+            ["roof", "kWh"],
+          ],
+        );
+        const peak = (await change("Report", "Average day")).toSorted((a, b) => number(b[1]) - number(a[1]))[0][0];
+        assert.ok(["12:00", "13:00"].includes(peak));
+        assert.equal((await change("Report", "Heat map of the week"))[0][0], "Mon 00:00");
+        assert.deepEqual(
+          (await figure(page)).traces[0].z.map((/** @type {number[]} */ day) => day.length),
+          Array(7).fill(24),
+        );
+        assert.match(await page.locator("main code").innerText(), /fold=week/);
+        assert.equal((await savedCsv(page, "Report")).lines.length, 2 * 168 + 1);
+      },
+    );
+
+    screen(
+      "the fleet has names, past positions, a summary, rankings, visits and health",
+      "view=fleet&range=7d&tz=UTC",
+      async (page) => {
+        await page.getByText("5 vehicles now").waitFor();
+        assert.deepEqual(await item(page, "").locator(".name").allTextContents(), [
+          "van-1",
+          "van-2",
+          "van-3",
+          "van-4",
+          "van-5",
+        ]);
+        await page.getByLabel("At", { exact: true }).fill(`${daysAgo(2)} 14:00`);
+        await answerTo(page, "/fleet/latest", () => page.keyboard.press("Enter"));
+        await page.getByText(/5 vehicles at .*14:00:00/).waitFor();
+        assert.deepEqual(
+          (await savedCsv(page, "Positions")).column("ts"),
+          Array(5).fill(`${daysAgo(2)}T14:00:00.000+00:00`),
+        );
+        const open = async (/** @type {string} */ name) => {
+          await page.getByRole("button", { name, exact: true }).click();
+          return rowsOf(page, name);
+        };
+        const summary = await open("Summary");
+        const distances = (await savedCsv(page, "Summary")).column("distance_m");
+        summary.forEach((row, index) => assert.ok(Math.abs(number(row[1]) - Number(distances[index]) / 1000) < 2));
+        await open("Ranking");
+        await answerTo(page, "/ranking", () => choose(page, "By", "Idling (% of engine time)"));
+        assert.equal((await rowsOf(page, "Ranking"))[0][0], "van-5");
+        assert.equal((await open("Visits")).length, 50);
+        await page.getByRole("button", { name: "Next" }).click();
+        await page.getByText(/^51–100 of/).waitFor();
+        const health = await open("Health");
+        assert.match(health.slice(0, 2).join(), /^van-4,Its fuel fell.*van-2,It burned/);
+        await answerTo(page, "/health", () => choose(page, "Label", "depot: South"));
+        assert.deepEqual(
+          (await rowsOf(page, "Health")).map(([name]) => name),
+          ["van-4", "van-3"],
+        );
+      },
+    );
+
+    screen("a vehicle shows its track, trips, breaches, visits and health", "view=fleet&range=7d", async (page) => {
+      const { trips } = await answerTo(page, "/trips", () => item(page, "van-2").click());
+      await card(page, "Track").locator(".js-line").last().waitFor({ state: "attached" });
+      await page.getByText(`${trips.length} trips`).waitFor();
+      assert.equal((await savedCsv(page, "Trips")).lines.length, trips.length + 1);
+      assert.equal((await rowsOf(page, "Rule breaches"))[0][1], "Over 55 km/h in the inner ring");
+      assert.ok((await rowsOf(page, "Visits")).some(([, zone]) => zone === "Depot"));
+      assert.match((await rowsOf(page, "Health")).join(), /It burned/);
+    });
+
+    screen("a vehicle without data is not said to have stood still", "view=fleet&device=van-9", async (page) => {
+      for (const name of ["Track", "Trips"]) await card(page, name).getByText("This device has no data").waitFor();
+      assert.doesNotMatch(await page.locator("main").innerText(), /no travel|no trip|0 km|not move/);
+    });
+
+    screen(
+      "a table is charted and paged, and a bad field shows the problem",
+      "view=tables&table=readings_by_point_day&tz=UTC",
+      async (page) => {
+        await page.getByLabel("site").fill("HQ");
+        await page.getByLabel("point_id").fill("ROOF.TEMP");
+        await page.keyboard.press("Enter");
+        await drawn(page);
+        const first = await rowsOf(page, "Rows");
+        await answerTo(page, "/rows", () => page.getByRole("button", { name: "Next" }).click());
+        const second = await rowsOf(page, "Rows");
+        const gap = Date.parse(first[49][2]) - Date.parse(second[0][2]);
+        assert.ok(gap > 0 && gap <= 60_000 && second.length === 50);
+        await page.goto(`${page.url()}&field=missing`);
+        assert.match(await page.locator(".notice.error").innerText(), /missing/);
+      },
+      { expectedError: /status of 400/ },
+    );
+
+    screen(
+      "every view fits a phone, where a link restores a chart with its gap",
+      "site=HQ&point=L3-Z04.CO2&range=7d",
+      async (page) => {
+        await drawn(page);
+        assert.equal(await page.locator(LINE).count(), 2);
+        assert.ok(await fitsItsWidth(page));
+        for (const query of [
+          "view=reports",
+          "view=fleet&page=health",
+          "view=fleet&device=van-1",
+          "view=tables&table=device_events&key.device_id=9df618f9-7027-50e4-877b-5ec12ad80521",
+        ]) {
+          await page.goto(`${service.origin}/?${query}`);
+          await page.locator("tbody tr").first().waitFor();
+          assert.ok(await fitsItsWidth(page), query);
+        }
+      },
+      { width: 375 },
+    );
+
+    for (const [fault, words] of /** @type {const} */ ([
+      ["hung", "does not answer"],
+      ["down", "status 502"],
+    ])) {
+      test(`every panel says that the service is ${fault}, and recovers by itself`, async (context) => {
+        const proxy = await startProxy(service.origin);
+        context.after(proxy.stop);
+        /** @param {Page} page */
+        async function steps(page) {
+          /** @param {() => Promise<boolean>} holds */
+          async function passTimeUntil(holds) {
+            for (let turn = 0; !(await holds()); turn++) {
+              assert.ok(turn < 400, await page.locator("body").innerText());
+              await page.clock.runFor(2000);
+              await new Promise((resolve) => setTimeout(resolve, 30));
+            }
+          }
+          const failed = () => page.locator(".card > .notice", { hasText: words }).count();
+          for (const [query, panels] of /** @type {const} */ ([
+            ["point=ROOF.TEMP", 2],
+            ["view=fleet&device=van-1", 7],
+          ])) {
+            await page.goto(`${proxy.origin}/?${query}`);
+            await drawn(page);
+            proxy.become(fault);
+            await passTimeUntil(async () => (await failed()) === panels);
+            assert.equal(await page.locator("main .body:visible").count(), 0);
+            proxy.become("well");
+            await passTimeUntil(async () => (await page.locator(".notice:not(:empty), .outdated").count()) === 0);
+            assert.equal(await page.locator(".body:visible").count(), panels);
+          }
+        }
+        await visit(browser, proxy.origin, steps, { expectedError: /status of 502|net::ERR/, hasClock: true });
+      });
+    }
+  });
+}
+
+test("a vehicle whose events have no position is not said to have stood still", async (context) => {
+  const events = `device_id,ts,speed\nobd,${daysAgo(1)} 10:00,50\nobd,${daysAgo(1)} 10:01,60\n`;
+  const service = await startDemo(file("obd.csv", events));
+  context.after(service.stop);
+  await visit(browser, `${service.origin}/?view=fleet&range=7d`, async (page) => {
+    await item(page, "obd").click();
+    for (const name of ["Track", "Trips"]) await card(page, name).getByText("no valid position").waitFor();
+  });
+});
