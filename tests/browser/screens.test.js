@@ -10,7 +10,7 @@ import { file, startDemo, startOnCassandra, startProxy } from "./services.js";
 
 const DAY = 86_400_000;
 const daysAgo = (/** @type {number} */ days) => new Date(Date.now() - days * DAY).toISOString().slice(0, 10);
-const number = (/** @type {string} */ text) => Number(text.replaceAll(",", ""));
+const number = (/** @type {string} */ text) => (text === "–" ? 0 : Number(text.replaceAll(",", "")));
 const browser = await launch();
 after(() => browser.close());
 
@@ -55,6 +55,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
       "days are whole but for today, and the file has the screen's dates",
       "point=MTR-MAIN.KWH&range=7d&stat=increase&tz=Asia/Tokyo",
       async (page) => {
+        await page.locator(".barlayer .point").first().waitFor();
         const { ts, from } = await answerTo(page, "/aggregates", () => choose(page, "Window", "1d"));
         assert.deepEqual([Date.parse(from), from.slice(11, 16)], [ts[0], "15:00"]);
         assert.deepEqual((await figure(page)).traces[0].marker.pattern.shape, [...Array(7).fill(""), "/"]);
@@ -186,8 +187,11 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
           return rowsOf(page, name);
         };
         const summary = await open("Summary");
-        const distances = (await savedCsv(page, "Summary")).column("distance_m");
-        summary.forEach((row, index) => assert.ok(Math.abs(number(row[1]) - Number(distances[index]) / 1000) < 2));
+        const saved = await savedCsv(page, "Summary");
+        for (const [name, km] of summary) {
+          const metres = Number(saved.column("distance_m")[saved.column("name").indexOf(name)]);
+          assert.ok(Math.abs(number(km) - metres / 1000) < 2, name);
+        }
         await open("Ranking");
         await answerTo(page, "/ranking", () => choose(page, "By", "Idling (% of engine time)"));
         assert.equal((await rowsOf(page, "Ranking"))[0][0], "van-5");
@@ -271,7 +275,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
           /** @param {() => Promise<boolean>} holds */
           async function passTimeUntil(holds) {
             for (let turn = 0; !(await holds()); turn++) {
-              assert.ok(turn < 400, await page.locator("body").innerText());
+              assert.ok(turn < 400, (await page.locator(".notice").allInnerTexts()).join("|"));
               await page.clock.runFor(2000);
               await new Promise((resolve) => setTimeout(resolve, 30));
             }

@@ -65,7 +65,9 @@ export class Card {
     const query = this.#query;
     if (!query) return;
     const signal = this.#begin();
-    const slow = setTimeout(() => signal.aborted || this.tell("Still waiting for the service…"), SLOW_MS);
+    // A failure stays on show while it is tried again.
+    const hasFailed = this.#notice.classList.contains("error");
+    const slow = setTimeout(() => signal.aborted || hasFailed || this.tell("Still waiting for the service…"), SLOW_MS);
     this.root.ariaBusy = "true";
     try {
       const answers = await Promise.all([getJson(query.url, signal), query.extra?.(signal)]);
