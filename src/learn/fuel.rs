@@ -36,6 +36,14 @@ fn fuel_of(days: &[WorkDay]) -> f64 {
     days.iter().map(|day| day.fuel_pct).sum()
 }
 
+fn median_thirst(days: &[WorkDay], efforts: &[f64]) -> f64 {
+    median(
+        days.iter()
+            .zip(efforts)
+            .map(|(day, effort)| day.fuel_pct / effort),
+    )
+}
+
 /// A true excess shows on most days, and not only in the total.
 fn is_clear(share: f64, everyday_share: f64, error: f64) -> bool {
     share >= CLEAR_EXCESS.max(CLEAR_ERRORS * error) && everyday_share >= share / 2.0
@@ -115,12 +123,7 @@ fn measure<'a>(vehicle: &'a FuelHistory, effort: &Effort) -> Option<Measured<'a>
     }
     let recent_efforts = effort.of(recent);
     let recent_effort: f64 = recent_efforts.iter().sum();
-    let everyday_thirst = median(
-        recent
-            .iter()
-            .zip(recent_efforts)
-            .map(|(day, effort)| day.fuel_pct / effort),
-    );
+    let everyday_thirst = median_thirst(recent, &recent_efforts);
     let thirst = fuel_of(recent) / recent_effort;
     let against_own_past = vehicle.has_own_past().then(|| {
         let efforts = effort.of(&vehicle.earlier);
@@ -133,10 +136,11 @@ fn measure<'a>(vehicle: &'a FuelHistory, effort: &Effort) -> Option<Measured<'a>
         let error =
             error_of(recent.len(), recent_effort).hypot(error_of(efforts.len(), earlier_effort));
         let share = thirst / usual - 1.0;
+        let everyday_share = everyday_thirst / median_thirst(&vehicle.earlier, &efforts) - 1.0;
         ExcessFuel {
             share,
             yardstick: Yardstick::OwnPast,
-            is_clear: is_clear(share, everyday_thirst / usual - 1.0, error),
+            is_clear: is_clear(share, everyday_share, error),
         }
     });
     let moving_h: f64 = recent.iter().map(|day| day.moving_h).sum();

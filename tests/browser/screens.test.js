@@ -98,7 +98,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
       await page.getByText("2 of 11 points").waitFor();
       assert.deepEqual((await savedCsv(page, "Latest values")).column("point_id"), ["L2-Z01.CO2", "L2-Z01.TEMP"]);
       await choose(page, "Label", "Any");
-      await choose(page, "Show", "Bad (last day)");
+      await choose(page, "Show", "Bad");
       await item(page, "L3-Z04.CO2 · 1 bad").waitFor();
       assert.equal(await item(page, "").count(), 1);
       await choose(page, "Show", "Stale");
@@ -192,6 +192,9 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
           const metres = Number(saved.column("distance_m")[saved.column("name").indexOf(name)]);
           assert.ok(Math.abs(number(km) - metres / 1000) < 2, name);
         }
+        await answerTo(page, "/summary", () => choose(page, "Per", "Day"));
+        const periods = (await rowsOf(page, "Summary")).slice(0, 8).map(([, day]) => day);
+        assert.deepEqual(periods, [...[7, 6, 5, 4, 3, 2, 1].map(daysAgo), `${daysAgo(0)} (part)`]);
         await open("Ranking");
         await answerTo(page, "/ranking", () => choose(page, "By", "Idling (% of engine time)"));
         assert.equal((await rowsOf(page, "Ranking"))[0][0], "van-5");

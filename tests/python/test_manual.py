@@ -1,4 +1,4 @@
-"""Every command of the README and `docs/` works as it is written, page by page. `tests/api/manual.rs` has the curl lines."""
+"""Every command of the README and `docs/` works as it is written, page by page."""
 
 import contextlib
 import os
@@ -61,7 +61,9 @@ def run_until(command, words, **options):
     log = options["cwd"] / "server.log"
     with (
         log.open("w") as output,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True, **options) as server,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True, **options
+        ) as server,
     ):
         try:
             eventually(command, lambda: words in log.read_text() or server.poll() is not None)
@@ -124,4 +126,7 @@ def test_links_lead_somewhere():
             assert target.exists(), (page.name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], (page.name, anchor)
+                assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], (
+                    page.name,
+                    anchor,
+                )

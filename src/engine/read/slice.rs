@@ -37,7 +37,8 @@ impl Slice {
         }
     }
 
-    /// A series that no scope applies to: one of a derived table, or one that a job works on.
+    /// A series that no scope applies to: one of a derived table, one that a job works on, or one
+    /// that a selection has already admitted.
     pub fn unscoped(table: &Arc<Table>, key: &Arc<SeriesKey>, range: TimeRange) -> Self {
         let series = Series {
             key: key.clone(),

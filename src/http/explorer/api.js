@@ -35,22 +35,20 @@ export function curlLine(url) {
 }
 
 /**
- * A good response. Asks for a key on a 401; any other refusal throws the problem's `detail`.
+ * A good response. A refusal throws the problem's `detail`, and a 401 also asks for a key.
  * @param {string} url
  * @param {AbortSignal} signal
  * @returns {Promise<Response>}
  */
 async function respond(url, signal) {
-  for (;;) {
-    const key = currentKey();
-    const response = await fetch(url, { signal, headers: key ? { Authorization: `Bearer ${key}` } : {} });
-    if (response.ok) return response;
-    // A proxy's error page is no problem object.
-    const { detail = `The service answered with status ${response.status}.` } = await response.json().catch(() => ({}));
-    const reason = key ? detail : "It stays in this tab. The operator makes one with “trendgate key new”.";
-    const hasNewKey = response.status === 401 && (key !== currentKey() || (await askForKey(reason)));
-    if (!hasNewKey) throw new Failure(detail, response.status >= 500 || response.status === 429);
-  }
+  const key = currentKey();
+  const response = await fetch(url, { signal, headers: key ? { Authorization: `Bearer ${key}` } : {} });
+  if (response.ok) return response;
+  // A proxy's error page is no problem object.
+  const { detail = `The service answered with status ${response.status}.` } = await response.json().catch(() => ({}));
+  const reason = key ? detail : "It stays in this tab. The operator makes one with “trendgate key new”.";
+  if (response.status === 401 && !signal.aborted) askForKey(reason);
+  throw new Failure(detail, response.status >= 500 || response.status === 429);
 }
 
 /**
@@ -64,8 +62,7 @@ export async function receive(url, signal, take) {
   let timer = 0;
   const waitAgain = () => {
     clearTimeout(timer);
-    // Someone who is typing a key may take their time.
-    timer = window.setTimeout(() => (document.querySelector("dialog") ? waitAgain() : silence.abort()), PATIENCE_MS);
+    timer = window.setTimeout(() => silence.abort(), PATIENCE_MS);
   };
   try {
     waitAgain();

@@ -41,8 +41,13 @@ export class Card {
     const header = el("header", {}, el("div", {}, this.title, this.subtitle), this.actions);
     const parts = [header, this.#notice, this.body, this.footer.root];
     this.root = el("section", { class: "card", "aria-label": name }, ...parts);
-    // A request on its way is left to end, or a slow one would never be seen to fail.
-    repeat(refreshMs, signal, () => this.#query?.isLive && this.root.ariaBusy !== "true" && this.refresh());
+    // A request on its way is left to end, or a slow one would never be seen to fail. A failure has its own retries.
+    const isIdle = () => this.root.ariaBusy !== "true" && !this.#hasFailed();
+    repeat(refreshMs, signal, () => this.#query?.isLive && isIdle() && this.refresh());
+  }
+
+  #hasFailed() {
+    return this.#notice.classList.contains("error");
   }
 
   /**
@@ -66,7 +71,7 @@ export class Card {
     if (!query) return;
     const signal = this.#begin();
     // A failure stays on show while it is tried again.
-    const hasFailed = this.#notice.classList.contains("error");
+    const hasFailed = this.#hasFailed();
     const slow = setTimeout(() => signal.aborted || hasFailed || this.tell("Still waiting for the service…"), SLOW_MS);
     this.root.ariaBusy = "true";
     try {

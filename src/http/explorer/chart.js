@@ -22,15 +22,14 @@ const MOVES = [
 /**
  * What the marks on a chart mean.
  * @param {series.Line[]} lines
- * @param {boolean} lacksMarks Whether bad readings could not be looked for.
+ * @param {string} [whyNoMarks] Why bad readings are not marked, if they are not.
  */
-export function keyTo(lines, lacksMarks = false) {
+export function keyTo(lines, whyNoMarks) {
   const hasPart = lines.some(({ isPart, value }) => isPart?.some((part, index) => part && value[index] !== null));
   const remarks = [
     hasPart && "A hatched or dotted window is only a part of its period.",
     lines.some(({ bad }) => bad?.ts.length) && "× marks a reading whose quality code is not 0.",
-    lacksMarks &&
-      `Readings of bad quality are not marked here. That takes a range of up to ${series.MARKED_DAYS} days.`,
+    whyNoMarks && `Readings of bad quality are not marked, since ${whyNoMarks}.`,
     lines.some(({ normal }) => normal?.model) &&
       "The band is meant to hold 99% of ordinary hours, and anomalies are shaded.",
   ];
@@ -103,7 +102,8 @@ export class Chart {
         latestDataButton(this.card, subject, this.#signal),
       );
     }
-    this.#below.replaceChildren(keyTo(lines, !step && subject.hasQuality && !bad));
+    const why = bad === null ? "they could not be fetched" : `the range is over ${series.MARKED_DAYS} days`;
+    this.#below.replaceChildren(keyTo(lines, !step && subject.hasQuality && !bad ? why : undefined));
     if (series.isExpected()) {
       const expected = /** @type {Schemas["Expected"]} */ (answer);
       this.#below.append(anomalyTable(expected));

@@ -21,6 +21,9 @@ const PAGES = [
 ];
 const SPEED_PIXELS = 220;
 
+/** @param {Schemas["TableInfo"][]} tables */
+const eventsTable = (tables) => tables.find((table) => table.serves === "devices");
+
 /**
  * @param {string} name
  * @param {() => import("./fleet_lists.js").Listing} listing
@@ -103,11 +106,10 @@ export const fleetView = {
   title: "Fleet",
   urls: [apiUrl(["tables"])],
   /** @param {[Schemas["Tables"]]} listings */
-  more: ([{ tables }]) =>
-    tables.some((each) => each.serves === "devices") ? [apiUrl(["devices"]), apiUrl(["geofences"])] : [],
+  more: ([{ tables }]) => (eventsTable(tables) ? [apiUrl(["devices"]), apiUrl(["geofences"])] : []),
   /** @param {[Schemas["Tables"], Schemas["Devices"], { features: Geofence[] }]} listings */
   mount([{ tables }, devices, zones], { side, main, signal }) {
-    const table = tables.find((each) => each.serves === "devices");
+    const table = eventsTable(tables);
     if (!table) return "There is no table of vehicle events, or none that this key may read.";
     const roster = new Roster(table, devices);
     if (roster.vehicles.size === 0 && !state.get("device")) return "There are no vehicles yet.";

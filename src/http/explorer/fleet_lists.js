@@ -5,7 +5,9 @@ import { chosen } from "./controls.js";
 import { el } from "./dom.js";
 import { byName, counted, formatDuration, formatNumber } from "./format.js";
 import { labelParams } from "./labels.js";
-import { formatRange, isFollowing, rangeParams } from "./range.js";
+import { periodAt } from "./periods.js";
+import { bounds, isFollowing, isZoomed, rangeParams, zone } from "./range.js";
+import { DAY, clockOf } from "./time.js";
 
 /** @typedef {import("./list_card.js").Listing<any>} Listing */
 /** @typedef {{ start: string, end: string, clipped?: boolean }} Span */
@@ -36,7 +38,17 @@ const LASTED = [
 /** @type {import("./table.js").Column<Schemas["VehicleId"]>} */
 const VEHICLE = ["Vehicle", vehicleButton, true];
 
-const ofFleet = () => ({ ...labelParams(), ...rangeParams() });
+const dateOf = (/** @type {number} */ clock) => new Date(clock).toISOString().slice(0, 10);
+
+/**
+ * The range as whole days. The API reads a bare date in the fleet's own zone, in which its days are cut.
+ * @param {string} step A preset starts with a whole period of this.
+ */
+function wholeDays(step = "1d") {
+  const [first, last] = [bounds().from, bounds().to - 1].map((instant) => clockOf(instant, zone()));
+  const from = periodAt(first, isZoomed() ? "1d" : step, "UTC").from;
+  return { from: dateOf(from), to: isFollowing() ? null : dateOf(last + DAY) };
+}
 
 /**
  * @param {string} device
@@ -79,7 +91,7 @@ export const breaches = (device) => ({
  */
 export const visits = (device) => ({
   path: device ? ["devices", device, "visits"] : ["fleet", "visits"],
-  params: device ? rangeParams() : ofFleet(),
+  params: device ? rangeParams() : { ...labelParams(), ...rangeParams() },
   rows: (answer) => answer.visits.toReversed(),
   columns: [START, ...(device ? [] : [VEHICLE]), ["Zone", ({ zone }) => zone, true], LASTED],
   ifEmpty: "No fix in this range lies in a zone.",
@@ -88,13 +100,20 @@ export const visits = (device) => ({
 /** @returns {import("./list_card.js").Listing<Schemas["OfVehicle_Day"]>} */
 export function summary() {
   const step = chosen("per", SUMMED_BY);
+  const days = wholeDays(step === "all" ? "1d" : step);
+  /** @param {Schemas["Day"]} row */
+  function periodName({ day }) {
+    const end = dateOf(periodAt(Date.parse(day), step, "UTC").to);
+    const isPart = day < days.from || end > (days.to ?? dateOf(clockOf(Date.now(), zone())));
+    return isPart ? `${day} (part)` : day;
+  }
   /** @type {import("./table.js").Column<Schemas["Day"]>[]} */
-  const period = step === "all" ? [] : [["Period from", ({ day }) => day]];
+  const period = step === "all" ? [] : [["Period from", periodName]];
   /** @param {(row: Schemas["Day"]) => number | null | undefined} figure A vehicle without events has no figures. */
   const ifSeen = (figure) => (/** @type {Schemas["Day"]} */ row) => (row.events ? figure(row) : null);
   return {
     path: ["fleet", "summary"],
-    params: { ...ofFleet(), step },
+    params: { ...labelParams(), ...days, step },
     rows: (/** @type {Schemas["FleetSummary"]} */ { rows }) =>
       rows.toSorted((a, b) => byName(a.name ?? a.device_id, b.name ?? b.device_id)),
     columns: [
@@ -108,7 +127,8 @@ export function summary() {
       ["Top speed", ifSeen((row) => row.max_speed)],
       ["Rule breaches", ifSeen((row) => row.anomalies)],
     ],
-    subtitle: (answer) => formatRange(answer) + (step === "all" ? "" : "; the range may cut the first and last period"),
+    subtitle: ({ tz }) =>
+      `From ${days.from} to ${days.to ? dateOf(Date.parse(days.to) - DAY) : "now"}, in the fleet's days (${tz})`,
     ifEmpty: "No vehicle matches.",
   };
 }
@@ -118,11 +138,11 @@ export function ranking() {
   const [by, name, shown] = MEASURES.find(([measure]) => measure === chosen("by", RANKED_BY)) ?? MEASURES[0];
   return {
     path: ["fleet", "ranking"],
-    params: { ...ofFleet(), by },
+    params: { ...labelParams(), ...wholeDays(), by },
     rows: (answer) => answer.devices,
     columns: [VEHICLE, [name, ({ value }) => (shown ? shown(value) : value)]],
     subtitle: (/** @type {Schemas["Ranking"]} */ { days, missing_days: missing }) =>
-      `The whole days from ${days.join(" to ")}${missing.length ? `, less ${missing.length} without a summary` : ""}`,
+      `The fleet's whole days from ${days.join(" to ")}${missing.length ? `, less ${missing.length} without a summary` : ""}`,
     ifEmpty: "No vehicle has a summarised day in this range.",
   };
 }
@@ -132,10 +152,9 @@ export function ranking() {
  * @returns {import("./list_card.js").Listing<Schemas["OfVehicle_Health"]>}
  */
 export function health(device) {
-  const { to, tz } = rangeParams();
   return {
     path: ["fleet", "health"],
-    params: { ...(device ? { device } : labelParams()), ...(!isFollowing() && { to, tz }) },
+    params: { ...(device ? { device } : labelParams()), to: wholeDays().to },
     rows: (answer) => answer.devices,
     columns: [
       VEHICLE,

@@ -4,18 +4,20 @@ import { button, el, labelled } from "./dom.js";
 
 const STORAGE_NAME = "trendgate-key";
 
-/** @type {Promise<boolean> | undefined} */
-let asking;
+const changes = new EventTarget();
+
+/** @param {() => void} listener Called when a key is given or forgotten. */
+export const onKeyChange = (listener) => changes.addEventListener("change", listener);
 
 export const currentKey = () => sessionStorage.getItem(STORAGE_NAME);
 
 /**
- * Resolves to whether the key was changed.
+ * Requests that are refused together share one dialog.
  * @param {string} heading
  * @param {string} reason
- * @returns {Promise<boolean>}
  */
 function openDialog(heading, reason) {
+  if (document.querySelector("dialog")) return;
   // The pattern admits only what a header can carry.
   const input = el("input", { type: "password", required: "", autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
   const buttons = el("div", { class: "actions" }, el("button", { class: "primary", value: "use" }, "Use this key"));
@@ -26,29 +28,19 @@ function openDialog(heading, reason) {
   buttons.append(button("Cancel", () => dialog.close("")));
   document.body.append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => {
-      if (dialog.returnValue === "use") sessionStorage.setItem(STORAGE_NAME, input.value.trim());
-      if (dialog.returnValue === "forget") sessionStorage.removeItem(STORAGE_NAME);
-      dialog.remove();
-      resolve(dialog.returnValue !== "");
-    });
+  dialog.addEventListener("close", () => {
+    if (dialog.returnValue === "use") sessionStorage.setItem(STORAGE_NAME, input.value.trim());
+    if (dialog.returnValue === "forget") sessionStorage.removeItem(STORAGE_NAME);
+    dialog.remove();
+    if (dialog.returnValue !== "") changes.dispatchEvent(new Event("change"));
   });
 }
 
-/**
- * Resolves to whether the key was changed. Requests that are refused together share one dialog.
- * @param {string} reason
- */
-export function askForKey(reason) {
-  asking ??= openDialog("This service needs a key", reason).finally(() => (asking = undefined));
-  return asking;
-}
+/** @param {string} reason */
+export const askForKey = (reason) => openDialog("This service needs a key", reason);
 
-/** @param {() => void} changed */
-export function keyButton(changed) {
-  return button("Key", async () => {
-    const reason = currentKey() ? "This tab has a key." : "This tab has no key.";
-    if (await openDialog("Change the key", reason)) changed();
-  });
+export function keyButton() {
+  return button("Key", () =>
+    openDialog("Change the key", currentKey() ? "This tab has a key." : "This tab has no key."),
+  );
 }

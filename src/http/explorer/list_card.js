@@ -26,10 +26,11 @@ export class ListCard extends Card {
    */
   list({ path, params, rows, columns, ifEmpty, subtitle }) {
     const url = apiUrl(path, params);
-    this.body.append(this.#table.root);
+    if (!this.body.hasChildNodes()) this.body.append(this.#table.root);
     return this.show({
       url,
-      csv: csvUrl(path, params),
+      // A list of the fleet's days has no times, and a zone would change how its dates are read.
+      csv: params.tz ? csvUrl(path, params) : apiUrl(path, { ...params, format: "csv" }),
       isLive: isFollowing(),
       draw: (answer) => {
         const found = rows(answer);

@@ -4,7 +4,7 @@ import { getJson } from "./api.js";
 import { Card } from "./card.js";
 import { el } from "./dom.js";
 import { fleetView } from "./fleet.js";
-import { keyButton } from "./key.js";
+import { keyButton, onKeyChange } from "./key.js";
 import { zone } from "./range.js";
 import { reportsView } from "./reports.js";
 import { sitesView } from "./sites.js";
@@ -64,7 +64,9 @@ const links = [...VIEWS].map(([name, view]) => {
   return { name, view, link };
 });
 nav.append(...links.map(({ link }) => link));
-nav.after(keyButton(() => current && open(current.view)));
+nav.after(keyButton());
+// Another key may see other things, and every panel that was refused has to start again.
+onKeyChange(() => current && open(current.view));
 
 // The zone is always in the address, so that a copied link shows the same days anywhere.
 state.amend({ tz: zone() });

@@ -12,7 +12,7 @@ const CONFIG = { displayModeBar: false, showTips: false, showAxisRangeEntryBoxes
 let loading;
 
 /** It is over 4 MB, so the lists do not wait for it. */
-export function loadPlotly() {
+function loadPlotly() {
   loading ??= new Promise((resolve, reject) => {
     const script = el("script", { src: "explorer/plotly.min.js" });
     const giveUp = () => {

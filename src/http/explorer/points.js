@@ -5,7 +5,7 @@ import { Card } from "./card.js";
 import { choiceField, chosen } from "./controls.js";
 import { el, repeat } from "./dom.js";
 import { formatAge, withUnit } from "./format.js";
-import { labelFilter, labelOptions } from "./labels.js";
+import { labelFilter, labelOptions, labelParams } from "./labels.js";
 import { List } from "./list.js";
 import { followSite, latestUrl } from "./live.js";
 import { seriesColour } from "./plot.js";
@@ -16,10 +16,12 @@ import { MINUTE, localIso } from "./time.js";
 const CONDITIONS = [
   ["", "All"],
   ["stale", "Stale"],
-  ["bad", "Bad (last day)"],
+  ["bad", "Bad"],
 ];
 /** The API's default limit on the series of an answer. */
 const MOST_BAD_POINTS = 200;
+/** A day of more points than this would be slow to read, so only an hour of theirs is. */
+const MOST_POINTS_FOR_A_DAY = 1000;
 
 /**
  * Charts a point or stops charting it. The first point brings its data into view, however old that is.
@@ -94,6 +96,7 @@ export class Points {
       const labels = labelOptions(points.values());
       if (labels.length > 1) this.#filters.append(choiceField("Label", "label", labels, this.#signal));
       this.#filters.append(choiceField("Show", "show", CONDITIONS, this.#signal));
+      this.#searchForBadReadings();
     }
     this.#filter();
     this.card.footer.offerRows(`${this.#site}-latest`, () => this.#list.matches.map((name) => this.#row(name)));
@@ -122,18 +125,28 @@ export class Points {
     this.#list.setItems(new Map(shown.map(({ point_id, title }) => [point_id, title ?? point_id])), this.#points.size);
   }
 
-  /** The latest table has no quality codes, so the last day's readings are counted. */
+  /** The latest table has no quality codes, so recent readings are counted. */
   #searchForBadReadings() {
-    if (chosen("show", CONDITIONS) !== "bad") return this.#search.rest("");
-    const params = { match: "*", except_quality: "0", step: "all", agg: "count", top: `${MOST_BAD_POINTS}` };
+    if (chosen("show", CONDITIONS) !== "bad" || this.#points.size === 0) {
+      this.#badReadings.clear();
+      return this.#search.rest("");
+    }
+    const isLarge = [...this.#points.values()].filter(labelFilter()).length > MOST_POINTS_FOR_A_DAY;
+    const choice = { match: "*", ...labelParams(), except_quality: "0", from: isLarge ? "now-1h" : "now-1d" };
     this.#search.show({
-      url: apiUrl(["sites", this.#site, "aggregates"], params),
+      url: apiUrl(["sites", this.#site, "aggregates"], {
+        ...choice,
+        step: "all",
+        agg: "count",
+        top: `${MOST_BAD_POINTS}`,
+      }),
       isLive: true,
       draw: (/** @type {Schemas["Aggregates"]} */ { series }) => {
         const counts = series.map(({ name, count }) => /** @type {const} */ ([name, count?.[0] ?? 0]));
         this.#badReadings = new Map(counts.filter(([, count]) => count > 0));
-        const isCut = this.#badReadings.size === MOST_BAD_POINTS;
-        this.#search.tell(isCut ? `These are the ${MOST_BAD_POINTS} points with the most bad readings.` : "");
+        const cut = this.#badReadings.size === MOST_BAD_POINTS ? ` Only the worst ${MOST_BAD_POINTS} are listed.` : "";
+        // The answer's hint would only say that there are no bad readings.
+        this.#search.tell(`No value, or a bad reading in the last ${isLarge ? "hour" : "day"}.${cut}`);
         this.#filter();
       },
     });

@@ -85,8 +85,11 @@ export class ReportCard {
    */
   async #draw(url, answer, lines) {
     const kind = report();
-    const drawn = lines.slice(0, { ranking: Infinity, week: 1 }[kind] ?? MOST_DRAWN);
-    const cut = `The figure shows ${drawn.map(({ title }) => title).join(", ")}. Choose fewer points, or group them.`;
+    // Only the figure of periods has an axis for each unit.
+    const comparable = lines.filter(({ unit }) => kind === "periods" || unit === lines[0].unit);
+    const drawn = comparable.slice(0, { ranking: Infinity, week: 1 }[kind] ?? MOST_DRAWN);
+    const shown = kind === "week" ? drawn[0].title : `${drawn.length} of the ${lines.length} in the table`;
+    const cut = `The figure shows only ${shown}. Choose fewer points or one unit, or group them.`;
     this.#remark.replaceChildren(
       keyTo(lines),
       el("p", { class: "remark muted" }, drawn.length < lines.length ? cut : ""),
@@ -103,7 +106,7 @@ export class ReportCard {
         ],
         lines,
       );
-      return this.#plot.draw(...rankingFigure(lines));
+      return this.#plot.draw(...rankingFigure(drawn));
     }
     /** @type {import("./table.js").Column<number>} */
     const first =

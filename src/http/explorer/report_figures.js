@@ -16,8 +16,8 @@ const LONGEST_NAME = 24;
 export const slotName = (slot, hasDays = true) =>
   (hasDays ? `${WEEKDAYS[Math.floor(slot / 24)]} ` : "") + HOURS[slot % 24];
 
-/** @param {Line[]} lines */
-const unitsOf = (lines) => plainText([...new Set(lines.flatMap(({ unit }) => unit ?? []))].join(", "));
+/** @param {Line[]} lines They have one unit. */
+const unitOf = ([{ unit }]) => plainText(unit ?? "");
 
 /** @param {string} text */
 const shortened = (text) => plainText(text.length > LONGEST_NAME ? `${text.slice(0, LONGEST_NAME - 1)}…` : text);
@@ -56,7 +56,7 @@ export function rankingFigure(lines) {
       },
     ],
     {
-      xaxis: valueAxis(unitsOf(lines)),
+      xaxis: valueAxis(unitOf(lines)),
       yaxis: { ...names, autorange: "reversed", automargin: true, fixedrange: true, showgrid: false, zeroline: false },
       height: 60 + BAR_PIXELS * lines.length,
       margin: { l: 24 + LETTER_PIXELS * Math.max(...names.ticktext.map((name) => name.length)), r: 20, t: 4, b: 48 },
@@ -80,7 +80,7 @@ export function dayFigure(lines) {
   const margin = { l: 76, r: 20, t: 30, b: 30 };
   return [
     traces,
-    { xaxis: hourAxis(), yaxis: valueAxis(unitsOf(lines)), showlegend: true, legend, height: 340, margin },
+    { xaxis: hourAxis(), yaxis: valueAxis(unitOf(lines)), showlegend: true, legend, height: 340, margin },
   ];
 }
 
@@ -95,7 +95,7 @@ export function weekFigure(line) {
     [0, themeColour("accent-wash")],
     [1, themeColour("accent")],
   ];
-  const colorbar = { title: { text: unitsOf([line]) }, thickness: 12, outlinewidth: 0 };
+  const colorbar = { title: { text: unitOf([line]) }, thickness: 12, outlinewidth: 0 };
   return [
     [{ type: "heatmap", x: HOURS, y: WEEKDAYS, z, colorscale, colorbar, xgap: 1, ygap: 1, hoverinfo: "x+y+z" }],
     {

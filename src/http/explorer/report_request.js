@@ -33,7 +33,7 @@ export const ALL = "*";
 const RANKED = "20";
 
 export const report = () => chosen("report", REPORTS);
-export const isFolded = () => ["day", "week"].includes(report());
+const isFolded = () => ["day", "week"].includes(report());
 
 /**
  * Meters are read for their use, unless the state says otherwise.

@@ -82,7 +82,7 @@ export const reportsView = {
   mount([listing], { side, main, signal }) {
     const sites = siteOptions(listing);
     if (sites.length === 0) return NO_SITES;
-    const picker = choiceField("Site", "site", sites, signal, { group: null });
+    const picker = choiceField("Site", "site", sites, signal, { group: null, label: null });
     const result = new ReportCard(signal);
     side.append(picker);
     main.append(result.card.root);

@@ -4,7 +4,7 @@ import { apiUrl } from "./api.js";
 import { Card } from "./card.js";
 import { csvUrl } from "./csv.js";
 import { el } from "./dom.js";
-import { rangeParams, zone } from "./range.js";
+import { isFollowing, rangeParams, zone } from "./range.js";
 import { Pager, tableOf } from "./table.js";
 import { localIso } from "./time.js";
 
@@ -38,7 +38,12 @@ export class Rows {
     if (firstUrl !== this.#firstUrl) [this.#firstUrl, this.#cursors, this.#page] = [firstUrl, [""], 0];
     this.#turn = () => {
       const url = apiUrl(path, { ...params, limit: `${PAGE_ROWS}`, cursor: this.#cursors[this.#page] || null });
-      this.card.show({ url, csv: csvUrl(path, params), draw: (page) => this.#draw(table.time.name, page) });
+      this.card.show({
+        url,
+        csv: csvUrl(path, params),
+        isLive: isFollowing() && this.#page === 0,
+        draw: (page) => this.#draw(table.time.name, page),
+      });
     };
     this.#turn();
   }

@@ -47,7 +47,7 @@ export const CHARTED = [
   ["expected_increase", "Expected meter increase"],
 ];
 export const WINDOWS = [["", "Auto"], ...[...STEPS.keys()].map((name) => [name])];
-export const TOTALS = ["increase", "sum", "count"];
+const TOTALS = ["increase", "sum", "count"];
 /** Bad readings can only be found in raw rows, so a longer chart does not look for them. */
 export const MARKED_DAYS = 31;
 const WINDOW_PIXELS = 5;
@@ -65,13 +65,13 @@ export const titleOf = ({ name, title }) => title ?? name;
  * @param {string} agg
  * @param {string} [unit] That of the readings.
  */
-export function unitOf(agg, unit) {
+function unitOf(agg, unit) {
   if (agg === "count") return "readings";
   return agg === "rate" && unit ? (/Wh$/.test(unit) ? unit.slice(0, -1) : `${unit}/h`) : unit;
 }
 
 /** @param {Subject} subject */
-export const marksBadReadings = ({ hasQuality }) => hasQuality && bounds().to - bounds().from <= MARKED_DAYS * DAY;
+const marksBadReadings = ({ hasQuality }) => hasQuality && bounds().to - bounds().from <= MARKED_DAYS * DAY;
 
 /**
  * @param {Subject} subject
@@ -109,7 +109,7 @@ export function seriesRequest(subject, width) {
  * @param {{ from: string, to: string, ts?: number[] }} answer
  * @param {string} step
  */
-export function windowsOf({ from, to, ts = [] }, step) {
+function windowsOf({ from, to, ts = [] }, step) {
   const ends = ts.map((start, index) => ts[index + 1] ?? periodAt(start, step, zone()).to);
   const [first, last] = [Date.parse(from), Math.min(Date.parse(to), Date.now())];
   return { ts, ends, isPart: ts.map((start, index) => start < first || (start < last && ends[index] > last)) };

@@ -36,7 +36,7 @@ function typedRange(signal) {
 /** @param {AbortSignal} signal */
 export function toolbar(signal) {
   const presets = [...PRESETS.keys()].map((range) => button(range, () => state.set({ range, ...UNZOOMED })));
-  const now = button("Back to now", () => state.set({ end: null, ...UNZOOMED }));
+  const now = button("Back to now", () => state.set({ end: null, at: null, ...UNZOOMED }));
   const names = new Set([zone(), LOCAL_ZONE, "UTC", ...Intl.supportedValuesOf("timeZone")]);
   const zones = [...names].map((name) => [name]);
   const tz = select("Zone", zones, (name) => state.set({ tz: name }));

@@ -3,6 +3,7 @@
 import { apiUrl } from "./api.js";
 import { Card } from "./card.js";
 import { choiceField } from "./controls.js";
+import { csvUrl } from "./csv.js";
 import { el } from "./dom.js";
 import { byName, formatAge, formatNumber } from "./format.js";
 import { labelFilter, labelOptions } from "./labels.js";
@@ -86,6 +87,7 @@ export function vehiclesCard(roster, signal) {
   card.body.append(list.root);
   card.show({
     url: apiUrl(["fleet", "latest"], { stale_after: STALE_AFTER }),
+    csv: csvUrl(["fleet", "latest"], { stale_after: STALE_AFTER }),
     isLive: true,
     draw(positions) {
       card.subtitle.textContent = "latest speed";
