@@ -35,20 +35,21 @@ async fn pages_equal_a_plain_sort(store: Store) {
             [instant(), instant()],
             any::<bool>(),
             subsequence(&POINTS[..], 1..=5),
-            prop::option::of(0..3i64),
+            [prop::option::of(0..3i64), prop::option::of(0..3i64)],
             select(&[1, 2, 7, 1_000][..]),
         );
         for_all(
             flags.len() as u64,
             25,
             request,
-            async |(mut ends, is_ascending, points, quality, limit)| {
+            async |(mut ends, is_ascending, points, [quality, except], limit)| {
                 ends.sort();
                 let [from, to] = ends;
                 let mut expected: Vec<Value> = rows
                 .iter()
                 .filter(|((time, point), _)| (from..to).contains(time) && points.contains(point))
                 .filter(|(_, row)| quality.is_none_or(|code| code == row.1))
+                .filter(|(_, row)| except != Some(row.1))
                 .map(|((time, point), (value, quality))| {
                     json!({"point_id": point, "ts": iso(*time), "value": value, "quality": quality})
                 })
@@ -60,6 +61,7 @@ async fn pages_equal_a_plain_sort(store: Store) {
                     .iter()
                     .map(|point| format!("&point={}", escape(point)))
                     .chain(quality.map(|code| format!("&quality={code}")))
+                    .chain(except.map(|code| format!("&except_quality={code}")))
                     .collect();
                 let path = format!(
                     "/v1/sites/HQ/readings?from={from}&to={to}&order={}{choice}",

@@ -49,7 +49,7 @@ def test_rows(api, path, count, nulls):
 
 
 def test_aggregates(api):
-    url = f"{api}/v1/devices/van-2/aggregates?field=fuel_pct,rpm&from=now-9d/d&to=now-5d/d&step=1d&agg=count,max,mean"
+    url = f"{api}/v1/devices/van-2/aggregates?field=fuel_pct,rpm&from=now-44d/d&to=now-5d/d&step=1d&agg=count,max,mean"
     answer = get(url).json()
     expected = [
         {"name": line["name"], "ts": datetime.fromtimestamp(start / 1000, UTC)}
