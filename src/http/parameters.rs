@@ -90,6 +90,8 @@ pub const FIELD: Parameter = parameter(
     Repeated(&Text),
     "A column, or one bit of it such as `io_flags.3`. Default: all.",
 );
+/// The same, for a route on which all of a device's fields would be a poor first request.
+pub const FIELD_WITH_EXAMPLE: Parameter = FIELD.example("speed");
 pub const KEYS: Parameter = parameter(
     "keys",
     Prefixed(KEY_PREFIX),

@@ -8,14 +8,13 @@ use crate::engine::questions::expected as engine;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
 use crate::http::choice::{Subject, choice};
-use crate::http::parameters::{
-    DRIVER, HOURLY_AGG, InRange, METER, OfDevice, OfSite, OfTable, parameter_set,
-};
+use crate::http::parameters::{DRIVER, HOURLY_AGG, InRange, METER, OfSite, OfTable, parameter_set};
 use crate::model::error::Result;
 use crate::model::expected::{
     ExpectedLine, ExpectedQuestion, ModelSummary, Prediction, UnusualHours,
 };
 
+parameter_set!(OfDeviceField = FIELD_WITH_EXAMPLE);
 parameter_set!(ForExpected = DRIVER, HOURLY_AGG, METER);
 
 #[derive(Serialize, ToSchema)]
@@ -92,7 +91,7 @@ pub async fn site_expected(call: Call) -> Result<Response> {
     get,
     path = "/v1/devices/{id}/expected",
     tag = "devices",
-    params(OfDevice, InRange, ForExpected),
+    params(OfDeviceField, InRange, ForExpected),
     responses((status = 200, description = "Columns for each field", body = Expected))
 )]
 pub async fn device_expected(call: Call) -> Result<Response> {
