@@ -51,7 +51,7 @@ test("a key is asked for, saves a file, stays out of every URL, and can be forgo
     page.on("request", (request) => assert.ok(!request.url().includes(key)));
     await page.getByLabel("API key").fill("wrong");
     await page.keyboard.press("Enter");
-    await page.getByText("That API key is not known.").waitFor();
+    await page.getByRole("dialog").getByText("That API key is not known.").waitFor();
     await page.getByLabel("API key").fill(key);
     await page.keyboard.press("Enter");
     await item(page, "T1").click();

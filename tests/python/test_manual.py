@@ -46,8 +46,9 @@ def prepare(page, folder, keyspace):
         (folder / name).write_text(text)
     (folder / "trendgate").symlink_to(BINARY)
     (folder / "spark").symlink_to(ROOT / "spark")
-    if not any("trendgate init" in command for command in commands(page)):
-        keyspace.run("init")
+    keyspace.run("init")
+    # The sample goes only into empty tables.
+    if not any("load sample" in command for command in commands(page)):
         keyspace.run("load", "readings", folder / "meters.csv", "--site", "HQ")
     if "iot.samples" in page.read_text():
         keyspace.cql(blocks(ROOT / "docs/own-tables.md", "sql")[0].replace("iot.", "KS."))
