@@ -9,6 +9,9 @@ from pathlib import Path
 import requests
 from cluster import BINARY, ROOT, eventually, free_port, printed_by
 
+# Spark's processes live too briefly here to gain from Java's optimising compiler.
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
 
 class Spark:
     def __init__(self, folder):
@@ -19,8 +22,7 @@ class Spark:
             "PYSPARK_PYTHON": python,
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_DIRS": str(folder / "local"),
-            # These processes live too briefly to gain from the optimising compiler.
-            "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+            "JAVA_TOOL_OPTIONS": QUICK_START,
         }
         self.port, self.page = free_port(), free_port()
         self.daemons = {}

@@ -11,6 +11,8 @@ import pytest
 import requests
 from cluster import BINARY, PORT, ROOT, Keyspace, eventually, free_port, printed_by
 
+from spark import QUICK_START
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_RUN = {
     "curl ": "tests/api/manual.rs runs it",
@@ -83,6 +85,7 @@ def test_commands(page, minio, tmp_path):
     python = printed_by("python", ROOT / "tests/python/spark-requirements.txt")
     variables = minio.variables | {
         "PATH": f"{tmp_path}:{Path(python).parent}:{os.environ['PATH']}",
+        "JAVA_TOOL_OPTIONS": QUICK_START,
         "SPARK_LOCAL_IP": "127.0.0.1",
         "TRENDGATE_NODES": f"127.0.0.1:{PORT}",
         "TRENDGATE_KEYSPACE": keyspace.name,
