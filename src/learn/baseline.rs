@@ -162,9 +162,10 @@ impl Baseline {
         }
         let share = share_of_trees(&held_out, history);
         let errors_with = |share: f64| -> Vec<HeldOutError> {
-            let error = |guess: &Guess| {
-                let hour_of_day = conditions.hour_of_day(guess.hour);
-                (hour_of_day, history[guess.hour] - guess.blended(share))
+            let error = |guess: &Guess| HeldOutError {
+                hour: guess.hour,
+                slot: conditions.slots[guess.hour].into(),
+                error: history[guess.hour] - guess.blended(share),
             };
             held_out.iter().map(error).collect()
         };
@@ -185,7 +186,7 @@ impl Baseline {
                     _ => ModelKind::Blend,
                 },
                 hours: with_values(history, 0..history.len()).count(),
-                cv_rmse: root_mean_square(errors.iter().map(|&(_, error)| error)),
+                cv_rmse: root_mean_square(errors.iter().map(|held_out| held_out.error)),
                 band: band.mean_width(),
             },
             candidates: Candidates {
@@ -213,7 +214,7 @@ impl Baseline {
                 &self.band
             };
             let expected = guess.blended(self.share_of_trees).max(self.least);
-            let (low, high) = band.around(expected, conditions.hour_of_day(guess.hour));
+            let (low, high) = band.around(expected, conditions.slots[guess.hour].into());
             Prediction {
                 expected,
                 low: low.max(self.least),

@@ -99,7 +99,7 @@ impl fmt::Display for Flag {
                 worst_pct,
             } => write!(
                 f,
-                "Its fuel fell by {pct:.0}% of a tank while it was parked in the last {RECENT_DAYS} \
+                "Its fuel fell by {pct:.1}% of a tank while it was parked in the last {RECENT_DAYS} \
                  days, and by {worst_pct:.1}% on {worst_day} alone."
             ),
             Self::ExcessFuel(excess) => {

@@ -177,14 +177,15 @@ impl Caveat {
             }
             Self::TooLittleHistory => format!(
                 "There is too little history of {names} to learn from: it takes {FEWEST_DAYS} days \
-                 with hourly values in the year before from."
+                 with hourly values in the year before the range. A later range may have them."
             ),
             Self::DriverIsLeftOut => format!(
                 "The driver {names} is left out, since it has too few readings in the weeks before \
                  from. Check its spelling."
             ),
             Self::MeanOfRegister => format!(
-                "The catalog calls {names} a meter, whose mean only grows; ask for agg=increase."
+                "The mean of {names} only grows, as that of a meter does. Ask for the meter's \
+                 increase instead (agg=increase)."
             ),
             Self::NoBaselineOfHeading => format!("A heading has no baseline, so {names} has none."),
             Self::NoSummarisedDays => {

@@ -118,6 +118,14 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
         assert.deepEqual([traces[1].fill, layout.shapes.length], ["tonexty", 1]);
         const anomalies = (await savedCsv(page, "Chart")).column("anomaly");
         assert.deepEqual([anomalies.length, anomalies.filter((kind) => kind === "high").length], [ts.length, 10]);
+
+        const listed = await rowsOf(page, "Chart");
+        const closer = await answerTo(page, "/expected", () =>
+          page.getByRole("button", { name: listed[0][0] }).click(),
+        );
+        assert.equal(closer.ts[0], ts[0], "a closer look learns from the same hours");
+        assert.deepEqual(await rowsOf(page, "Chart"), listed);
+        assert.equal((await savedCsv(page, "Chart")).column("anomaly").length, 12 + 10 + 12);
       },
     );
 

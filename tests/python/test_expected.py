@@ -25,11 +25,15 @@ def invented():
     load = truth + chance.normal(0, 1, count)
     faulty = (load + 30 * day(2) - 25 * day(4, hours=5)).mask(day(7), 33.3).mask(day(9))
     on_change = load.where(chance.random(count) < 0.3)
+    earlier_holiday = HOURS.strftime("%m-%d") == "03-19"
+    quiet_weekends = truth + (load - truth) * np.where(HOURS.day_of_week < 5, 6, 1)
     return truth, {
         "OUT": outdoors,
         "PATCHY": outdoors.mask(day(3, hours=48)),
         "LOAD": load,
         "FAULTY": faulty,
+        "HOLIDAYS": load - 20 * (is_open & (earlier_holiday | day(3))),
+        "QUIET_WEEKENDS": quiet_weekends,
         "OTHER_FUTURE": load.mask(ASKED, 1e6),
         "SPIKED": load.mask(HOURS[1000] == HOURS, 1e12),
         "METER": faulty.fillna(40).cumsum().shift(fill_value=1).mask(day(9)),
@@ -119,6 +123,26 @@ def test_habits_are_no_faults(url):
         assert spans(line(url, f"point={point}&driver=OUT")) == [], point
     assert line(url, "point=PUMP")["model"]["kind"] == "median"
     assert [kind for kind, _, hours in spans(line(url, "point=ON_CHANGE_DEAD")) if hours >= 72] == ["silent"]
+
+
+def test_one_holiday_does_not_hide_the_next(url):
+    holidays, plain = (line(url, f"point={point}&driver=OUT") for point in ("HOLIDAYS", "LOAD"))
+    assert spans(holidays) == [("low", "03 08", 10)]
+    assert holidays["model"]["band"] < 1.5 * plain["model"]["band"]
+
+
+def test_a_quiet_weekday_has_a_narrower_band(url):
+    quiet = line(url, "point=QUIET_WEEKENDS&driver=OUT")
+    widths = np.subtract(quiet["high"], quiet["low"])
+    sunday, wednesday = (widths[day(number)[ASKED]].mean() for number in (5, 8))
+    assert sunday < 0.75 * wednesday
+
+
+def test_the_mean_of_a_meter_has_a_hint(url):
+    for point in ("METER", "NEW_METER"):
+        assert "agg=increase" in ask(url, f"point={point}")["hint"]
+    for query in ("point=METER&agg=increase", "point=SETPOINT", "point=PUMP"):
+        assert "hint" not in ask(url, query)
 
 
 def test_an_hour_without_its_driver_has_a_wider_band(url):

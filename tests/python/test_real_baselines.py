@@ -1,4 +1,4 @@
-"""`/expected` on five real buildings, four weeks at a time from the past alone. With `-s` it prints its figures."""
+"""`/expected` on real buildings, from the past alone. With `-s` it prints its figures."""
 
 import os
 import random
@@ -123,3 +123,17 @@ def test_injected_days_are_found(serve, tables, answers, tmp_path):
     assert min(map(len, found.values())) > 30
     assert np.mean(found["high"] + found["low"]) >= 0.85
     assert all(found["stuck"] + found["silent"])
+
+
+def test_the_holidays_of_a_swiss_building_are_low(serve):
+    """Each month is asked for by itself, so the earlier holidays are among the weeks that are held out."""
+    path, zone = Path(os.environ["REAL_DATA"], "hslu-meters/eboBookEleMeter.csv"), "Europe/Zurich"
+    holidays = ["2015-04-03", "2015-04-06", "2015-05-14", "2015-05-25", "2015-12-25"]
+    with serve([["load", "readings", path, "--site", "S", "--tz", zone]], [], rollup=False) as url:
+        for holiday in holidays:
+            query = {"point": "eleMeterVal", "agg": "increase", "tz": zone, "from": f"{holiday[:7]}-01"}
+            answer = requests.get(f"{url}/v1/sites/S/expected", query | {"to": f"{holiday}T23:00"}, timeout=120)
+            noon = pd.Timestamp(f"{holiday} 12:00", tz=zone)
+            spans = answer.json()["series"][0]["anomalies"]
+            kinds = [span["kind"] for span in spans if pd.Timestamp(span["from"]) <= noon < pd.Timestamp(span["to"])]
+            assert kinds == ["low"], holiday

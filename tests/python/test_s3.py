@@ -39,7 +39,7 @@ def test_counts_and_sums_equal_cassandras_also_after_a_kill(keyspace, minio):
         assert minio.duckdb(DAYS.format(url)) == expected
 
     query = re.search(r"```sql\n(.*?)```", (ROOT / "docs/archive.md").read_text(), re.DOTALL)[1]
-    rows = minio.duckdb(query.replace("s3://lake/telemetry", url))
+    rows = minio.duckdb(query.replace("/srv/lake", url))
     assert [row[:3] for row in rows] == [
         ("P0", "2026-03-01", 1440),
         ("P1", "2026-03-01", 1440),

@@ -7,7 +7,7 @@ use crate::engine::request::Request;
 use crate::engine::trainer::Trainer;
 use crate::learn::anomalies::{self, Observed};
 use crate::learn::baseline::can_explain;
-use crate::learn::hours::{Conditions, Driver};
+use crate::learn::hours::{Conditions, Driver, only_grows};
 use crate::model::catalog::PointKind;
 use crate::model::error::{Error, Result};
 use crate::model::expected::{ExpectedLine, ExpectedQuestion, HourlyValue, UnusualHours};
@@ -79,8 +79,7 @@ pub async fn expected(request: &Request, question: &ExpectedQuestion) -> Result<
     let drivers = Arc::new(drivers);
     let mut judged = Vec::new();
     for line in lines {
-        let is_register = matches!(kind_of(&line.id), Some(PointKind::Meter(meter)) if meter != MeterKind::Interval);
-        if is_register && question.value == HourlyValue::Mean {
+        if question.value == HourlyValue::Mean && is_register(&line) {
             request
                 .reader
                 .findings
@@ -103,6 +102,15 @@ pub async fn expected(request: &Request, question: &ExpectedQuestion) -> Result<
 
 fn kind_of(id: &LineId) -> Option<PointKind> {
     id.series.description.as_ref()?.kind
+}
+
+/// Whether it is a meter that counts up: by the catalog or, without one, by its history.
+fn is_register(line: &HourlyLine) -> bool {
+    match kind_of(&line.id) {
+        Some(PointKind::Meter(meter)) => meter != MeterKind::Interval,
+        Some(_) => false,
+        None => only_grows(&line.values[..line.history_end]),
+    }
 }
 
 /// The choice that a driver's name stands for, and whether it is a field of the chosen series.

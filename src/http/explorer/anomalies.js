@@ -1,12 +1,12 @@
-// What goes with a chart of expected values: its anomalies as a table, and its hours as a file.
+// What goes with a chart of expected values: the part in view, its anomalies as a table, and its hours as a file.
 
 import { timeButton } from "./cells.js";
 import { el } from "./dom.js";
 import { formatDuration } from "./format.js";
-import { zone } from "./range.js";
+import { bounds, keptOrigin, lookCloser, zone } from "./range.js";
 import { titleOf } from "./series.js";
 import { tableOf } from "./table.js";
-import { DAY, localIso } from "./time.js";
+import { DAY, HOUR, iso, localIso } from "./time.js";
 
 const KINDS = {
   high: "Higher than expected",
@@ -15,6 +15,25 @@ const KINDS = {
   silent: "No readings",
 };
 
+/**
+ * During a closer look, the answer begins before the range does.
+ * @param {Schemas["Expected"]} answer
+ * @returns {Schemas["Expected"]}
+ */
+export function partInView(answer) {
+  const first = keptOrigin() ? answer.ts.findIndex((start) => start + HOUR > bounds().from) : 0;
+  if (first <= 0) return answer;
+  const series = answer.series.map((line) => ({
+    ...line,
+    actual: line.actual.slice(first),
+    expected: line.expected.slice(first),
+    low: line.low.slice(first),
+    high: line.high.slice(first),
+    anomalies: line.anomalies.filter(({ to }) => Date.parse(to) > answer.ts[first]),
+  }));
+  return { ...answer, from: iso(answer.ts[first]), ts: answer.ts.slice(first), series };
+}
+
 /** @param {Schemas["Expected"]} answer */
 export function anomalyTable({ series }) {
   const rows = series.flatMap((line) => line.anomalies.map((anomaly) => ({ ...anomaly, title: titleOf(line) })));
@@ -22,7 +41,7 @@ export function anomalyTable({ series }) {
     return el("p", { class: "remark muted" }, series.some(({ model }) => model) ? "No anomalies." : "");
   return tableOf(
     [
-      ["Start", ({ from, to }) => timeButton(from, to, DAY / 2)],
+      ["Start", ({ from, to }) => timeButton(from, to, DAY / 2, lookCloser)],
       ["Anomaly", ({ kind }) => KINDS[kind], true],
       ["Of", ({ title }) => title, true],
       ["Lasted", ({ from, to }) => formatDuration(Date.parse(to) - Date.parse(from))],

@@ -9,10 +9,11 @@ import { MINUTE, clockParts } from "./time.js";
  * The start of a span, as a button that zooms the range to it.
  * @param {string} start
  * @param {string} end
+ * @param {(from: number, to: number) => void} zoom
  */
-export function timeButton(start, end, margin = MINUTE) {
+export function timeButton(start, end, margin = MINUTE, zoom = zoomTo) {
   const { day, minute } = clockParts(Date.parse(start), zone());
-  return button(`${day}, ${minute}`, () => zoomTo(Date.parse(start) - margin, Date.parse(end) + margin));
+  return button(`${day}, ${minute}`, () => zoom(Date.parse(start) - margin, Date.parse(end) + margin));
 }
 
 /**

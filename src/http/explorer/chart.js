@@ -1,21 +1,22 @@
 // The chart card: fetches a subject at the plot's width whenever the range, the statistic or the width changes.
 
-import { anomalyTable, expectedRows } from "./anomalies.js";
+import { anomalyTable, expectedRows, partInView } from "./anomalies.js";
 import { Card } from "./card.js";
 import { choiceField, shownWhile, textField } from "./controls.js";
 import { button, el } from "./dom.js";
 import { latestDataButton } from "./latest_data.js";
 import { MARGIN, Panels } from "./panels.js";
 import { onLookChange } from "./plot.js";
-import { formatRange, isFollowing, nudge } from "./range.js";
+import { formatRange, isFollowing, lookCloser, nudge, zone, zoomTo } from "./range.js";
 import * as series from "./series.js";
+import { formatTime } from "./time.js";
 
 /** @typedef {import("./series.js").Subject} Subject */
 
 const MOVES = [
   { symbol: "←", label: "Earlier", from: -0.5, to: -0.5 },
   { symbol: "−", label: "Zoom out", from: -0.5, to: 0.5 },
-  { symbol: "+", label: "Zoom in", from: 0.25, to: -0.25 },
+  { symbol: "+", label: "Zoom in", from: 0.25, to: -0.25, isCloser: true },
   { symbol: "→", label: "Later", from: 0.5, to: 0.5 },
 ];
 
@@ -30,10 +31,16 @@ export function keyTo(lines, whyNoMarks) {
     hasPart && "A hatched or dotted window is only a part of its period.",
     lines.some(({ bad }) => bad?.ts.length) && "× marks a reading whose quality code is not 0.",
     whyNoMarks && `Readings of bad quality are not marked, since ${whyNoMarks}.`,
-    lines.some(({ normal }) => normal?.model) &&
-      "The band is meant to hold 99% of ordinary hours, and anomalies are shaded.",
   ];
   return el("p", { class: "remark muted" }, remarks.filter(Boolean).join(" "));
+}
+
+/** @param {Schemas["Expected"]} answer */
+function keyToBand({ from, series }) {
+  const text =
+    `The dotted line is what was expected, from the hours before ${formatTime(Date.parse(from), zone())}. ` +
+    "The band is meant to hold 99% of ordinary hours, and anomalies are shaded.";
+  return el("p", { class: "remark muted" }, series.some(({ model }) => model) ? text : "");
 }
 
 export class Chart {
@@ -55,7 +62,9 @@ export class Chart {
     this.card = new Card("Chart", signal);
     this.card.body.append(this.#panels.root, this.#below);
     const hasWindows = () => series.statistic() && !series.isExpected();
-    const moves = MOVES.map(({ symbol, label, from, to }) => button(symbol, () => nudge(from, to), label));
+    const moves = MOVES.map(({ symbol, label, from, to, isCloser }) =>
+      button(symbol, () => nudge(from, to, isCloser && series.isExpected() ? lookCloser : zoomTo), label),
+    );
     this.card.actions.append(
       choiceField("Statistic", "stat", series.CHARTED, signal),
       shownWhile(choiceField("Window", "step", series.WINDOWS, signal), hasWindows, signal),
@@ -84,10 +93,11 @@ export class Chart {
 
   /**
    * @param {Subject} subject
-   * @param {Schemas["Trend"] | Schemas["Aggregates"] | Schemas["Expected"]} answer
+   * @param {Schemas["Trend"] | Schemas["Aggregates"] | Schemas["Expected"]} whole
    * @param {Schemas["Trend"] | null | undefined} bad
    */
-  async #draw(subject, answer, bad) {
+  async #draw(subject, whole, bad) {
+    const answer = series.isExpected() ? partInView(/** @type {Schemas["Expected"]} */ (whole)) : whole;
     // A vehicle's title is its name, which would not tell its fields apart.
     if (subject.rows !== "readings") for (const line of answer.series) delete line.title;
     const [lines, from, to] = [series.linesOf(answer, bad), Date.parse(answer.from), Date.parse(answer.to)];
@@ -106,7 +116,7 @@ export class Chart {
     this.#below.replaceChildren(keyTo(lines, !step && subject.hasQuality && !bad ? why : undefined));
     if (series.isExpected()) {
       const expected = /** @type {Schemas["Expected"]} */ (answer);
-      this.#below.append(anomalyTable(expected));
+      this.#below.replaceChildren(keyToBand(/** @type {Schemas["Expected"]} */ (whole)), anomalyTable(expected));
       this.card.footer.offerRows("expected", () => expectedRows(expected));
     }
     await this.#panels.draw(lines, { from, to }, this.#room());

@@ -3,9 +3,9 @@
 import { el } from "./dom.js";
 import { formatNumber, withUnit } from "./format.js";
 import { LABEL_GAP, Plot, axisStyle, plainText, seriesColour, valueAxis } from "./plot.js";
-import { UNZOOMED, zone, zoomTo } from "./range.js";
+import { UNZOOMED, lookCloser, zone, zoomTo } from "./range.js";
 import * as state from "./state.js";
-import { formatTime, ticks } from "./time.js";
+import { DAY, formatTime, ticks } from "./time.js";
 import { shadesOf, tracesOf } from "./traces.js";
 
 /** @typedef {import("./series.js").Line} Line */
@@ -33,19 +33,36 @@ function byUnit(lines) {
  * The window that holds `time`, or the reading nearest to it: its value and its time, as text.
  * @param {Line} line
  * @param {number} time
+ * @param {boolean} isLast A total that nobody points at could be taken for that of the whole range.
  */
-function readout({ ts, value, ends, unit, isPart, normal, bad }, time) {
+function readout({ ts, value, ends, unit, isPart, isTotal, normal, bad }, time, isLast) {
   const before = ts.findLastIndex((start) => start <= time);
   const isNextNearer = !ends && value[before] !== null && ts[before + 1] - time < time - ts[before];
   const index = before < 0 || isNextNearer ? before + 1 : before;
   if (typeof value[index] !== "number") return ["", "no data"];
   const notes = [
+    isTotal && isLast && "last bar",
     (ends ? "from " : "") + formatTime(ts[index], zone()),
     isPart?.[index] && "part of the period",
     normal?.model && `expected ${formatNumber(normal.expected[index])}`,
     bad?.ts.includes(ts[index]) && "bad quality",
   ];
   return [withUnit(value[index], unit), notes.filter(Boolean).join(" · ")];
+}
+
+/**
+ * A date names the bar that starts then, so it goes under the middle of that bar.
+ * @param {ReturnType<typeof ticks>} axis
+ * @param {Line} line
+ */
+function underBars(axis, { ts, ends, isTotal }) {
+  // A day on which the clocks go forward is shorter.
+  if (!ends || !isTotal || ends[0] - ts[0] < DAY / 2) return axis;
+  const windows = axis.tickvals.map((tick) => ts.indexOf(tick));
+  const isBetweenBars = axis.tickvals.some((tick, at) => windows[at] < 0 && tick > ts[0] && tick < ends[ts.length - 1]);
+  if (isBetweenBars) return axis;
+  const tickvals = windows.filter((window) => window >= 0).map((window) => (ts[window] + ends[window]) / 2);
+  return { tickvals, ticktext: axis.ticktext.filter((_, at) => windows[at] >= 0), showgrid: false };
 }
 
 export class Panels {
@@ -63,7 +80,8 @@ export class Panels {
       figure.on("plotly_doubleclick", () => state.set(UNZOOMED));
       figure.on("plotly_relayout", (change) => {
         const [from, to] = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
-        if (from !== undefined || to !== undefined) zoomTo(from ?? this.#from, to ?? this.#to);
+        const zoom = this.#lines.some(({ normal }) => normal?.model) ? lookCloser : zoomTo;
+        if (from !== undefined || to !== undefined) zoom(from ?? this.#from, to ?? this.#to);
       });
     });
     this.root = el("div", { class: "panels" }, this.#legend, el("div", {}, this.#plot.element, this.#cursor));
@@ -102,7 +120,8 @@ export class Panels {
         .map((trace) => ({ ...trace, yaxis: `y${suffixes[index]}` })),
     );
     const mostTicks = Math.max(2, Math.floor((this.root.clientWidth - MARGIN.l - MARGIN.r) / TICK_PIXELS));
-    const xaxis = { ...axisStyle(), ...ticks(from, to, mostTicks, zone()), range: [from, to], ...LABEL_GAP };
+    const dates = underBars(ticks(from, to, mostTicks, zone()), lines[0]);
+    const xaxis = { ...axisStyle(), ...dates, range: [from, to], ...LABEL_GAP };
     const layout = {
       ...Object.fromEntries(yAxes),
       xaxis: { ...xaxis, tickangle: 0, anchor: `y${suffixes.at(-1)}` },
@@ -137,7 +156,7 @@ export class Panels {
       const last = line.ts.findLast((time, at) => time < this.#to && line.value[at] !== null) ?? this.#to;
       const [, value, time] = this.#legend.children[index].children;
       const pointed = this.#from + share * (this.#to - this.#from);
-      [value.textContent, time.textContent] = readout(line, isInside ? pointed : last);
+      [value.textContent, time.textContent] = readout(line, isInside ? pointed : last, !isInside);
     });
   }
 }

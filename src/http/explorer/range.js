@@ -1,4 +1,5 @@
 // The time range and zone in the state: a preset `range` that ends now or at `end`, unless `from` and `to` zoom it.
+// `origin` is where the range began before a closer look at a baseline.
 
 import { STEPS, periodAt } from "./periods.js";
 import * as state from "./state.js";
@@ -13,7 +14,7 @@ export const PRESETS = new Map([
   ["1y", 365 * DAY],
 ]);
 export const LOCAL_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
-export const UNZOOMED = { from: null, to: null };
+export const UNZOOMED = { from: null, to: null, origin: null };
 
 /** @param {string} name */
 const instant = (name) => Date.parse(state.get(name) ?? "");
@@ -73,20 +74,32 @@ export const formatRange = ({ from, to }) => [from, to].map((time) => formatTime
 /**
  * @param {number} from
  * @param {number} to
+ * @param {string | null} origin
  */
-export function zoomTo(from, to) {
+export function zoomTo(from, to, origin = null) {
   const start = Math.max(0, Math.floor(from / SECOND) * SECOND);
-  state.set({ from: iso(start), to: iso(Math.max(start + SECOND, Math.ceil(to / SECOND) * SECOND)) });
+  state.set({ from: iso(start), to: iso(Math.max(start + SECOND, Math.ceil(to / SECOND) * SECOND)), origin });
 }
+
+/** The time before which a baseline is learned, if that is not the start of the range. */
+export const keptOrigin = () => (isZoomed() && instant("origin") < instant("to") ? iso(instant("origin")) : undefined);
+
+/**
+ * Zooms without learning the baseline again, which could change the very anomaly that is looked at.
+ * @param {number} from
+ * @param {number} to
+ */
+export const lookCloser = (from, to) => zoomTo(from, to, keptOrigin() ?? iso(bounds().from));
 
 /**
  * Moves each end of the range by a share of its length.
  * @param {number} fromShare
  * @param {number} toShare
+ * @param {(from: number, to: number) => void} zoom
  */
-export function nudge(fromShare, toShare) {
+export function nudge(fromShare, toShare, zoom = zoomTo) {
   const { from, to } = bounds();
-  zoomTo(from + (to - from) * fromShare, to + (to - from) * toShare);
+  zoom(from + (to - from) * fromShare, to + (to - from) * toShare);
 }
 
 /**

@@ -35,6 +35,14 @@ function periodName({ ts, isPart }, window, step) {
 /** @param {Line} line */
 const heading = ({ title, unit }) => (unit ? `${title} (${unit})` : title);
 
+const METER_ADVICE = "The mean only grows. For a meter that counts up, set Statistic to Meter increase.";
+
+/** @param {Line} line One without a unit is not in the catalog, which would say what it is. */
+function mayBeMeter({ unit, value }) {
+  const known = value.flatMap((each) => each ?? []);
+  return !unit && known.length >= 4 && known.every((each, index) => index === 0 || each > known[index - 1]);
+}
+
 export class ReportCard {
   #table = new PagedTable();
   #remark = el("div");
@@ -67,7 +75,7 @@ export class ReportCard {
     const draw = async (/** @type {Schemas["Aggregates"]} */ answer) => {
       const lines = statisticLines({ ...answer, ts: period ? answer.ts : [] }, agg);
       this.card.subtitle.textContent = formatRange(answer);
-      if (lines.some(({ value }) => value.some((each) => each !== null))) return this.#draw(url, answer, lines);
+      if (lines.some(({ value }) => value.some((each) => each !== null))) return this.#draw(url, answer, lines, agg);
       const find = latestDataButton(
         this.card,
         { path: ["sites", site], params: pointParams(), rows: "readings" },
@@ -82,8 +90,9 @@ export class ReportCard {
    * @param {string} url
    * @param {Schemas["Aggregates"]} answer
    * @param {Line[]} lines
+   * @param {string} agg
    */
-  async #draw(url, answer, lines) {
+  async #draw(url, answer, lines, agg) {
     const kind = report();
     // Only the figure of periods has an axis for each unit.
     const comparable = lines.filter(({ unit }) => kind === "periods" || unit === lines[0].unit);
@@ -92,6 +101,7 @@ export class ReportCard {
     const cut = `The figure shows only ${shown}. Choose fewer points or one unit, or group them.`;
     this.#remark.replaceChildren(
       keyTo(lines),
+      el("p", { class: "remark" }, agg === "mean" && kind === "periods" && lines.some(mayBeMeter) ? METER_ADVICE : ""),
       el("p", { class: "remark muted" }, drawn.length < lines.length ? cut : ""),
     );
     this.#panels.root.hidden = kind !== "periods";

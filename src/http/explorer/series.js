@@ -4,7 +4,7 @@ import { apiUrl, getJson } from "./api.js";
 import { chosen } from "./controls.js";
 import { csvUrl } from "./csv.js";
 import { STEPS, periodAt } from "./periods.js";
-import { bounds, rangeParams, wholePeriods, zone } from "./range.js";
+import { bounds, keptOrigin, rangeParams, wholePeriods, zone } from "./range.js";
 import * as state from "./state.js";
 import { DAY } from "./time.js";
 
@@ -83,7 +83,8 @@ export function seriesRequest(subject, width) {
   const inRange = { ...params, ...rangeParams() };
   if (isExpected()) {
     const agg = statistic().replace("expected_", "");
-    return { url: apiUrl([...path, "expected"], { ...inRange, agg, driver: state.getAll("driver") }) };
+    const from = keptOrigin() ?? inRange.from;
+    return { url: apiUrl([...path, "expected"], { ...inRange, from, agg, driver: state.getAll("driver") }) };
   }
   if (!statistic()) {
     const trend = (/** @type {state.Params} */ more) =>
