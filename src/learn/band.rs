@@ -1,5 +1,6 @@
 //! How far an ordinary hour strays from what was expected, learned from held-out errors.
 
+use super::held_out::{HeldOutError, values};
 use super::hours::{DAY, WEEK};
 use super::numbers::{mean, percentiles, root_mean_square};
 
@@ -10,28 +11,8 @@ const LEAST_WIDENING: f64 = 1.1;
 const MOST_WIDENING: f64 = 1.6;
 /// A model that ran high in the held-out weeks may well run low next.
 const LEAST_SHARE_OF_OTHER_SIDE: f64 = 0.7;
-/// A day is odd if its mean error is this many times the error that three days in four stay within.
-const TIMES_THE_USUAL_ERROR: f64 = 2.5;
-/// What happens on more than one day in this many is a habit, which the band must hold.
-const DAYS_FOR_EACH_ODD_ONE: usize = 10;
 /// A weekday has few days of its own, so this many average ones are counted with them.
 const BORROWED_DAYS: f64 = 4.0;
-
-#[derive(Clone, Copy)]
-pub struct HeldOutError {
-    /// Counted from the start of the history.
-    pub hour: usize,
-    /// The local hour of the week.
-    pub slot: usize,
-    /// The actual value less the expected one.
-    pub error: f64,
-}
-
-impl HeldOutError {
-    fn is_on_the_day_of(&self, later: &Self) -> bool {
-        later.hour - self.hour < DAY && later.slot / DAY == self.slot / DAY
-    }
-}
 
 pub struct Band {
     /// The usual size of an error in each hour of the week. A quiet night or Sunday has a narrow band.
@@ -39,26 +20,6 @@ pub struct Band {
     /// In multiples of those.
     below: f64,
     above: f64,
-}
-
-fn values(errors: &[HeldOutError]) -> impl Iterator<Item = f64> {
-    errors.iter().map(|held_out| held_out.error)
-}
-
-/// Leaves out a few odd days, such as holidays and faults. One of them would make the band so wide
-/// that it hid the next.
-fn of_ordinary_days(errors: &[HeldOutError]) -> Vec<HeldOutError> {
-    let days: Vec<&[HeldOutError]> = errors.chunk_by(HeldOutError::is_on_the_day_of).collect();
-    let sizes = days.iter().map(|day| root_mean_square(values(day)));
-    let [usual_error] = percentiles(sizes, [75.0]);
-    let shift = |day: &[HeldOutError]| mean(values(day)).abs();
-    let mut odd: Vec<usize> = (0..days.len())
-        .filter(|&day| shift(days[day]) > TIMES_THE_USUAL_ERROR * usual_error)
-        .collect();
-    odd.sort_by(|&a, &b| shift(days[b]).total_cmp(&shift(days[a])));
-    odd.truncate(days.len() / DAYS_FOR_EACH_ODD_ONE);
-    let ordinary = (0..days.len()).filter(|day| !odd.contains(day));
-    ordinary.flat_map(|day| days[day]).copied().collect()
 }
 
 /// Each hour of the day's error is halfway between that of the hours around it and that of all.
@@ -95,9 +56,9 @@ fn persistence(errors: &[HeldOutError]) -> f64 {
 }
 
 impl Band {
-    /// `errors` are in the order of time. No scale is less than `resolution`, which must be above zero.
+    /// `errors` are those of ordinary days, in the order of time. No scale is less than `resolution`,
+    /// which must be above zero.
     pub fn fit(errors: &[HeldOutError], resolution: f64) -> Self {
-        let errors = &of_ordinary_days(errors);
         let of_hours = scales_of_hours(errors, resolution);
         let of_weekdays = factors_of_weekdays(errors, &of_hours);
         let scales: [f64; WEEK] = std::array::from_fn(|slot| {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::band::{Band, HeldOutError};
+use super::band::Band;
+use super::held_out::{HeldOutError, set_odd_days_apart, values};
 use super::hours::{Conditions, DAY, Driver, with_values};
 use super::numbers::{mean, percentiles, root_mean_square};
 use super::profile::Profile;
@@ -111,6 +112,14 @@ fn tamed(history: &[f64]) -> Vec<f64> {
     history.iter().map(tame).collect()
 }
 
+fn without(history: &[f64], hours: &[HeldOutError]) -> Vec<f64> {
+    let mut rest = history.to_vec();
+    for left_out in hours {
+        rest[left_out.hour] = f64::NAN;
+    }
+    rest
+}
+
 /// An error below this is none, even for a series that has repeated itself exactly.
 fn resolution(history: &[f64]) -> f64 {
     let level = mean(history.iter().copied());
@@ -171,9 +180,11 @@ impl Baseline {
         };
         let errors = errors_with(share);
         let resolution = resolution(history);
-        let band = Band::fit(&errors, resolution);
+        let sorted = set_odd_days_apart(&errors);
+        let band = Band::fit(&sorted.of_ordinary_days, resolution);
+        let of_profile = set_odd_days_apart(&errors_with(0.0));
         let weather = if share > 0.0 {
-            WeatherModel::fit(history, conditions)?
+            WeatherModel::fit(&without(history, &sorted.of_odd_days), conditions)?
         } else {
             None
         };
@@ -186,7 +197,7 @@ impl Baseline {
                     _ => ModelKind::Blend,
                 },
                 hours: with_values(history, 0..history.len()).count(),
-                cv_rmse: root_mean_square(errors.iter().map(|held_out| held_out.error)),
+                cv_rmse: root_mean_square(values(&errors)),
                 band: band.mean_width(),
             },
             candidates: Candidates {
@@ -195,7 +206,7 @@ impl Baseline {
             },
             share_of_trees: share,
             band,
-            band_of_profile: Band::fit(&errors_with(0.0), resolution),
+            band_of_profile: Band::fit(&of_profile.of_ordinary_days, resolution),
             least: if is_never_negative {
                 0.0
             } else {

@@ -6,6 +6,7 @@ pub mod anomalies;
 mod band;
 pub mod baseline;
 pub mod fuel;
+mod held_out;
 pub mod hours;
 pub mod numbers;
 mod profile;
