@@ -157,7 +157,8 @@ def parse_job() -> Job:
         if name.startswith(SHIPPED_VARIABLES) and not name.startswith(UNSHIPPED_VARIABLES)
     }
     shipped = Command([given.job, *other_flags], variables, files)
-    return Job(Path(binary).absolute(), [given.job, *given.flags], shipped, found.rate)
+    # Spark ships the target of a link, under the target's name.
+    return Job(Path(binary).resolve(), [given.job, *given.flags], shipped, found.rate)
 
 
 def main() -> None:
