@@ -112,12 +112,13 @@ export class Chart {
         latestDataButton(this.card, subject, this.#signal),
       );
     }
-    const why = bad === null ? "they could not be fetched" : `the range is over ${series.MARKED_DAYS} days`;
-    this.#below.replaceChildren(keyTo(lines, !step && subject.hasQuality && !bad ? why : undefined));
     if (series.isExpected()) {
       const expected = /** @type {Schemas["Expected"]} */ (answer);
       this.#below.replaceChildren(keyToBand(/** @type {Schemas["Expected"]} */ (whole)), anomalyTable(expected));
       this.card.footer.offerRows("expected", () => expectedRows(expected));
+    } else {
+      const why = bad === null ? "they could not be fetched" : `the range is over ${series.MARKED_DAYS} days`;
+      this.#below.replaceChildren(keyTo(lines, !step && subject.hasQuality && !bad ? why : undefined));
     }
     await this.#panels.draw(lines, { from, to }, this.#room());
   }
