@@ -5,6 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
+use futures::{StreamExt, stream};
+use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::Value;
 
 use crate::harness::*;
@@ -12,10 +14,18 @@ use crate::harness::*;
 /// Derived rows name the keyspace of their raw rows, and this one stands for the test's own.
 const RECORDED_KEYSPACE: &str = "recorded_keyspace";
 
+/// Each flag, and the file that it names if the release has one.
+const CONFIG_FILES: [(&str, &str); 4] = [
+    ("--config", "trendgate.toml"),
+    ("--geofences", "zones.geojson"),
+    ("--points", "points.csv"),
+    ("--vehicles", "vehicles.csv"),
+];
+
 pub struct Release {
     folder: PathBuf,
     pub keyspace: Keyspace,
-    /// The flags that name the release's config and zones.
+    /// The flags that name the release's config, zones and catalogs.
     pub config: String,
 }
 
@@ -35,19 +45,21 @@ impl Release {
         for file in std::fs::read_dir(folder.join("rows")).unwrap() {
             let path = file.unwrap().path();
             let table = path.file_stem().unwrap().to_str().unwrap();
-            for row in read(&path)
-                .replace(RECORDED_KEYSPACE, &keyspace.name)
-                .lines()
-            {
-                keyspace
-                    .cql(&format!("INSERT INTO {table} JSON $${row}$$ DEFAULT UNSET"))
-                    .await;
-            }
+            let rows = read(&path).replace(RECORDED_KEYSPACE, &keyspace.name);
+            let insert = async |row: &str| {
+                let statement = format!("INSERT INTO {table} JSON $${row}$$ DEFAULT UNSET");
+                keyspace.cql(&statement).await;
+            };
+            stream::iter(rows.lines())
+                .for_each_concurrent(8, insert)
+                .await;
         }
-        let config = format!(
-            "--config {0}/trendgate.toml --geofences {0}/zones.geojson",
-            folder.display()
-        );
+        let files = CONFIG_FILES.map(|(flag, name)| (flag, folder.join(name)));
+        let flags = files.iter().filter(|(_, path)| path.exists());
+        let flags: Vec<String> = flags
+            .map(|(flag, path)| format!("{flag} {}", path.display()))
+            .collect();
+        let config = flags.join(" ");
         Self {
             folder,
             keyspace,
@@ -103,21 +115,83 @@ fn keeps(actual: &Value, released: &Value) -> bool {
     }
 }
 
-#[tokio::test]
-#[ignore = "needs Cassandra"]
-async fn format_1_gives_its_answers_before_and_after_a_rollup() {
-    let release = Release::restore("format-1").await;
+async fn assert_answers_outlast_a_rollup(format: &str) {
+    let release = Release::restore(format).await;
     release.assert_answers_match("").await;
     release
         .assert_answers_match("--cache-mb 0 --page-rows 3")
         .await;
-    release.keyspace.run("init").await.ok();
     release
         .keyspace
         .run(&format!("rollup {}", release.config))
         .await
         .ok();
     release.assert_answers_match("").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn format_1_gives_its_answers_before_and_after_a_rollup() {
+    assert_answers_outlast_a_rollup("format-1").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn format_2_gives_its_answers_before_and_after_a_rollup() {
+    assert_answers_outlast_a_rollup("format-2").await;
+}
+
+fn parquet_rows(path: &Path) -> Vec<String> {
+    let file = SerializedFileReader::try_from(path).unwrap();
+    let rows = file.get_row_iter(None).unwrap();
+    rows.map(|row| row.unwrap().to_string()).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn an_archived_day_of_format_2_keeps_its_rows_when_a_late_one_joins_them() {
+    let release = Release::restore("format-2").await;
+    let keyspace = &release.keyspace;
+    let lake = tempfile::tempdir().unwrap();
+    let day_of = |table: &str| format!("{table}/day=2026-10-24/rows.parquet");
+    let tables = [
+        ("readings_by_point_day", 372, 1),
+        ("device_events", 18, 0),
+        ("pumps", 6, 0),
+    ];
+    let recorded = release.folder.join("archive");
+    for (table, ..) in tables {
+        let source = format!("_trendgate/sources/{table}");
+        let own_source = read(&recorded.join(&source)).replace(RECORDED_KEYSPACE, &keyspace.name);
+        let file = std::fs::read(recorded.join(day_of(table))).unwrap();
+        for (name, bytes) in [(source, own_source.into_bytes()), (day_of(table), file)] {
+            let path = lake.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, bytes).unwrap();
+        }
+    }
+
+    keyspace
+        .insert_readings("late", [(at("2026-10-24 12:00"), 7)])
+        .await;
+    let again = format!(
+        "archive {} --from 2026-10-24 --to 2026-10-25",
+        lake.path().display()
+    );
+    keyspace
+        .run(&format!("{again} {}", release.config))
+        .await
+        .ok();
+    for (table, count, late) in tables {
+        let before = parquet_rows(&recorded.join(day_of(table)));
+        let after = parquet_rows(&lake.path().join(day_of(table)));
+        assert_eq!(
+            (before.len(), after.len()),
+            (count, count + late),
+            "{table}"
+        );
+        assert_eq!(before, after[..count], "{table}");
+    }
 }
 
 #[tokio::test]
