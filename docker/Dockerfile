@@ -4,6 +4,7 @@ WORKDIR /source
 COPY Cargo.toml Cargo.lock README.md schema.cql ./
 # Cargo refuses a manifest whose benchmark is missing.
 COPY benches/cluster benches/cluster
+COPY explorer explorer
 COPY src src
 RUN cargo build --release --locked && strip target/release/trendgate
 

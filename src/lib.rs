@@ -3,21 +3,29 @@
 //! The product is the `trendgate` binary and its HTTP API; this library offers only its entry
 //! point.
 
+mod answer;
+mod baseline;
+mod catalog;
 mod cli;
 mod config;
 mod encode;
 mod engine;
+mod fleet;
 mod http;
+mod import;
 mod jobs;
-mod learn;
+mod latest;
+mod meter;
 mod metrics;
-mod model;
-mod ops;
-mod plan;
 mod promql;
-mod sheets;
+mod readings;
+mod series;
+mod server;
 mod store;
+mod table;
 #[cfg(test)]
 mod testing;
+mod tiers;
+mod time;
 
 pub use cli::run;

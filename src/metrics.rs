@@ -9,7 +9,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 
-use crate::model::zone::ZONE_RULES;
+use crate::time::zone::ZONE_RULES;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::model::bucket::{BucketRule, Spelling};
-use crate::model::cell::CqlType;
-use crate::model::limits::Limits;
-use crate::model::period::Period;
-use crate::model::question::{Choice, What};
-use crate::model::rollup::{Hour, Reading};
-use crate::model::table::{Column, EpochUnit, Source, Table};
-use crate::model::time::{HOUR, MINUTE};
-use crate::model::zone::Tz;
-use crate::ops::feed::Consumer;
-use crate::ops::hours::Hours;
-use crate::plan::bounds::Bounds;
+use crate::engine::budget::bounds::Bounds;
+use crate::engine::budget::limits::Limits;
+use crate::engine::select::choice::{Choice, What};
+use crate::readings::feed::Consumer;
+use crate::readings::hour::{Hour, Reading};
+use crate::table::bucket::{BucketRule, Spelling};
+use crate::table::cell::CqlType;
+use crate::table::{Column, EpochUnit, Source, Table};
+use crate::tiers::rolling::Hours;
+use crate::time::period::Period;
+use crate::time::zone::Tz;
+use crate::time::{HOUR, MINUTE};
 
 /// 2026-10-01T00:00:00Z.
 pub const OCTOBER: i64 = 1_790_812_800_000;

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::service::{ServiceOptions, serve_from};
+use crate::catalog::series::SeriesKey;
 use crate::config::{ConfigOptions, StandIns};
-use crate::engine::Backend;
+use crate::engine::read::reader::Backend;
 use crate::jobs::load::{Kind, LoadOptions, load};
 use crate::jobs::rollup::RollupOptions;
 use crate::jobs::sample::{self, Sample};
 use crate::jobs::{Target, names};
-use crate::model::series::SeriesKey;
-use crate::model::time::{Time, TimeRange};
 use crate::store::embedded::Embedded;
+use crate::time::{Time, TimeRange};
 
 const DEFAULT_SITE: &str = "demo";
 const SAMPLE_PATHS: [&str; 9] = [

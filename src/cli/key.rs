@@ -6,10 +6,10 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 
 use crate::config::KeyEntry;
-use crate::model::access::key_hash;
-use crate::model::time::{self, Time};
-use crate::model::time_text::parse_time;
-use crate::model::zone::Tz;
+use crate::engine::select::access::key_hash;
+use crate::time::text::parse_time;
+use crate::time::zone::Tz;
+use crate::time::{self, Time};
 
 #[derive(clap::Subcommand)]
 pub enum Key {

@@ -15,7 +15,7 @@ use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use crate::config::ConfigOptions;
 use crate::jobs::size::SizeOptions;
-use crate::model::zone::ZONE_RULES;
+use crate::time::zone::ZONE_RULES;
 
 #[derive(Parser)]
 #[command(name = "trendgate", version, about)]
@@ -88,7 +88,7 @@ async fn execute(command: Command) -> Result<()> {
         Command::Size(size) => print(size.sizes()),
         Command::Key(key) => key.run(),
         Command::Openapi(config) => {
-            print(crate::http::document(&config.load()?.tables).to_pretty_json()? + "\n")
+            print(crate::server::openapi::document(&config.load()?.tables).to_pretty_json()? + "\n")
         }
     }
 }

@@ -8,9 +8,9 @@ use tokio::signal::unix::Signal;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::{Config, table_to_toml};
-use crate::engine::questions::catalog_check::catalog_faults;
-use crate::http::App;
-use crate::model::table_set::TableSet;
+use crate::engine::catalog_check::catalog_faults;
+use crate::http::app::App;
+use crate::table::set::TableSet;
 
 const MOST_WARNINGS: usize = 100;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);

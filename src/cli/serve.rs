@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::service::{ServiceOptions, serve_from};
 use crate::config::ConfigOptions;
-use crate::engine::Engine;
-use crate::model::derived::hourly_rollups;
-use crate::model::table_set::TableSet;
+use crate::engine::service::Engine;
 use crate::store::cassandra::{Cassandra, ClusterOptions, ConnectError};
+use crate::table::set::TableSet;
+use crate::tiers::hourly_rollups;
 
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 /// How often to look for tables and columns that were absent.

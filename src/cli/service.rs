@@ -12,14 +12,16 @@ use tracing_subscriber::prelude::*;
 
 use super::reload::reload_on;
 use crate::config::{CapacityOptions, Config, FreshnessOptions, LimitOptions};
-use crate::engine::{Backend, Engine, Settings};
-use crate::http::{self, App, Origin};
-use crate::model::limits::Capacity;
-use crate::model::table_set::TableSet;
-use crate::model::zone::ZONE_RULES;
-
+use crate::engine::budget::limits::Capacity;
+use crate::engine::read::reader::Backend;
+use crate::engine::service::{Engine, Settings};
+use crate::http::app::App;
+use crate::server::cors::{Origin, parse_origin};
+use crate::server::listener::{listen, serve};
 use crate::store::Store;
 use crate::store::cache::Cache;
+use crate::table::set::TableSet;
+use crate::time::zone::ZONE_RULES;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum LogFormat {
@@ -38,7 +40,7 @@ pub struct ServiceOptions {
         long = "cors-origin",
         value_name = "ORIGIN",
         value_delimiter = ',',
-        value_parser = http::parse_origin
+        value_parser = parse_origin
     )]
     cors_origins: Vec<Origin>,
     /// Serve beyond loopback even though the config has no API keys
@@ -96,7 +98,7 @@ impl ServiceOptions {
 
     pub async fn bind(self, config: Config, max_reads: usize, page_rows: usize) -> Result<Service> {
         self.start_logging();
-        let listener = http::listen(&self.listen).await.with_context(|| {
+        let listener = listen(&self.listen).await.with_context(|| {
             format!("cannot listen on {}; choose another --listen", self.listen)
         })?;
         let address = listener.local_addr()?;
@@ -166,7 +168,7 @@ impl Service {
         ));
         super::print(format!("Listening on {}\n{greeting}", self.url))?;
         let shutdown = self.app.shutdown.clone();
-        let server = tokio::spawn(http::serve(self.listener, self.app));
+        let server = tokio::spawn(serve(self.listener, self.app));
         let background = async {
             background.await?;
             std::future::pending().await

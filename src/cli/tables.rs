@@ -9,7 +9,9 @@ use anyhow::{Result, ensure};
 
 use super::print;
 use crate::config::{Config, ConfigOptions, parse_source, table_to_toml, tables_from_toml};
-use crate::engine::Backend;
+use crate::engine::read::reader::Backend;
+use crate::fleet::days::device_days;
+use crate::fleet::vehicles::device_names;
 use crate::jobs::Target;
 use crate::jobs::archive::ArchiveOptions;
 use crate::jobs::init::{Replicas, add_derived_columns, parse_replicas, statements};
@@ -18,11 +20,9 @@ use crate::jobs::load::{Kind, LoadOptions, dry_run, load};
 use crate::jobs::names::{self, DeviceNames};
 use crate::jobs::rollup::RollupOptions;
 use crate::jobs::sample::Sample;
-use crate::model::derived::format::Format;
-use crate::model::derived::{
-    checkpoints, device_days, device_names, hourly_rollups, packed_rollups,
-};
 use crate::store::cassandra::{Cassandra, ClusterOptions};
+use crate::table::derived::Format;
+use crate::tiers::{checkpoints, hourly_rollups, packed_rollups};
 
 #[derive(clap::Args)]
 pub struct Place {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::{Document, Known, fixed_time};
-use crate::model::access::{ApiKey, Grants, Keys, Scope};
-use crate::model::zone::Tz;
+use crate::engine::select::access::{ApiKey, Grants, Keys, Scope};
+use crate::time::zone::Tz;
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::model::limits::{Capacity, Freshness, Limits};
-use crate::model::time_text::parse_interval;
+use crate::engine::budget::limits::{Capacity, Freshness, Limits};
+use crate::time::text::parse_interval;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Limits")]

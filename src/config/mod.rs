@@ -1,8 +1,5 @@
 //! Flags and TOML to tables, fleet settings and keys. `docs/configuration.md` is the reference.
 
-mod catalog;
-mod fleet;
-mod geofences;
 mod keys;
 mod limits;
 mod tables;
@@ -20,14 +17,16 @@ use toml::Spanned;
 pub use self::keys::KeyEntry;
 pub use self::limits::{CapacityOptions, FreshnessOptions, LimitOptions};
 pub use self::tables::table_to_toml;
-use crate::model::access::Keys;
-use crate::model::catalog::Catalog;
-use crate::model::derived::FORMATS;
-use crate::model::fleet::Fleet;
-use crate::model::table::Source;
-use crate::model::table_set::TableSet;
-use crate::model::time_text::{is_relative, parse_time};
-use crate::model::zone::Tz;
+use crate::catalog::Catalog;
+use crate::engine::select::access::Keys;
+use crate::fleet::settings::section::FleetEntry;
+use crate::fleet::settings::{Fleet, geofences};
+use crate::import::catalog;
+use crate::table::Source;
+use crate::table::set::TableSet;
+use crate::tiers::FORMATS;
+use crate::time::text::{is_relative, parse_time};
+use crate::time::zone::Tz;
 
 const BUILT_IN: Document<'static> = Document {
     name: None,
@@ -81,20 +80,20 @@ struct File {
     tables: BTreeMap<String, Spanned<tables::TableEntry>>,
     latest: Option<Spanned<tables::LatestEntry>>,
     #[serde(default)]
-    fleet: fleet::FleetEntry,
+    fleet: FleetEntry,
     #[serde(default)]
     keys: Vec<Spanned<KeyEntry>>,
 }
 
 /// What the names in keys and rules are looked up in.
 #[derive(Clone, Copy)]
-struct Known<'a> {
+pub struct Known<'a> {
     tables: &'a TableSet,
     catalog: &'a Catalog,
 }
 
 impl Known<'_> {
-    fn device_id(self, name_or_id: &str) -> Result<String, String> {
+    pub fn device_id(self, name_or_id: &str) -> Result<String, String> {
         let key = self.tables.device(self.catalog.device_id(name_or_id));
         Ok(key.map_err(|error| error.detail)?.texts.concat())
     }
@@ -102,8 +101,8 @@ impl Known<'_> {
 
 /// A TOML text, which can say where in it something stands. The built-in one has no name.
 #[derive(Clone, Copy)]
-struct Document<'a> {
-    name: Option<&'a Path>,
+pub struct Document<'a> {
+    pub name: Option<&'a Path>,
     text: &'a str,
 }
 
@@ -113,7 +112,12 @@ impl Document<'_> {
         Some(format!("{}, line {line}, {key}", self.name?.display()))
     }
 
-    fn fault(&self, span: Range<usize>, key: &str, what: impl std::fmt::Display) -> anyhow::Error {
+    pub fn fault(
+        &self,
+        span: Range<usize>,
+        key: &str,
+        what: impl std::fmt::Display,
+    ) -> anyhow::Error {
         anyhow!(
             "{}: {what}",
             self.origin(span, key).unwrap_or_else(|| key.to_owned())
@@ -126,7 +130,7 @@ impl Document<'_> {
     }
 }
 
-fn read_text(path: &Path) -> Result<String> {
+pub fn read_text(path: &Path) -> Result<String> {
     let mut text = String::new();
     let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new();
     let read = std::fs::File::open(path)
@@ -136,7 +140,7 @@ fn read_text(path: &Path) -> Result<String> {
 }
 
 /// A TOML date or time, or one in quotes. A relative one would move with each start.
-fn fixed_time(value: &toml::Value, tz: Tz) -> Result<i64, String> {
+pub fn fixed_time(value: &toml::Value, tz: Tz) -> Result<i64, String> {
     let text = value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned);

@@ -3,12 +3,12 @@
 
 use super::json::{JsonArray, member_name, write_value};
 use super::number_rows::NumberRows;
-use crate::model::catalog::Description;
-use crate::model::cell::{Cell, CqlType};
-use crate::model::journey::LatestFix;
-use crate::model::latest::LatestValue;
-use crate::model::rows::{Layout, Rows, SeriesRows};
-use crate::model::time::TimeWriter;
+use crate::catalog::Description;
+use crate::fleet::days::totals::LatestFix;
+use crate::table::cell::{Cell, CqlType};
+use crate::table::latest::LatestValue;
+use crate::table::rows::{Layout, Rows, SeriesRows};
+use crate::time::TimeWriter;
 
 const USUAL_POINT_BYTES: usize = 96;
 const USUAL_TIME_BYTES: usize = 32;
@@ -192,10 +192,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::series::SeriesKey;
-    use crate::model::table::Field;
-    use crate::model::time::{ALL_TIME, Order};
+    use crate::catalog::series::SeriesKey;
+    use crate::table::Field;
     use crate::testing::{daily_table, seeded};
+    use crate::time::{ALL_TIME, Order};
 
     proptest! {
         #![proptest_config(seeded())]

@@ -2,8 +2,8 @@
 
 use super::records::{Columns, Encoder, Records};
 use super::text::write_plain;
-use crate::model::cell::{Cell, CqlType};
-use crate::model::error::{Error, Result};
+use crate::answer::error::{Error, Result};
+use crate::table::cell::{Cell, CqlType};
 
 pub struct Csv {
     columns: Columns,

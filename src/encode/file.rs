@@ -6,8 +6,8 @@ use super::csv::Csv;
 use super::local_times::LocalTimes;
 use super::parquet::Parquet;
 use super::records::{Columns, Encoder, Records};
-use crate::model::error::Result;
-use crate::model::zone::Tz;
+use crate::answer::error::Result;
+use crate::time::zone::Tz;
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]

@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::ser::Formatter;
 
 use super::text::write_plain;
-use crate::model::cell::{Cell, CqlType};
-use crate::model::error::{Error, Result};
+use crate::answer::error::{Error, Result};
+use crate::table::cell::{Cell, CqlType};
 
 pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec(value).map_err(Error::internal)
@@ -94,7 +94,7 @@ impl JsonArray {
 
     /// The caller must write one value, or several with commas between them.
     #[inline(always)]
-    pub(super) fn next_item(&mut self) -> &mut Vec<u8> {
+    pub fn next_item(&mut self) -> &mut Vec<u8> {
         if std::mem::replace(&mut self.has_items, true) {
             self.object.text.push(b',');
         }

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::records::{Columns, Records};
-use crate::model::cell::Cell;
-use crate::model::cell::CqlType::{self, Bigint, Boolean, Double, Text, Timestamp};
-use crate::model::derived::format::double_or_null;
-use crate::model::health::Health;
-use crate::model::journey::{
+use crate::engine::select::choice::LABEL_PREFIX;
+use crate::fleet::days::totals::{
     Anomaly, Day, LatestFix, OfVehicle, PlacedTrip, Ranked, VehicleId, Visit,
 };
-use crate::model::latest::LatestValue;
-use crate::model::question::LABEL_PREFIX;
-use crate::model::rows::Layout;
+use crate::fleet::health::indicators::Health;
+use crate::table::cell::Cell;
+use crate::table::cell::CqlType::{self, Bigint, Boolean, Double, Text, Timestamp};
+use crate::table::derived::double_or_null;
+use crate::table::latest::LatestValue;
+use crate::table::rows::Layout;
 
 /// A column's name and type, and how an item gives its cell.
 pub struct ListColumn<T> {

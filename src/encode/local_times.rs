@@ -2,9 +2,9 @@
 
 use super::records::{Columns, Encoder, Records};
 use super::text::local_time;
-use crate::model::cell::{Cell, CqlType};
-use crate::model::error::Result;
-use crate::model::zone::Tz;
+use crate::answer::error::Result;
+use crate::table::cell::{Cell, CqlType};
+use crate::time::zone::Tz;
 
 /// Some records, with their time columns replaced by text.
 pub struct Localised<R> {

@@ -4,11 +4,11 @@
 //! at a fixed size. The text is the same as `JsonRows` writes cell by cell.
 
 use super::text::{NUMBER_BYTES, put_double};
-use crate::model::batch::Batch;
-use crate::model::cell::CqlType;
-use crate::model::rows::Rows;
-use crate::model::table::Field;
-use crate::model::time::TimeWriter;
+use crate::table::Field;
+use crate::table::batch::Batch;
+use crate::table::cell::CqlType;
+use crate::table::rows::Rows;
+use crate::time::TimeWriter;
 
 const OPENING_BYTES: usize = 96;
 const NAME_BYTES: usize = 32;

@@ -13,8 +13,8 @@ use parquet::schema::types::{ColumnPath, Type};
 
 use super::records::{Columns, Encoder, Records};
 use super::text::write_plain;
-use crate::model::cell::{Cell, CqlType};
-use crate::model::error::{Error, Result};
+use crate::answer::error::{Error, Result};
+use crate::table::cell::{Cell, CqlType};
 
 const GROUP_ROWS: usize = 100_000;
 

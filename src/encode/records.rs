@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::answers::JsonRows;
 use super::json::{member_name, write_value};
-use crate::model::cell::{Cell, CqlType};
-use crate::model::error::Result;
-use crate::model::rows::{Layout, Rows};
+use crate::answer::error::Result;
+use crate::table::cell::{Cell, CqlType};
+use crate::table::rows::{Layout, Rows};
 
 /// The name and type of each of a file's columns.
 pub type Columns = Vec<(String, CqlType)>;

@@ -4,32 +4,32 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 
+use super::budget::limits::Limits;
 use super::read::derived;
-use super::read::events::VehicleRead;
 use super::read::hours::typed_hours;
 use super::read::prefetch::{Pace, concatenate, read_ahead};
 use super::read::raw::{self, LOOKUPS_AT_ONCE};
 use super::read::reader::{Backend, ReadOptions, Reader};
 use super::read::slice::Slice;
+use crate::answer::error::Result;
+use crate::catalog::series::SeriesKey;
+use crate::fleet::days::device_days::DeviceDay;
+use crate::fleet::days::totals::DayTotals;
+use crate::fleet::journeys::read::VehicleRead;
+use crate::fleet::settings::Fleet;
 use crate::metrics::METRICS;
-use crate::model::batch::{Batch, Batches};
-use crate::model::cell::Key;
-use crate::model::derived::device_days::DeviceDay;
-use crate::model::error::Result;
-use crate::model::fleet::Fleet;
-use crate::model::journey::DayTotals;
-use crate::model::latest::LatestPoint;
-use crate::model::limits::Limits;
-use crate::model::rollup::{Hour, SeriesData};
-use crate::model::series::SeriesKey;
-use crate::model::table::{Field, Table};
-use crate::model::time::{ALL_TIME, DAY, Order, TimeRange};
-use crate::ops::feed::feed;
-use crate::ops::hours::Hours;
+use crate::readings::feed::feed;
+use crate::readings::hour::{Hour, SeriesData};
+use crate::table::batch::{Batch, Batches};
+use crate::table::cell::Key;
+use crate::table::latest::LatestPoint;
+use crate::table::{Field, Table};
+use crate::tiers::rolling::Hours;
+use crate::time::{ALL_TIME, DAY, Order, TimeRange};
 
 /// The page reads that a job has in flight.
 const READS_AT_ONCE: usize = 8;

@@ -11,20 +11,16 @@
 //! | `trainer` | Learning, off the async threads, and the baselines that are kept |
 //! | `job` | The reads of `load`, `rollup` and `archive` |
 
-mod admission;
-mod job;
-mod memory;
-mod polls;
-pub mod questions;
-mod read;
-mod request;
-mod select;
-mod service;
-mod shared;
-mod trainer;
-
-pub use self::admission::{Admission, Work, within_deadline};
-pub use self::job::JobReader;
-pub use self::read::reader::{Backend, ReadOptions};
-pub use self::request::Request;
-pub use self::service::{Engine, Settings};
+pub mod budget;
+pub mod catalog_check;
+pub mod emptiness;
+pub mod explain;
+pub mod job;
+pub mod line;
+pub mod plan;
+pub mod read;
+pub mod readiness;
+pub mod request;
+pub mod select;
+pub mod service;
+pub mod shared;

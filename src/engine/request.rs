@@ -2,31 +2,32 @@
 
 use std::sync::Arc;
 
-use super::admission::Admission;
-use super::memory::Reservation;
+use super::budget::admission::Admission;
+use super::budget::estimates::LISTING_BYTES;
+use super::budget::memory::Reservation;
 use super::read::reader::{ReadOptions, Reader};
 use super::read::slice::Slice;
-use super::select::{Selection, Selector};
+use super::select::access::Scope;
+use super::select::choice::{Choice, Matcher, What};
+use super::select::fields::{self, Wanted};
+use super::select::selection::Selection;
+use super::select::selector::Selector;
 use super::service::Engine;
-use crate::model::access::Scope;
-use crate::model::catalog::Catalog;
-use crate::model::error::Result;
-use crate::model::fleet::Fleet;
-use crate::model::notes::{Missing, Stats};
-use crate::model::question::{Choice, Matcher, What};
-use crate::model::time::TimeRange;
-use crate::model::zone::Tz;
-use crate::plan::fields::{self, Wanted};
-use crate::plan::memory::LISTING_BYTES;
+use crate::answer::error::Result;
+use crate::answer::notes::{Missing, Stats};
+use crate::catalog::Catalog;
+use crate::fleet::settings::Fleet;
+use crate::time::TimeRange;
+use crate::time::zone::Tz;
 
 /// Outside the engine, a request can only be given to a question, and asked how that went.
 #[derive(Clone)]
 pub struct Request {
-    pub(super) engine: Arc<Engine>,
-    pub(super) reader: Arc<Reader>,
+    pub engine: Arc<Engine>,
+    pub reader: Arc<Reader>,
     /// These two are as they were when the request began.
-    pub(super) fleet: Arc<Fleet>,
-    pub(super) catalog: Arc<Catalog>,
+    pub fleet: Arc<Fleet>,
+    pub catalog: Arc<Catalog>,
     scope: Arc<Scope>,
     admission: Arc<Admission>,
 }
@@ -62,7 +63,7 @@ impl Request {
         &self.admission.memory
     }
 
-    pub(super) fn page_rows(&self) -> usize {
+    pub fn page_rows(&self) -> usize {
         self.engine.settings.page_rows
     }
 
@@ -79,7 +80,7 @@ impl Request {
         self.reader.stats()
     }
 
-    pub(super) fn select(&self, what: &What, matchers: &[Matcher]) -> Result<Selection> {
+    pub fn select(&self, what: &What, matchers: &[Matcher]) -> Result<Selection> {
         let selector = Selector {
             described: &self.engine.settings.described,
             found: self.reader.tables(),
@@ -89,12 +90,7 @@ impl Request {
     }
 
     /// The chosen series and fields, over a range.
-    pub(super) async fn slice(
-        &self,
-        choice: &Choice,
-        wanted: Wanted,
-        range: TimeRange,
-    ) -> Result<Slice> {
+    pub async fn slice(&self, choice: &Choice, wanted: Wanted, range: TimeRange) -> Result<Slice> {
         let selection = self.select(&choice.what, &choice.matchers)?;
         selection.require_chosen_points()?;
         if selection.needs_listing() {

@@ -6,19 +6,19 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 
-use super::admission::Places;
-use super::polls::Polls;
-use super::questions::fleet::Positions;
+use super::budget::admission::Places;
+use super::budget::limits::{Capacity, Freshness, Limits};
 use super::read::reader::{Backend, ReadOptions, Reader};
-use super::select::{Devices, Listings};
+use super::select::listings::{Devices, Listings};
 use super::shared::Shared;
-use super::trainer::Trainer;
-use crate::model::catalog::Catalog;
-use crate::model::error::{Code, Error, Result};
-use crate::model::fleet::Fleet;
-use crate::model::limits::{Capacity, Freshness, Limits};
-use crate::model::notes::Hint;
-use crate::model::table_set::TableSet;
+use crate::answer::error::{Code, Error, Result};
+use crate::answer::notes::Hint;
+use crate::baseline::trainer::Trainer;
+use crate::catalog::Catalog;
+use crate::fleet::settings::Fleet;
+use crate::fleet::vehicles::positions::Positions;
+use crate::latest::polls::Polls;
+use crate::table::set::TableSet;
 
 /// One request may have this fraction of the page reads in flight. All exports together have half
 /// of that.
@@ -42,12 +42,12 @@ pub struct Engine {
     fleet: RwLock<Arc<Fleet>>,
     catalog: RwLock<Arc<Catalog>>,
     export_lane: Arc<Semaphore>,
-    pub(super) listings: Listings,
+    pub listings: Listings,
     /// By the devices, and by how far back their fixes are looked for.
-    pub(super) positions: Shared<(Devices, i64), Positions>,
+    pub positions: Shared<(Devices, i64), Positions>,
     pub(super) probes: Shared<(), Hint>,
-    pub(super) polls: Polls,
-    pub(super) trainer: Trainer,
+    pub polls: Polls,
+    pub trainer: Trainer,
 }
 
 impl Engine {
@@ -79,15 +79,15 @@ impl Engine {
         *self.fleet.write() = Arc::new(fleet);
     }
 
-    pub(super) fn fleet(&self) -> Arc<Fleet> {
+    pub fn fleet(&self) -> Arc<Fleet> {
         self.fleet.read().clone()
     }
 
-    pub(super) fn catalog(&self) -> Arc<Catalog> {
+    pub fn catalog(&self) -> Arc<Catalog> {
         self.catalog.read().clone()
     }
 
-    pub(super) fn backend(&self) -> Result<Backend> {
+    pub fn backend(&self) -> Result<Backend> {
         let unreached = || {
             Error::new(
                 Code::ClusterUnavailable,
@@ -97,7 +97,7 @@ impl Engine {
         self.backend.read().clone().ok_or_else(unreached)
     }
 
-    pub(super) fn reader(&self, options: ReadOptions) -> Result<Arc<Reader>> {
+    pub fn reader(&self, options: ReadOptions) -> Result<Arc<Reader>> {
         let mut limits = self.settings.limits.clone();
         let lane = if options.is_bulk {
             limits.max_rows_read = usize::MAX;

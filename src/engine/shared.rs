@@ -9,8 +9,8 @@ use futures::FutureExt;
 use futures::future::{self, BoxFuture, WeakShared};
 use parking_lot::Mutex;
 
+use crate::answer::error::Result;
 use crate::metrics::METRICS;
-use crate::model::error::Result;
 
 type Read<V> = BoxFuture<'static, Result<Arc<V>>>;
 type Entries<K, V> = Arc<Mutex<HashMap<K, Entry<V>>>>;

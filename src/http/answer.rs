@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::answer::error::Result;
+use crate::answer::notes::{Missing, Stats};
+use crate::catalog::Labels;
+use crate::catalog::series::Series;
 use crate::encode::json::{JsonArray, JsonObject};
-use crate::engine::Request;
-use crate::engine::questions::explain::Explanation;
-use crate::model::catalog::Labels;
-use crate::model::error::Result;
-use crate::model::notes::{Missing, Stats};
-use crate::model::series::Series;
-use crate::model::time::{Time, TimeRange};
+use crate::engine::explain::Explanation;
+use crate::engine::request::Request;
+use crate::time::{Time, TimeRange};
 
 /// The range that was read, `[from, to)`.
 #[derive(Serialize, ToSchema)]

@@ -6,10 +6,10 @@ use axum::http::HeaderValue;
 use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
-use crate::engine::Engine;
-use crate::model::access::{Keys, Scope, key_hash};
-use crate::model::error::{Code, Error, Result};
-use crate::model::time::{self, Time};
+use crate::answer::error::{Code, Error, Result};
+use crate::engine::select::access::{Keys, Scope, key_hash};
+use crate::engine::service::Engine;
+use crate::time::{self, Time};
 
 pub struct App {
     pub engine: Arc<Engine>,
@@ -44,7 +44,7 @@ impl App {
     }
 
     /// What the holder of a key may read now.
-    pub(super) fn scope_of(&self, key: Option<&str>) -> Result<Arc<Scope>> {
+    pub fn scope_of(&self, key: Option<&str>) -> Result<Arc<Scope>> {
         let refuse = |detail: &str| Error::new(Code::Unauthorized, detail);
         let keys = self.keys.read();
         let Some(keys) = &*keys else {

@@ -12,10 +12,12 @@ use serde::Serialize;
 use super::app::App;
 use super::parameters::PARTIAL;
 use super::query_string::QueryString;
+use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
-use crate::engine::{Admission, ReadOptions, Request};
-use crate::model::access::Scope;
-use crate::model::error::{Error, Result};
+use crate::engine::budget::admission::Admission;
+use crate::engine::read::reader::ReadOptions;
+use crate::engine::request::Request;
+use crate::engine::select::access::Scope;
 
 pub const JSON: &str = "application/json";
 pub const GEO_JSON: &str = "application/geo+json";

@@ -7,9 +7,9 @@ use wildmatch::WildMatch;
 
 use super::call::Call;
 use super::parameters::{DEVICE, EXCEPT_QUALITY, FIELD, MATCH, POINT, Parameter, QUALITY, SITE};
-use crate::model::error::{Code, Error, Result};
-use crate::model::question::{Choice, KEY_PREFIX, LABEL_PREFIX, Matcher, Qualities, What};
-use crate::model::series;
+use crate::answer::error::{Code, Error, Result};
+use crate::catalog::series;
+use crate::engine::select::choice::{Choice, KEY_PREFIX, LABEL_PREFIX, Matcher, Qualities, What};
 
 /// Each glob is tried on every point of a site.
 const MOST_GLOB_BYTES: usize = 1_024;

@@ -9,12 +9,12 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::call::Call;
 use super::parameters::{TIMES, Times};
+use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
 use crate::encode::lists::List;
 use crate::encode::records::{Columns, Records};
-use crate::engine::Request;
-use crate::model::error::{Error, Result};
-use crate::model::time::{Time, TimeRange};
+use crate::engine::request::Request;
+use crate::time::{Time, TimeRange};
 
 /// A file has no place for a hint, so it comes in this header.
 pub const HINT: HeaderName = HeaderName::from_static("trendgate-hint");

@@ -17,9 +17,9 @@ use super::app::App;
 use super::call::Call;
 use super::parameters::{ACCESS_TOKEN, EXPLAIN, KEYS, LABELS};
 use super::query_string::QueryString;
-use crate::engine::{Work, within_deadline};
-use crate::model::error::{Code, Error, Result, quote};
-use crate::model::question::{KEY_PREFIX, LABEL_PREFIX};
+use crate::answer::error::{Code, Error, Result, quote};
+use crate::engine::budget::admission::{Work, within_deadline};
+use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
 
 /// Whether a request takes one of the places of the requests in progress.
 #[derive(Clone, Copy, PartialEq)]

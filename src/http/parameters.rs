@@ -1,18 +1,19 @@
 //! Every query parameter, declared once for the parser, the OpenAPI document and the check for
 //! unknown ones.
 
+use Kind::{Count, Flag, Number, OneOf, Prefixed, Repeated, Text};
 use serde_json::{Value, json};
 use strum::{EnumString, VariantArray, VariantNames};
 use utoipa::openapi::path::{self, ParameterBuilder, ParameterIn};
 use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Schema, Type};
 use utoipa::openapi::{RefOr, Required};
 
+use crate::baseline::findings::HourlyValue;
 use crate::encode::file::Export;
-use crate::model::expected::HourlyValue;
-use crate::model::meter::{Gaps, MeterKind};
-use crate::model::question::{Fill, KEY_PREFIX, LABEL_PREFIX, Measure, Sources};
-use crate::model::report::{Combine, Cycle};
-use crate::model::time::Order;
+use crate::engine::select::choice::{Fill, KEY_PREFIX, LABEL_PREFIX, Measure, Sources};
+use crate::meter::kind::{Gaps, MeterKind};
+use crate::series::aggregates::question::{Combine, Cycle};
+use crate::time::Order;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -44,8 +45,6 @@ const fn parameter(name: &'static str, kind: Kind, about: &'static str) -> Param
         example: None,
     }
 }
-
-use Kind::{Count, Flag, Number, OneOf, Prefixed, Repeated, Text};
 
 /// How a file writes its times.
 #[derive(Clone, Copy, Default, PartialEq, EnumString, VariantNames)]
@@ -369,7 +368,7 @@ macro_rules! parameter_set {
         }
     };
 }
-pub(super) use parameter_set;
+pub(crate) use parameter_set;
 
 // These are the sets that several route files share. Any other stands beside its route.
 parameter_set!(pub OfSite = POINT, MATCH, LABELS, QUALITY, EXCEPT_QUALITY);
@@ -383,7 +382,7 @@ parameter_set!(pub AsFile = FORMAT, TIMES);
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::statistic::NAMED;
+    use crate::series::windows::statistic::NAMED;
 
     #[test]
     fn agg_describes_every_statistic() {

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::model::error::{Code, Error};
+use crate::answer::error::{Code, Error};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
 pub const RETRY_AFTER_SECONDS: u16 = 2;

@@ -3,12 +3,12 @@
 use std::str::FromStr;
 
 use super::parameters::{FORMAT, FROM, Parameter, TO, TZ};
+use crate::answer::error::{Code, Error, Result};
 use crate::encode::file::Export;
-use crate::model::error::{Code, Error, Result};
-use crate::model::period::Period;
-use crate::model::time::{ALL_TIME, DAY, Time, TimeRange};
-use crate::model::time_text::{is_bare_date, parse_duration, parse_step, parse_time, parse_zone};
-use crate::model::zone::Tz;
+use crate::time::period::Period;
+use crate::time::text::{is_bare_date, parse_duration, parse_step, parse_time, parse_zone};
+use crate::time::zone::Tz;
+use crate::time::{ALL_TIME, DAY, Time, TimeRange};
 
 /// Names and values, decoded once, in the order given.
 pub struct QueryString(Vec<(String, String)>);

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use crate::model::derived::FORMATS;
-use crate::model::derived::format::Format;
-use crate::model::table::{Source, Table};
 use crate::store::cassandra::{Cassandra, identifier};
+use crate::table::derived::Format;
+use crate::table::{Source, Table};
+use crate::tiers::FORMATS;
 
 const SCHEMA: &str = include_str!("../../schema.cql");
 const SCHEMA_KEYSPACE: &str = "telemetry";

@@ -10,7 +10,6 @@ pub mod sample;
 pub mod size;
 mod span;
 mod units;
-mod words;
 
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -19,8 +18,9 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
-use crate::engine::{Backend, JobReader};
-use crate::model::fleet::Fleet;
+use crate::engine::job::JobReader;
+use crate::engine::read::reader::Backend;
+use crate::fleet::settings::Fleet;
 use crate::store::Sink;
 use crate::store::throttled::Throttled;
 

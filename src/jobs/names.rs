@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 use super::Target;
-use crate::model::derived::device_names;
-use crate::model::derived::format::rows_of;
+use crate::fleet::vehicles::device_names;
 use crate::store::{Nulls, write_series};
+use crate::table::derived::rows_of;
 
 /// By id.
 pub type DeviceNames = BTreeMap<String, String>;

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::model::period::Period;
-use crate::model::time::{self, DAY, HOUR, MINUTE};
-use crate::model::time_text::parse_interval;
+use crate::time::period::Period;
+use crate::time::text::parse_interval;
+use crate::time::{self, DAY, HOUR, MINUTE};
 
 const GUIDELINE_VALUES: u64 = 100_000;
 const GUIDELINE_BYTES: u64 = 100_000_000;

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::model::time::{ALL_TIME, TimeRange};
-use crate::model::time_text::parse_time;
-use crate::model::zone::Tz;
+use crate::time::text::parse_time;
+use crate::time::zone::Tz;
+use crate::time::{ALL_TIME, TimeRange};
 
 /// An end that is not given is open.
 pub fn asked_range(from: Option<&str>, to: Option<&str>, now: i64) -> Result<TimeRange> {

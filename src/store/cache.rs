@@ -12,18 +12,17 @@ use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 
+use super::scan::{Caller, Scan};
 use super::{LatestRead, Store};
+use crate::answer::error::Result;
+use crate::catalog::series::SeriesKey;
+use crate::engine::budget::limits::Freshness;
 use crate::metrics::METRICS;
-use crate::model::batch::{Batch, Batches};
-use crate::model::cell::Key;
-use crate::model::error::Result;
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::limits::Freshness;
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-
-use crate::model::time::{self, Order, TimeRange};
-use crate::store::scan::{Caller, Scan};
+use crate::table::Table;
+use crate::table::batch::{Batch, Batches};
+use crate::table::cell::Key;
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::time::{self, Order, TimeRange};
 
 /// A read is shared for this many pages at most, which bounds what a slow reader keeps alive.
 const SHARED_PAGES: usize = 64;

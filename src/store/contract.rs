@@ -14,15 +14,14 @@ use super::embedded::Embedded;
 use super::scan::{Caller, Scan};
 use super::throttled::Throttled;
 use super::{LatestRead, Nulls, Sink, Store, write_series};
-use crate::model::batch::Batch;
-use crate::model::cell::{Cell, CqlType, Key};
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::limits::Freshness;
-use crate::model::series::SeriesKey;
-use crate::model::table::{Column, Source, Table};
-use crate::model::time::ALL_TIME;
-use crate::model::time::{DAY, HOUR, Order, TimeRange};
+use crate::catalog::series::SeriesKey;
+use crate::engine::budget::limits::Freshness;
+use crate::table::batch::Batch;
+use crate::table::cell::{Cell, CqlType, Key};
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::{Column, Source, Table};
 use crate::testing::{OCTOBER, daily_table};
+use crate::time::{ALL_TIME, DAY, HOUR, Order, TimeRange};
 
 /// Pages are small, so that rows of one time fall on both sides of a page's edge.
 const PAGE_ROWS: usize = 2;

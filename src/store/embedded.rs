@@ -10,15 +10,15 @@ use futures::{FutureExt, StreamExt};
 use parking_lot::RwLock;
 
 use super::instants::whole_instants;
+use super::scan::{Caller, Scan};
 use super::{LatestRead, Nulls, Sink, Store};
-use crate::model::batch::{Batch, Batches};
-use crate::model::cell::{Cell, Key};
-use crate::model::error::Result;
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::series::SeriesKey;
-use crate::model::table::{Source, Table};
-use crate::model::time::{Order, TimeRange};
-use crate::store::scan::{Caller, Scan};
+use crate::answer::error::Result;
+use crate::catalog::series::SeriesKey;
+use crate::table::batch::{Batch, Batches};
+use crate::table::cell::{Cell, Key};
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::{Source, Table};
+use crate::time::{Order, TimeRange};
 
 pub struct Embedded {
     page_rows: usize,

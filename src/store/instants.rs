@@ -3,8 +3,8 @@
 use async_stream::try_stream;
 use futures::{StreamExt, TryStreamExt};
 
-use crate::model::batch::{Batch, Batches};
-use crate::model::time::Order;
+use crate::table::batch::{Batch, Batches};
+use crate::time::Order;
 
 /// Turns a partition's pages, which may be empty or end within an instant, into `Batches`.
 pub fn whole_instants(mut pages: Batches, ties: usize, order: Order) -> Batches {
@@ -55,8 +55,8 @@ fn sorted(batches: &[Batch], ties: usize) -> Option<Batch> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::batch::BatchBuilder;
-    use crate::model::cell::{Cell, CqlType};
+    use crate::table::batch::BatchBuilder;
+    use crate::table::cell::{Cell, CqlType};
 
     async fn settle(pages: &[&[(i64, i64)]], ties: usize, order: Order) -> Vec<Vec<(i64, i64)>> {
         let pages: Vec<_> = pages

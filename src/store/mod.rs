@@ -15,14 +15,14 @@ use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
-use crate::model::batch::{Batch, Batches};
-use crate::model::cell::Key;
-use crate::model::error::Result;
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::TimeRange;
-use crate::store::scan::{Caller, Scan};
+use self::scan::{Caller, Scan};
+use crate::answer::error::Result;
+use crate::catalog::series::SeriesKey;
+use crate::table::Table;
+use crate::table::batch::{Batch, Batches};
+use crate::table::cell::Key;
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::time::TimeRange;
 
 const PARTITIONS_WRITTEN_AT_ONCE: usize = 4;
 

@@ -5,9 +5,9 @@ use std::sync::atomic::AtomicUsize;
 
 use tokio::sync::Semaphore;
 
-use crate::model::cell::Key;
-use crate::model::table::Table;
-use crate::model::time::{Order, TimeRange};
+use crate::table::Table;
+use crate::table::cell::Key;
+use crate::time::{Order, TimeRange};
 
 #[derive(Clone, Debug)]
 pub struct Scan {

@@ -9,15 +9,15 @@ use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use super::scan::{Caller, Scan};
 use super::{LatestRead, Store};
-use crate::model::batch::Batches;
-use crate::model::cell::Key;
-use crate::model::error::Result;
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::TimeRange;
-use crate::store::scan::{Caller, Scan};
+use crate::answer::error::Result;
+use crate::catalog::series::SeriesKey;
+use crate::table::Table;
+use crate::table::batch::Batches;
+use crate::table::cell::Key;
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::time::TimeRange;
 
 /// Unused time is saved up to this much, so that rows need not each wait for the timer's next tick.
 const BURST: Duration = Duration::from_millis(20);

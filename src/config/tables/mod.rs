@@ -11,13 +11,13 @@ use toml::Spanned;
 
 pub use self::print::table_to_toml;
 use super::{Document, File, parse_name, parse_source};
-use crate::model::bucket::{BucketRule, Spelling};
-use crate::model::cell::CqlType;
-use crate::model::latest::LatestTable;
-use crate::model::table::{Column, EpochUnit, Role, Shards, Source, Table};
-use crate::model::table_set::TableSet;
-use crate::model::time_text::parse_zone;
-use crate::model::zone::Tz;
+use crate::table::bucket::{BucketRule, Spelling};
+use crate::table::cell::CqlType;
+use crate::table::latest::LatestTable;
+use crate::table::set::TableSet;
+use crate::table::{Column, EpochUnit, Role, Shards, Source, Table};
+use crate::time::text::parse_zone;
+use crate::time::zone::Tz;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{ColumnEntry, SpellingEntry};
-use crate::model::bucket::Spelling;
-use crate::model::table::{Column, Shards, Table};
+use crate::table::bucket::Spelling;
+use crate::table::{Column, Shards, Table};
 
 impl ColumnEntry {
     fn of(column: &Column) -> Self {

@@ -12,14 +12,15 @@ use super::prefetch::{Pace, concatenate, started};
 use super::raw;
 use super::reader::Reader;
 use super::slice::Slice;
-use crate::model::derived::device_days::{self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME};
-use crate::model::derived::{device_names, hourly_rollups, provenance};
-use crate::model::error::{Code, Obstacle, Result};
-use crate::model::notes::{Caveat, Note};
-use crate::model::rollup::Hour;
-use crate::model::series::SeriesKey;
-use crate::model::time::{HOUR, Order, TimeRange, floor_to};
-use crate::plan::tiers::{Tiers, Tiling};
+use crate::answer::error::{Code, Obstacle, Result};
+use crate::answer::notes::{Caveat, Note};
+use crate::catalog::series::SeriesKey;
+use crate::fleet::days::device_days::{self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME};
+use crate::fleet::vehicles::device_names;
+use crate::readings::hour::Hour;
+use crate::tiers::tiling::{Tiers, Tiling};
+use crate::tiers::{hourly_rollups, provenance};
+use crate::time::{HOUR, Order, TimeRange, floor_to};
 
 /// Tiles the range of a slice of one series, month by month, from the rollups that there are.
 pub fn tilings(

@@ -9,15 +9,15 @@ use super::derived;
 use super::prefetch::Pace;
 use super::reader::Reader;
 use super::slice::Slice;
-use crate::model::batch::Batch;
-use crate::model::derived::device_days::{self, DeviceDay};
-use crate::model::derived::hourly_rollups;
-use crate::model::fleet::Fleet;
-use crate::model::grid::Grid;
-use crate::model::table::{Field, Role};
-use crate::model::time::{ALL_TIME, DAY, HOUR, TimeRange, floor_to};
-use crate::model::zone::Tz;
-use crate::plan::tiers::{Expected, Tiers, WhyRaw};
+use crate::fleet::days::device_days::{self, DeviceDay};
+use crate::fleet::settings::Fleet;
+use crate::table::batch::Batch;
+use crate::table::{Field, Role};
+use crate::tiers::hourly_rollups;
+use crate::tiers::tiling::{Expected, Tiers, WhyRaw};
+use crate::time::grid::Grid;
+use crate::time::zone::Tz;
+use crate::time::{ALL_TIME, DAY, HOUR, TimeRange, floor_to};
 
 /// The raw rows of one series that were read, and those that should have been.
 #[derive(Default)]

@@ -1,12 +1,13 @@
 //! What a request learns while it reads: notes for its hint, and the parts that could not be read.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use crate::model::error::{Error, Result};
-use crate::model::notes::{Hint, Missing, Note};
-use crate::model::time::{Time, TimeRange};
+use crate::answer::error::{Error, Result};
+use crate::answer::notes::{Hint, Missing, Note};
+use crate::time::{Time, TimeRange};
 
 pub struct Findings {
     hint: Mutex<Hint>,

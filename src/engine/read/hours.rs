@@ -8,15 +8,15 @@ use futures::future::try_join_all;
 
 use super::prefetch::Pace;
 use super::reader::{Partition, Reader};
-use crate::model::batch::{Batch, Batches};
-use crate::model::bucket::Bucket;
-use crate::model::derived::pack::unpack;
-use crate::model::derived::{hourly_rollups, packed_rollups};
-use crate::model::error::{Code, Result};
-use crate::model::rollup::Hour;
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::{DAY, HOUR, Order, TimeRange, join_ranges};
+use crate::answer::error::{Code, Result};
+use crate::catalog::series::SeriesKey;
+use crate::readings::hour::Hour;
+use crate::table::Table;
+use crate::table::batch::{Batch, Batches};
+use crate::table::bucket::Bucket;
+use crate::tiers::pack::unpack;
+use crate::tiers::{hourly_rollups, packed_rollups};
+use crate::time::{DAY, HOUR, Order, TimeRange, join_ranges};
 
 pub struct HoursRead {
     pub reader: Arc<Reader>,

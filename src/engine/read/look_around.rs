@@ -6,17 +6,17 @@ use super::prefetch::Pace;
 use super::reader::Reader;
 use super::slice::Slice;
 use super::tiered::TieredRead;
-use crate::model::error::Result;
-use crate::model::meter::{LONGEST_STEP, MeterKind};
-use crate::model::notes::{Caveat, Note};
-use crate::model::rollup::SeriesData;
-use crate::model::time::{ALL_TIME, DAY, HOUR, TimeRange, ceil_to, floor_to};
-use crate::ops::carry::Carry;
-use crate::ops::feed::feed;
-use crate::ops::series_windows::SeriesWindows;
-use crate::ops::sliding::SlidingWindows;
-use crate::plan::lines::{Need, Plan};
-use crate::plan::tiers::Tiers;
+use crate::answer::error::Result;
+use crate::answer::notes::{Caveat, Note};
+use crate::engine::plan::{Need, Plan};
+use crate::meter::carry::Carry;
+use crate::meter::kind::{LONGEST_STEP, MeterKind};
+use crate::promql::windows::sliding::SlidingWindows;
+use crate::readings::feed::feed;
+use crate::readings::hour::SeriesData;
+use crate::series::aggregates::reducer::SeriesWindows;
+use crate::tiers::tiling::Tiers;
+use crate::time::{ALL_TIME, DAY, HOUR, TimeRange, ceil_to, floor_to};
 
 /// A meter's zeros are followed back this far, to learn whether they come after a positive reading.
 const LONGEST_ZEROS: i64 = 2 * LONGEST_STEP;

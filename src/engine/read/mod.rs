@@ -1,17 +1,13 @@
 //! Turns a slice of a table into streams of rows and rollups. Nothing here knows of a scope.
 
-pub mod census;
 pub mod derived;
-pub mod events;
-mod expiry;
+pub mod expiry;
 pub mod findings;
 pub mod hours;
 pub mod look_around;
 pub mod newest;
-pub mod page;
 pub mod prefetch;
 pub mod raw;
 pub mod reader;
 pub mod slice;
-pub mod summaries;
 pub mod tiered;

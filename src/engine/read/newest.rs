@@ -1,7 +1,8 @@
 //! The newest row of each of many series, searched for within the limits.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -9,14 +10,14 @@ use super::expiry::{Tally, expired_range_of_rows};
 use super::raw::{self, LOOKUPS_AT_ONCE};
 use super::reader::Reader;
 use super::slice::Slice;
-use crate::model::batch::Batch;
-use crate::model::cell::{Cell, Key};
-use crate::model::error::Result;
-use crate::model::latest::{LatestPoint, is_far_ahead};
-use crate::model::notes::{Caveat, Note};
-use crate::model::series::SeriesKey;
-use crate::model::table::Role;
-use crate::model::time::{DAY, Order, TimeRange};
+use crate::answer::error::Result;
+use crate::answer::notes::{Caveat, Note};
+use crate::catalog::series::SeriesKey;
+use crate::table::Role;
+use crate::table::batch::Batch;
+use crate::table::cell::{Cell, Key};
+use crate::table::latest::{LatestPoint, is_far_ahead};
+use crate::time::{DAY, Order, TimeRange};
 
 /// A search gives up only after this many buckets of each silent series, such as a holiday's.
 const BUCKETS_OF_A_PAUSE: usize = 8;

@@ -8,7 +8,7 @@ use futures::stream::BoxStream;
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::model::error::{Error, Result};
+use crate::answer::error::{Error, Result};
 
 /// The series of a trend or of aggregates that are read side by side.
 pub const SERIES_AT_ONCE: usize = 16;

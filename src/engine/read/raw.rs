@@ -11,14 +11,14 @@ use futures::{StreamExt, TryStreamExt};
 use super::prefetch::{Pace, concatenate};
 use super::reader::{Partition, Reader};
 use super::slice::Slice;
-use crate::model::batch::{Batch, Batches};
-use crate::model::bucket::Bucket;
-use crate::model::error::Result;
-use crate::model::notes::Note;
-use crate::model::rows::Rows;
-use crate::model::series::Series;
-use crate::model::time::{Order, TimeRange};
-use crate::ops::merge::{Input, merge};
+use crate::answer::error::Result;
+use crate::answer::notes::Note;
+use crate::catalog::series::Series;
+use crate::table::batch::{Batch, Batches};
+use crate::table::bucket::Bucket;
+use crate::table::merge::{Input, merge};
+use crate::table::rows::Rows;
+use crate::time::{Order, TimeRange};
 
 /// Series of which one row each is looked for at once.
 pub const LOOKUPS_AT_ONCE: usize = 32;

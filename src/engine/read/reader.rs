@@ -1,32 +1,33 @@
 //! One request's door to the store. It counts what is read, and enforces the limits on that.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use async_stream::try_stream;
+use futures::StreamExt;
 use futures::future::BoxFuture;
-use futures::stream::BoxStream;
-use futures::{StreamExt, stream};
+use futures::stream::{self, BoxStream};
 use tokio::sync::Semaphore;
 
 use super::findings::Findings;
 use super::prefetch::{Pace, read_ahead};
+use crate::answer::error::Result;
+use crate::answer::notes::Stats;
+use crate::catalog::series::SeriesKey;
+use crate::engine::budget::bounds::Bounds;
+use crate::engine::budget::limits::Limits;
 use crate::metrics::METRICS;
-use crate::model::batch::Batches;
-use crate::model::bucket::Bucket;
-use crate::model::cell::Key;
-use crate::model::error::Result;
-use crate::model::latest::LatestPoint;
-use crate::model::limits::Limits;
-use crate::model::notes::Stats;
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::table_set::TableSet;
-use crate::model::time::{self, Order, TimeRange};
-use crate::plan::bounds::Bounds;
 use crate::store::scan::{Caller, Scan};
 use crate::store::{LatestRead, Store};
+use crate::table::Table;
+use crate::table::batch::Batches;
+use crate::table::bucket::Bucket;
+use crate::table::cell::Key;
+use crate::table::latest::LatestPoint;
+use crate::table::set::TableSet;
+use crate::time::{self, Order, TimeRange};
 
 #[derive(Clone)]
 pub struct Backend {

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::model::batch::Batch;
-use crate::model::derived::hourly_rollups;
-use crate::model::lines::LineId;
-use crate::model::question::{Qualities, What};
-use crate::model::series::{Series, SeriesKey};
-use crate::model::table::{Field, Role, Table};
-use crate::model::table_set::TableSet;
-use crate::model::time::TimeRange;
-use crate::plan::bounds::Bounds;
-use crate::plan::lines::Inputs;
+use crate::catalog::series::{Series, SeriesKey};
+use crate::engine::budget::bounds::Bounds;
+use crate::engine::line::LineId;
+use crate::engine::plan::Inputs;
+use crate::engine::select::choice::{Qualities, What};
+use crate::table::batch::Batch;
+use crate::table::set::TableSet;
+use crate::table::{Field, Role, Table};
+use crate::tiers::hourly_rollups;
+use crate::time::TimeRange;
 
 /// Some series and fields of a table, over a range.
 ///

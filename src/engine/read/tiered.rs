@@ -12,12 +12,12 @@ use super::prefetch::{Pace, concatenate};
 use super::raw::{self, RowStream};
 use super::reader::Reader;
 use super::slice::Slice;
-use crate::model::error::Result;
-use crate::model::notes::Note;
-use crate::model::question::Qualities;
-use crate::model::rollup::SeriesData;
-use crate::model::time::Order;
-use crate::plan::tiers::{Expected, Segment, Tiers, Tiling};
+use crate::answer::error::Result;
+use crate::answer::notes::Note;
+use crate::engine::select::choice::Qualities;
+use crate::readings::hour::SeriesData;
+use crate::tiers::tiling::{Expected, Segment, Tiers, Tiling};
+use crate::time::Order;
 
 enum Item {
     Data(SeriesData),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::access::{Grants, Scope};
-use crate::model::error::{Code, Error, Result, quote};
-use crate::model::question::What;
-use crate::model::series::{DEVICE, SITE};
-use crate::model::table::Table;
-use crate::model::table_set::TableSet;
+use super::access::{Grants, Scope};
+use super::choice::What;
+use crate::answer::error::{Code, Error, Result, quote};
+use crate::catalog::series::{DEVICE, SITE};
+use crate::table::Table;
+use crate::table::set::TableSet;
 
 /// Only the series whose label has one of these values may be read.
 pub struct Restriction<'a> {

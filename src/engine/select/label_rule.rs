@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
-use crate::model::catalog::Catalog;
-use crate::model::cell::{CqlType, Key};
-use crate::model::error::{Error, Result};
-use crate::model::question::{Matcher, What};
+use super::choice::{Matcher, What};
+use crate::answer::error::{Error, Result};
+use crate::catalog::Catalog;
+use crate::table::cell::{CqlType, Key};
 
 #[derive(Clone)]
 pub(super) struct LabelRule {

@@ -8,20 +8,19 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::choice::What;
 use super::selection::Selection;
+use crate::answer::error::{Error, Result};
+use crate::catalog::series::{DEVICE, POINT, SITE, Series, SeriesKey};
+use crate::engine::budget::limits::Freshness;
 use crate::engine::read::derived;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::shared::Shared;
-use crate::model::cell::Key;
-use crate::model::error::{Error, Result};
-use crate::model::latest::{LatestPoint, LatestValue};
-use crate::model::limits::Freshness;
-use crate::model::question::What;
-use crate::model::series::{DEVICE, POINT, SITE, Series, SeriesKey};
-use crate::model::table::Table;
-use crate::model::time::ALL_TIME;
-use crate::model::time::TimeRange;
+use crate::table::Table;
+use crate::table::cell::Key;
+use crate::table::latest::{LatestPoint, LatestValue};
+use crate::time::{ALL_TIME, TimeRange};
 
 const SITES_AT_ONCE: usize = 4;
 

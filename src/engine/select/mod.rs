@@ -4,12 +4,11 @@
 //! `Listings` turns that into the series that exist. A table that keeps many series in one
 //! partition is read whole, and its rows are filtered with `Selection::admits`.
 
-mod grant;
-mod label_rule;
-mod listings;
-mod selection;
-mod selector;
-
-pub use self::listings::{Devices, Listings};
-pub use self::selection::Selection;
-pub use self::selector::Selector;
+pub mod access;
+pub mod choice;
+pub mod fields;
+pub mod grant;
+pub mod label_rule;
+pub mod listings;
+pub mod selection;
+pub mod selector;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::choice::What;
 use super::label_rule::LabelRule;
-use crate::model::catalog::{Catalog, Description};
-use crate::model::cell::Key;
-use crate::model::error::{Code, Error, Result};
-use crate::model::limits::Limits;
-use crate::model::question::What;
-use crate::model::series::{DEVICE, Labels, POINT, SITE, Series, SeriesKey};
+use crate::answer::error::{Code, Error, Result};
+use crate::catalog::series::{DEVICE, Labels, POINT, SITE, Series, SeriesKey};
+use crate::catalog::{Catalog, Description};
+use crate::engine::budget::limits::Limits;
+use crate::table::cell::Key;
 
 /// What the catalog says of a series that is selected, which may be nothing.
 pub type Admitted = Option<Arc<Description>>;

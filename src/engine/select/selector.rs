@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::access::Scope;
+use super::choice::{LABEL_PREFIX, Matcher, What};
 use super::grant::{Restriction, forbidden, restriction};
 use super::label_rule::LabelRule;
 use super::selection::Selection;
-use crate::model::access::Scope;
-use crate::model::catalog::{Catalog, label_key};
-use crate::model::error::{Code, Error, Result, quote};
-use crate::model::question::{LABEL_PREFIX, Matcher, What};
-use crate::model::series::{DEVICE, POINT, SITE};
-use crate::model::table::Column;
-use crate::model::table_set::TableSet;
+use crate::answer::error::{Code, Error, Result, quote};
+use crate::catalog::series::{DEVICE, POINT, SITE};
+use crate::catalog::{Catalog, label_key};
+use crate::table::Column;
+use crate::table::set::TableSet;
 
 #[derive(Clone, Copy)]
 pub struct Selector<'a> {

@@ -10,7 +10,7 @@ use parquet::schema::types::Type;
 
 use crate::encode::parquet::column_type;
 use crate::encode::records::Columns;
-use crate::model::cell::{Cell, CqlType, Key};
+use crate::table::cell::{Cell, CqlType, Key};
 
 const REMEDY: &str = "move it away, or give --replace";
 /// A type for each of Parquet's that a file can have.

@@ -11,10 +11,10 @@ use tokio::runtime::Handle;
 use super::day_file::{DayFile, Outcome};
 use super::destination::{DayPlace, Destination};
 use super::options::NamedTable;
-use crate::engine::JobReader;
+use crate::catalog::series::SeriesKey;
+use crate::engine::job::JobReader;
 use crate::jobs::Progress;
-use crate::model::series::SeriesKey;
-use crate::model::time::TimeRange;
+use crate::time::TimeRange;
 
 const ATTEMPTS: usize = 3;
 

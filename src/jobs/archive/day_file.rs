@@ -14,14 +14,14 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::archived::{ArchivedRow, ArchivedRows, comparable};
+use crate::catalog::series::SeriesKey;
 use crate::encode::parquet::Parquet;
 use crate::encode::records::{Columns, Encoder, Records, raw_columns};
-use crate::jobs::words::counted;
-use crate::model::batch::Batch;
-use crate::model::cell::{Cell, Key};
-use crate::model::rows::{Layout, SeriesRows};
-use crate::model::series::SeriesKey;
-use crate::model::table::{Field, Table};
+use crate::import::words::counted;
+use crate::table::batch::Batch;
+use crate::table::cell::{Cell, Key};
+use crate::table::rows::{Layout, SeriesRows};
+use crate::table::{Field, Table};
 
 /// Readers take a column of this name from the folder's name.
 const PARTITION_COLUMN: &str = "day";

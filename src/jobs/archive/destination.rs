@@ -20,7 +20,7 @@ use tokio::io::AsyncWriteExt;
 use super::day_file::temporary_file;
 use super::options::NamedTable;
 use super::s3;
-use crate::model::time::civil;
+use crate::time::civil;
 
 /// Readers of Hive folders pass over a name that starts with an underscore.
 const OWN_FOLDER: &str = "_trendgate";

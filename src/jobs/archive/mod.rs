@@ -21,13 +21,13 @@ use self::destination::Destination;
 pub use self::options::ArchiveOptions;
 use self::options::NamedTable;
 use super::units::{Round, SplitJob};
-use super::words::counted;
 use super::{Progress, Target};
-use crate::engine::JobReader;
-use crate::model::schema::Schema;
-use crate::model::series::SeriesKey;
-use crate::model::table::Source;
-use crate::model::time::{self, ALL_TIME, DAY, TimeRange};
+use crate::catalog::series::SeriesKey;
+use crate::engine::job::JobReader;
+use crate::import::words::counted;
+use crate::table::Source;
+use crate::table::schema::Schema;
+use crate::time::{self, ALL_TIME, DAY, TimeRange};
 
 impl ArchiveOptions {
     /// `schemas` are those of the served tables.

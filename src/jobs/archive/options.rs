@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 
 use crate::jobs::span::asked_range;
 use crate::jobs::units::UnitOptions;
-use crate::model::table::Table;
-use crate::model::table_set::TableSet;
-use crate::model::time::{self, ALL_TIME, DAY, TimeRange, floor_to};
+use crate::table::Table;
+use crate::table::set::TableSet;
+use crate::time::{self, ALL_TIME, DAY, TimeRange, floor_to};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ArchiveOptions {

@@ -6,13 +6,13 @@ use anyhow::{Result, bail, ensure};
 
 use super::search::{Fit, Search, is_small};
 use super::{InspectOptions, Sample, Width, names};
-use crate::jobs::words::counted;
-use crate::model::bucket::BucketRule;
-use crate::model::cell::Key;
-use crate::model::period::Period;
-use crate::model::table::Column;
-use crate::model::time::{HOUR, Time, offset};
-use crate::model::zone::Tz;
+use crate::import::words::counted;
+use crate::table::Column;
+use crate::table::bucket::BucketRule;
+use crate::table::cell::Key;
+use crate::time::period::Period;
+use crate::time::zone::Tz;
+use crate::time::{HOUR, Time, offset};
 
 const USUAL_WIDTHS: &str = "1m 5m 10m 15m 30m 1h 2h 3h 4h 6h 8h 12h 1d 1w 1w-sunday 1mo 3mo 1y";
 /// Rows in the wrong bucket are taken for strays while they are at most one in this many.

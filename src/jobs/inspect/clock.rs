@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{InspectOptions, Sampled, names};
-use crate::model::cell::CqlType;
-use crate::model::table::{Column, EpochUnit};
-use crate::model::time::{DAY, HOUR, MINUTE};
+use crate::table::cell::CqlType;
+use crate::table::{Column, EpochUnit};
+use crate::time::{DAY, HOUR, MINUTE};
 
 /// Epoch values in these ranges are between 1973 and 5138.
 const UNITS: [(EpochUnit, std::ops::Range<i64>); 4] = [

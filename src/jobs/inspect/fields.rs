@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Sampled, names};
-use crate::jobs::words::{counted, words};
-use crate::model::cell::{Cell, CqlType};
-use crate::model::table::{Column, Role};
+use crate::import::words::{counted, words};
+use crate::table::cell::{Cell, CqlType};
+use crate::table::{Column, Role};
 
 /// The sampled values of a field that are not null.
 fn values(sampled: &Sampled, field: usize) -> impl Iterator<Item = &str> {

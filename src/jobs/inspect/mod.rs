@@ -18,16 +18,16 @@ use anyhow::{Context, Result, bail, ensure};
 use self::clock::Clock;
 use self::read_back::Witness;
 pub use self::read_back::read_back;
-use super::words::counted;
-use crate::model::cell::{CqlType, Key};
-use crate::model::period::Period;
-use crate::model::schema::SchemaColumn;
-use crate::model::series::SeriesKey;
-use crate::model::table::{Column, EpochUnit, Source, Table};
-use crate::model::time::ALL_TIME;
-use crate::model::time_text::parse_zone;
-use crate::model::zone::Tz;
+use crate::catalog::series::SeriesKey;
+use crate::import::words::counted;
 use crate::store::cassandra::{Cassandra, SampledRow};
+use crate::table::cell::{CqlType, Key};
+use crate::table::schema::SchemaColumn;
+use crate::table::{Column, EpochUnit, Source, Table};
+use crate::time::ALL_TIME;
+use crate::time::period::Period;
+use crate::time::text::parse_zone;
+use crate::time::zone::Tz;
 
 const MOST_WITNESSES: usize = 200;
 

@@ -1,8 +1,8 @@
 //! What a column's name suggests. A name breaks ties and raises doubts; only the sample proves
 //! anything.
 
-use crate::jobs::words::words;
-use crate::model::period::Period;
+use crate::import::words::words;
+use crate::time::period::Period;
 
 const PERIODS: [(&str, &[&str]); 7] = [
     ("1m", &["minute"]),

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use tokio::sync::Semaphore;
 
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::{Order, Time, TimeRange};
+use crate::catalog::series::SeriesKey;
 use crate::store::Store;
 use crate::store::scan::{Caller, Scan};
+use crate::table::Table;
+use crate::time::{Order, Time, TimeRange};
 
 /// A sampled row that the description has to find.
 pub struct Witness {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Result, bail};
 
 use super::{InspectOptions, Sampled, names};
-use crate::model::cell::{CqlType, Key};
+use crate::table::cell::{CqlType, Key};
 
 /// Among fewer times than this, even a metric's name may come only once.
 const TIMES_THAT_SHOW_REPEATS: usize = 10;

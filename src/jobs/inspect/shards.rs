@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::{InspectOptions, Sample, names};
-use crate::model::table::{Column, Shards};
+use crate::table::{Column, Shards};
 
 const MOST_SHARDS: i64 = 1_024;
 

@@ -1,42 +1,27 @@
 //! Backfills readings or events from CSV. A `Plan` settles how the file is read, and then its rows
 //! go to a `Writer`.
 
-mod cells;
-mod columns;
-mod lookalikes;
-mod names;
-mod periods;
-mod plan;
-mod points;
-mod repeated_hour;
-mod rows;
-mod sheet;
-mod splits;
-mod survey;
-mod times;
-mod units;
-mod writer;
-mod zones;
+pub mod writer;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use self::plan::Plan;
-use self::rows::RowReader;
 pub use self::writer::Writer;
 use self::writer::Written;
-use self::zones::Zone;
 use super::names::DeviceNames;
-use super::words::counted;
 use super::{Progress, Target};
-use crate::model::error::quote;
-use crate::model::series::SeriesKey;
-use crate::model::table_set::TableSet;
-use crate::model::time::{Time, TimeRange};
-use crate::sheets::dates::DateOrder;
-use crate::sheets::numbers::DecimalMark;
+use crate::answer::error::quote;
+use crate::catalog::series::SeriesKey;
+use crate::import::rows::plan::Plan;
+use crate::import::rows::reader::RowReader;
+use crate::import::rows::zones::Zone;
+use crate::import::sheet::dates::DateOrder;
+use crate::import::sheet::numbers::DecimalMark;
+use crate::import::words::counted;
+use crate::table::set::TableSet;
+use crate::time::{Time, TimeRange};
 
 const MOST_LISTED_SERIES: usize = 100;
 const NOTHING_LOADED: &str = "nothing was loaded";
@@ -58,24 +43,24 @@ pub struct LoadOptions {
     pub site: Option<String>,
     /// The device of events whose file has no device column
     #[arg(long, value_name = "ID")]
-    device: Option<String>,
+    pub device: Option<String>,
     /// The zone or offset of times whose file states none, such as Europe/Zurich or -05:00
     /// [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = Zone::parse)]
-    tz: Option<Zone>,
+    pub tz: Option<Zone>,
     /// Rename a column, or with FROM= ignore it; may be repeated
     #[arg(long = "column", value_name = "FROM=TO", value_parser = parse_rename)]
-    renames: Vec<(String, String)>,
+    pub renames: Vec<(String, String)>,
     /// How to read 03/04/2026, if the file does not show it
     #[arg(long, value_name = "ORDER")]
-    date_order: Option<DateOrder>,
+    pub date_order: Option<DateOrder>,
     /// The strftime format of every time, for a spelling that is not recognised; %s is epoch
     /// seconds
     #[arg(long, value_name = "FORMAT", conflicts_with = "date_order")]
-    time_format: Option<String>,
+    pub time_format: Option<String>,
     /// How to read 1,234, if the file does not show it
     #[arg(long, value_name = "MARK")]
-    decimal: Option<DecimalMark>,
+    pub decimal: Option<DecimalMark>,
 }
 
 fn parse_rename(text: &str) -> Result<(String, String), String> {

@@ -8,15 +8,15 @@ use std::time::SystemTime;
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::jobs::words::counted;
+use crate::catalog::series::SeriesKey;
+use crate::import::words::counted;
 use crate::jobs::{Target, rollup};
-use crate::model::batch::{Batch, BatchBuilder};
-use crate::model::cell::Cell;
-use crate::model::latest::{LatestPoint, is_far_ahead};
-use crate::model::series::SeriesKey;
-use crate::model::table::{Role, Table};
-use crate::model::time::{self, DAY, Order, TimeRange, floor_to, join_ranges};
 use crate::store::{Nulls, write_series};
+use crate::table::batch::{Batch, BatchBuilder};
+use crate::table::cell::Cell;
+use crate::table::latest::{LatestPoint, is_far_ahead};
+use crate::table::{Role, Table};
+use crate::time::{self, DAY, Order, TimeRange, floor_to, join_ranges};
 
 const BUFFERED_ROWS: usize = 200_000;
 const SERIES_AT_ONCE: usize = 4;

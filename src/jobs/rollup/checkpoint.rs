@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
+use crate::answer::error::Result;
+use crate::catalog::series::SeriesKey;
 use crate::jobs::Target;
-use crate::model::derived::checkpoints::{self, Checkpoint, Marks, TIME};
-use crate::model::derived::format::rows_of;
-use crate::model::derived::hourly_rollups::series_text;
-use crate::model::error::Result;
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
 use crate::store::{Nulls, write_series};
+use crate::table::Table;
+use crate::table::derived::rows_of;
+use crate::tiers::checkpoints::{self, Checkpoint, Marks, TIME};
+use crate::tiers::hourly_rollups::series_text;
 
 pub(super) struct CheckpointStore<'a> {
     target: &'a Target,

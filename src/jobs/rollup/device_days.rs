@@ -7,18 +7,18 @@ use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::pass::{Extents, Pass};
-use crate::engine::JobReader;
-use crate::jobs::Target;
-use crate::model::derived::device_days::{
+use crate::catalog::series::SeriesKey;
+use crate::engine::job::JobReader;
+use crate::fleet::days::device_days::{
     self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME, days_key, roster_key,
 };
-use crate::model::derived::format::{NamedCells, rows_of};
-use crate::model::derived::provenance;
-use crate::model::journey::DayTotals;
-use crate::model::series::SeriesKey;
-use crate::model::table::{Role, Table};
-use crate::model::time::{self, DAY, TimeRange, join_ranges};
+use crate::fleet::days::totals::DayTotals;
+use crate::jobs::Target;
 use crate::store::{Nulls, write_series};
+use crate::table::derived::{NamedCells, rows_of};
+use crate::table::{Role, Table};
+use crate::tiers::provenance;
+use crate::time::{self, DAY, TimeRange, join_ranges};
 
 const DEVICES_AT_ONCE: usize = 8;
 /// Each device's events are read this many days at a time.

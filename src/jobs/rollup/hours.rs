@@ -10,19 +10,18 @@ use serde::{Deserialize, Serialize};
 
 use super::packs::Packer;
 use super::pass::{Extents, MONTHS_AT_ONCE, Pass, SeriesMonth};
-use crate::engine::JobReader;
+use crate::catalog::series::SeriesKey;
+use crate::engine::job::JobReader;
 use crate::jobs::{Progress, Target};
-use crate::model::derived::format::rows_of;
-use crate::model::derived::hourly_rollups;
-use crate::model::derived::provenance;
-use crate::model::grid::Grid;
-use crate::model::period::Period;
-use crate::model::rollup::Hour;
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::{self, ALL_TIME, DAY, HOUR, TimeRange, floor_to, join_ranges};
-use crate::model::zone::Tz;
+use crate::readings::hour::Hour;
 use crate::store::{Nulls, write_series};
+use crate::table::Table;
+use crate::table::derived::rows_of;
+use crate::tiers::{hourly_rollups, provenance};
+use crate::time::grid::Grid;
+use crate::time::period::Period;
+use crate::time::zone::Tz;
+use crate::time::{self, ALL_TIME, DAY, HOUR, TimeRange, floor_to, join_ranges};
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Outcome {

@@ -24,11 +24,11 @@ use self::rounds::Rounds;
 use self::schedule::Reach;
 use self::table_job::TableJob;
 use super::Target;
+use crate::catalog::series::SeriesKey;
 use crate::metrics::METRICS;
-use crate::model::derived::hourly_rollups;
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::{self, HOUR, MINUTE, TimeRange};
+use crate::table::Table;
+use crate::tiers::hourly_rollups;
+use crate::time::{self, HOUR, MINUTE, TimeRange};
 
 impl RollupOptions {
     /// Runs once, or for ever with `--follow`. `report` gets a line for each table of each pass.

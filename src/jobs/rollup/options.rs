@@ -10,8 +10,8 @@ use super::schedule::{Reach, Schedule};
 use crate::jobs::Target;
 use crate::jobs::span::asked_range;
 use crate::jobs::units::UnitOptions;
-use crate::model::table::Table;
-use crate::model::time::{self, ALL_TIME, HOUR, TimeRange, ceil_to, floor_to};
+use crate::table::Table;
+use crate::time::{self, ALL_TIME, HOUR, TimeRange, ceil_to, floor_to};
 
 const FOLLOWING_ROWS_PER_SECOND: u32 = 100_000;
 

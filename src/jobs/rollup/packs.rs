@@ -5,24 +5,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::pass::{MONTHS_AT_ONCE, Pass, SeriesMonth};
-use crate::engine::JobReader;
+use crate::answer::error::{Error, Obstacle};
+use crate::catalog::series::SeriesKey;
+use crate::engine::job::JobReader;
 use crate::jobs::{Progress, Target};
-use crate::model::derived::format::rows_of;
-use crate::model::derived::hourly_rollups;
-use crate::model::derived::pack::{pack, unpack};
-use crate::model::derived::packed_rollups::{self, WITHDRAWN};
-use crate::model::error::{Error, Obstacle};
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::{self, ALL_TIME, DAY, TimeRange, floor_to, join_ranges};
-use crate::ops::meter::rolled::drop_needless_traces;
+use crate::meter::rolled::drop_needless_traces;
 use crate::store::{Nulls, write_series};
+use crate::table::Table;
+use crate::table::derived::rows_of;
+use crate::tiers::hourly_rollups;
+use crate::tiers::pack::{pack, unpack};
+use crate::tiers::packed_rollups::{self, WITHDRAWN};
+use crate::time::{self, ALL_TIME, DAY, TimeRange, floor_to, join_ranges};
 
 /// Every unit has a packer of its own, and one warning is enough.
 static HAS_WARNED: AtomicBool = AtomicBool::new(false);

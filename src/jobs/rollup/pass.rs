@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::series::SeriesKey;
-use crate::model::time::TimeRange;
+use crate::catalog::series::SeriesKey;
+use crate::time::TimeRange;
 
 /// How many months of a series are worked on side by side.
 pub const MONTHS_AT_ONCE: usize = 8;

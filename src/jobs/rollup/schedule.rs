@@ -1,7 +1,7 @@
 //! How much a scheduled run has to do.
 
-use crate::model::derived::checkpoints::Marks;
-use crate::model::time::{ALL_TIME, DAY, MINUTE, floor_to};
+use crate::tiers::checkpoints::Marks;
+use crate::time::{ALL_TIME, DAY, MINUTE, floor_to};
 
 const LEEWAY: i64 = 10 * MINUTE;
 
@@ -53,8 +53,8 @@ impl Schedule {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::HOUR;
     use crate::testing::OCTOBER;
+    use crate::time::HOUR;
 
     #[test]
     fn hourly_runs_recheck_each_day_and_search_each_week() {

@@ -13,12 +13,12 @@ use super::packs::Packer;
 use super::pass::{Extents, MONTHS_AT_ONCE, Pass};
 use super::schedule::{Reach, Schedule};
 use super::turn::{Stage, Turn, Unit};
+use crate::catalog::series::SeriesKey;
 use crate::jobs::{Progress, Target};
-use crate::model::derived::checkpoints::{Checkpoint, Marks};
-use crate::model::derived::provenance;
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::time::{ALL_TIME, Time, TimeRange};
+use crate::table::Table;
+use crate::tiers::checkpoints::{Checkpoint, Marks};
+use crate::tiers::provenance;
+use crate::time::{ALL_TIME, Time, TimeRange};
 
 type SeriesSet = BTreeSet<Arc<SeriesKey>>;
 

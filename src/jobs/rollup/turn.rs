@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::hours::Outcome;
 use super::pass::{Extents, Pass, SeriesMonth};
-use crate::model::derived::checkpoints::Checkpoint;
-use crate::model::series::SeriesKey;
-use crate::model::time::TimeRange;
+use crate::catalog::series::SeriesKey;
+use crate::tiers::checkpoints::Checkpoint;
+use crate::time::TimeRange;
 
 /// With a reading a minute, this is a few million rows: long beside the start of a process, and
 /// little to lose to a failure.

@@ -3,9 +3,11 @@
 
 use std::f64::consts::TAU;
 
+use Quantity::{Co2, Energy, Humidity, Outdoors, Power, Pump, Room, SupplyAir};
+
 use super::{Values, noise, rounded};
-use crate::model::table::Role;
-use crate::model::time::{DAY, HOUR, MINUTE, floor_to};
+use crate::table::Role;
+use crate::time::{DAY, HOUR, MINUTE, floor_to};
 
 #[derive(Clone, Copy)]
 pub enum Quantity {
@@ -21,8 +23,6 @@ pub enum Quantity {
     /// 1 while it runs.
     Pump,
 }
-
-use Quantity::{Co2, Energy, Humidity, Outdoors, Power, Pump, Room, SupplyAir};
 
 pub const POINTS: [(&str, &str, Quantity); 14] = [
     ("HQ", "L3-Z04.CO2", Co2(620.0)),

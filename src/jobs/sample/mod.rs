@@ -12,10 +12,10 @@ use anyhow::{Result, ensure};
 use super::Target;
 use super::load::Writer;
 use super::names::DeviceNames;
-use crate::model::cell::Cell;
-use crate::model::series::SeriesKey;
-use crate::model::table::{Role, Table};
-use crate::model::time::{self, DAY, MINUTE, SECOND, ceil_to, floor_to};
+use crate::catalog::series::SeriesKey;
+use crate::table::cell::Cell;
+use crate::table::{Role, Table};
+use crate::time::{self, DAY, MINUTE, SECOND, ceil_to, floor_to};
 
 pub const CONFIG: &str = include_str!("config.toml");
 pub const GEOFENCES: &str = include_str!("zones.geojson");

@@ -6,8 +6,8 @@ use std::f64::consts::{PI, TAU};
 use geo::{Bearing, Distance, Haversine, Point};
 
 use super::{Values, noise, rounded, van_name};
-use crate::model::table::Role;
-use crate::model::time::{self, DAY, HOUR, MINUTE, SECOND, civil};
+use crate::table::Role;
+use crate::time::{self, DAY, HOUR, MINUTE, SECOND, civil};
 
 pub const COUNT: usize = 5;
 const DEPOT: [f64; 2] = [-1.90, 52.48];

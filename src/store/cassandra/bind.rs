@@ -4,9 +4,9 @@ use scylla::errors::SerializationError;
 use scylla::serialize::row::{RowSerializationContext, SerializeRow};
 use scylla::serialize::writers::RowWriter;
 
-use crate::model::cell::{Cell, CqlType};
-use crate::model::table::EpochUnit;
-use crate::model::time::TimeRange;
+use crate::table::EpochUnit;
+use crate::table::cell::{Cell, CqlType};
+use crate::time::TimeRange;
 
 /// A `date` is days since 1970 plus this.
 pub const DATE_OFFSET: i64 = 1 << 31;

@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 use super::cql::ScanTexts;
 use super::tls::TlsOptions;
 use super::translation::{Translation, Translator};
-use crate::model::time_text::parse_interval;
+use crate::time::text::parse_interval;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const KEEPALIVE: Duration = Duration::from_secs(5);

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use crate::model::cell::CqlType;
-use crate::model::latest::LatestTable;
-use crate::model::table::{Column, Source, Table};
-use crate::model::time::Order;
+use crate::table::cell::CqlType;
+use crate::table::latest::LatestTable;
+use crate::table::{Column, Source, Table};
+use crate::time::Order;
 
 pub fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))

@@ -12,14 +12,14 @@ use uuid::Uuid;
 
 use super::bind::DATE_OFFSET;
 use super::cql::row_columns;
-use crate::model::batch::{Batch, Values};
-use crate::model::bucket::{Bucket, BucketRule};
-use crate::model::cell::{Cell, CqlType, Key};
-use crate::model::error::{Code, Error, Result};
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::series::SeriesKey;
-use crate::model::table::{Column, Table};
-use crate::model::time::{ALL_TIME, Order};
+use crate::answer::error::{Code, Error, Result};
+use crate::catalog::series::SeriesKey;
+use crate::table::batch::{Batch, Values};
+use crate::table::bucket::{Bucket, BucketRule};
+use crate::table::cell::{Cell, CqlType, Key};
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::{Column, Table};
+use crate::time::{ALL_TIME, Order};
 
 fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {
     let ColumnType::Native(native) = column else {

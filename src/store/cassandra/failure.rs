@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use scylla::errors::{DbError, ExecutionError, PrepareError, RequestAttemptError};
 
+use crate::answer::error::{Code, Error, Obstacle, Result};
 use crate::metrics::METRICS;
-use crate::model::error::{Code, Error, Obstacle, Result};
 
 /// The pauses between attempts.
 const BACKOFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(500)];

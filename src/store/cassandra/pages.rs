@@ -14,8 +14,8 @@ use tokio::sync::{Semaphore, oneshot};
 use super::bind::Bound;
 use super::connect::Cassandra;
 use super::failure::{failure, of_execution, with_retries};
+use crate::answer::error::{Code, Error, Result};
 use crate::metrics::{Counted, METRICS};
-use crate::model::error::{Code, Error, Result};
 
 /// The driver waits for every node, with no timeout of its own.
 const PREPARE_TIMEOUT: Duration = Duration::from_secs(15);

@@ -10,22 +10,21 @@ use tokio::sync::Semaphore;
 
 use super::bind::{Bound, stored_times};
 use super::connect::Cassandra;
-use super::cql;
-use super::decode;
 use super::pages::Select;
 use super::tombstones::scan_in_parts;
 use super::walk::{Area, Walk};
-use crate::model::batch::Batches;
-use crate::model::cell::{Cell, CqlType, Key};
-use crate::model::error::{Code, Error, Result};
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::series::SeriesKey;
-use crate::model::table::Table;
-use crate::model::table_set::TableSet;
-use crate::model::time::{Order, TimeRange};
+use super::{cql, decode};
+use crate::answer::error::{Code, Error, Result};
+use crate::catalog::series::SeriesKey;
 use crate::store::instants::whole_instants;
 use crate::store::scan::{Caller, Scan};
 use crate::store::{LatestRead, Store};
+use crate::table::Table;
+use crate::table::batch::Batches;
+use crate::table::cell::{Cell, CqlType, Key};
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::set::TableSet;
+use crate::time::{Order, TimeRange};
 
 const RANGES_AT_ONCE: usize = 4;
 

@@ -13,11 +13,11 @@ use super::cql;
 use super::decode::{self, cell};
 use super::pages::Select;
 use super::walk::{Area, Walk};
-use crate::model::cell::{Cell, CqlType, Key};
-use crate::model::error::{Obstacle, Result};
-use crate::model::schema::{Schema, SchemaColumn};
-use crate::model::table::{Column, EpochUnit, Source};
-use crate::model::time::ALL_TIME;
+use crate::answer::error::{Obstacle, Result};
+use crate::table::cell::{Cell, CqlType, Key};
+use crate::table::schema::{Schema, SchemaColumn};
+use crate::table::{Column, EpochUnit, Source};
+use crate::time::ALL_TIME;
 
 /// Partitions sampled from each token range.
 const SAMPLED_PER_RANGE: usize = 64;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::anyhow;
 
 use super::connect::{Cassandra, ConnectError};
-use crate::model::error::{Code, Error};
-use crate::model::schema::{Schema, Shape};
-use crate::model::table_set::TableSet;
+use crate::answer::error::{Code, Error};
+use crate::table::schema::{Schema, Shape};
+use crate::table::set::TableSet;
 
 impl From<Error> for ConnectError {
     fn from(error: Error) -> Self {

@@ -4,9 +4,9 @@
 use async_stream::try_stream;
 use futures::{StreamExt, TryStreamExt};
 
-use crate::model::batch::Batches;
-use crate::model::error::Obstacle;
-use crate::model::time::{self, DAY, Order, TimeRange};
+use crate::answer::error::Obstacle;
+use crate::table::batch::Batches;
+use crate::time::{self, DAY, Order, TimeRange};
 
 const YEAR_2000: i64 = 946_684_800_000;
 

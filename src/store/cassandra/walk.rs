@@ -13,10 +13,10 @@ use super::connect::Cassandra;
 use super::pages::Select;
 use super::tombstones::halves;
 use super::{cql, decode};
-use crate::model::cell::{Cell, CqlType};
-use crate::model::error::{Obstacle, Result};
-use crate::model::table::{Column, EpochUnit, Source};
-use crate::model::time::{ALL_TIME, TimeRange};
+use crate::answer::error::{Obstacle, Result};
+use crate::table::cell::{Cell, CqlType};
+use crate::table::{Column, EpochUnit, Source};
+use crate::time::{ALL_TIME, TimeRange};
 
 const TOKEN_RANGES: i128 = 16;
 /// A walk of some times may pass over many partitions to fill a page, so each statement gets few.

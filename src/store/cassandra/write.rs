@@ -11,12 +11,12 @@ use super::bind::Bound;
 use super::connect::Cassandra;
 use super::cql;
 use super::failure::{of_execution, with_retries};
-use crate::model::batch::Batch;
-use crate::model::cell::{Cell, Key};
-use crate::model::error::{Error, Result};
-use crate::model::latest::{LatestPoint, LatestTable};
-use crate::model::table::{Column, Source, Table};
+use crate::answer::error::{Error, Result};
 use crate::store::{Nulls, Sink};
+use crate::table::batch::Batch;
+use crate::table::cell::{Cell, Key};
+use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::{Column, Source, Table};
 
 /// Rows of one partition go in one unlogged batch, which is a single mutation.
 const ROWS_PER_BATCH: usize = 500;

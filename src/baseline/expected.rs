@@ -1,0 +1,226 @@
+//! What is normal for each line in each hour, learned from the year before the range.
+
+use std::sync::Arc;
+
+use super::findings::{ExpectedLine, ExpectedQuestion, HourlyValue, UnusualHours};
+use super::hourly::{HourlyLine, Timeline};
+use super::learn::anomalies::{self, Observed};
+use super::learn::hours::{Conditions, Driver, only_grows};
+use super::learn::model::can_explain;
+use super::trainer::Trainer;
+use crate::answer::error::{Error, Result};
+use crate::answer::notes::{Caveat, Note};
+use crate::catalog::PointKind;
+use crate::catalog::series::{POINT, SITE};
+use crate::engine::budget::estimates as memory;
+use crate::engine::line::LineId;
+use crate::engine::request::Request;
+use crate::engine::select::choice::{Choice, Matcher, Qualities, What};
+use crate::engine::select::fields::Wanted;
+use crate::meter::kind::MeterKind;
+use crate::time::{Time, TimeRange};
+
+const MOST_DRIVERS: usize = 8;
+
+pub struct Expected {
+    /// The whole hours that the question's range touches.
+    pub range: TimeRange,
+    pub starts: Vec<i64>,
+    pub lines: Vec<ExpectedLine>,
+}
+
+/// A line that explains others.
+struct DriverLine {
+    id: LineId,
+    driver: Driver,
+    /// Whether it is a field of each chosen series, and so explains only its own.
+    is_of_own_series: bool,
+}
+
+impl DriverLine {
+    /// A line never explains itself, so that `match=*` can take any driver.
+    fn is_for(&self, id: &LineId) -> bool {
+        let is_same_series = self.id.series.key == id.series.key;
+        let is_itself = is_same_series && self.id.field == id.field;
+        !is_itself && (is_same_series || !self.is_of_own_series)
+    }
+}
+
+pub async fn expected(request: &Request, question: &ExpectedQuestion) -> Result<Expected> {
+    if question.drivers.len() > MOST_DRIVERS {
+        let why = format!("give at most {MOST_DRIVERS}");
+        return Err(Error::bad_parameter(
+            "driver",
+            &question.drivers.join(","),
+            why,
+        ));
+    }
+    let timeline = Arc::new(Timeline::new(request, question.range, question.tz)?);
+    let limits = &request.reader.bounds.limits;
+    let hours = timeline.slots.len();
+    let slice = request
+        .slice(&question.choice, Wanted::Numbers, timeline.grid.range)
+        .await?;
+    let line_count = slice.series().len() * slice.fields.len();
+    let make_room_for = async |drivers: usize| {
+        limits.check_learned_hours(hours.saturating_mul(line_count + drivers))?;
+        let bytes = memory::of_baselines(hours, timeline.asked().len(), line_count, drivers);
+        request.memory().reserve(bytes).await
+    };
+    make_room_for(question.drivers.len()).await?;
+    let lines = timeline
+        .read(request, &question.choice, question.value, question.meter)
+        .await?;
+    let mut drivers = Vec::new();
+    for name in &question.drivers {
+        drivers.extend(read_driver(request, question, &timeline, name).await?);
+        make_room_for(drivers.len()).await?;
+    }
+    let drivers = Arc::new(drivers);
+    let mut judged = Vec::new();
+    for line in lines {
+        if question.value == HourlyValue::Mean && is_register(&line) {
+            request
+                .reader
+                .findings
+                .note(Note::of_line(Caveat::MeanOfRegister, &line.id.name));
+        }
+        let (timeline, drivers) = (timeline.clone(), drivers.clone());
+        let work = move |trainer: &Trainer| judge(trainer, line, &timeline, &drivers);
+        let (line, notes) = request.engine.trainer.run(work).await?;
+        notes
+            .into_iter()
+            .for_each(|note| request.reader.findings.note(note));
+        judged.push(line);
+    }
+    Ok(Expected {
+        range: timeline.range_of(timeline.asked()),
+        starts: timeline.asked().map(|hour| timeline.edges[hour]).collect(),
+        lines: judged,
+    })
+}
+
+fn kind_of(id: &LineId) -> Option<PointKind> {
+    id.series.description.as_ref()?.kind
+}
+
+/// Whether it is a meter that counts up: by the catalog or, without one, by its history.
+fn is_register(line: &HourlyLine) -> bool {
+    match kind_of(&line.id) {
+        Some(PointKind::Meter(meter)) => meter != MeterKind::Interval,
+        Some(_) => false,
+        None => only_grows(&line.values[..line.history_end]),
+    }
+}
+
+/// The choice that a driver's name stands for, and whether it is a field of the chosen series.
+fn driver_choice(request: &Request, own: &Choice, name: &str) -> Result<(Choice, bool)> {
+    let mut choice = own.clone();
+    choice.qualities = Qualities::default();
+    if own.what.is_readings() {
+        choice.matchers.retain(|matcher| matcher.label == SITE);
+        choice.matchers.push(Matcher::any_of(POINT, [name]));
+        return Ok((choice, false));
+    }
+    let table = request.reader.tables().holding(&own.what)?;
+    let is_table = matches!(own.what, What::Table(_));
+    let of_other_series = name
+        .rsplit_once(':')
+        .filter(|_| is_table && table.column(name).is_none());
+    let Some((series, field)) = of_other_series else {
+        choice.fields = vec![name.to_owned()];
+        return Ok((choice, true));
+    };
+    let values = series.splitn(table.keys.len(), '/');
+    if values.clone().count() < table.keys.len() {
+        let why = "give a value for each key, as key/key:field";
+        return Err(Error::bad_parameter("driver", name, why));
+    }
+    let keys = table.keys.iter().zip(values);
+    choice.matchers = keys
+        .map(|(key, value)| Matcher::any_of(&key.name, [value]))
+        .collect();
+    choice.fields = vec![field.to_owned()];
+    Ok((choice, false))
+}
+
+/// A driver that the catalog calls a meter counts by its use.
+async fn read_driver(
+    request: &Request,
+    question: &ExpectedQuestion,
+    timeline: &Timeline,
+    name: &str,
+) -> Result<Vec<DriverLine>> {
+    let (choice, is_of_own_series) = driver_choice(request, &question.choice, name)?;
+    let slice = request
+        .slice(&choice, Wanted::Numbers, timeline.grid.range)
+        .await;
+    let slice = slice.map_err(|error| error.about_parameter("driver", name))?;
+    let is_meter = |id: &LineId| matches!(kind_of(id), Some(PointKind::Meter(_)));
+    let value = if slice.line_ids(&choice.what).iter().any(is_meter) {
+        HourlyValue::Increase
+    } else {
+        HourlyValue::Mean
+    };
+    let lines = timeline.read(request, &choice, value, None).await?;
+    let from = timeline.asked().start;
+    let driver_line = move |mut line: HourlyLine| {
+        line.values[line.history_end..from].fill(f64::NAN);
+        DriverLine {
+            driver: Driver::new(&line.values),
+            id: line.id,
+            is_of_own_series,
+        }
+    };
+    let prepare = move |_: &Trainer| Ok(lines.into_iter().map(driver_line).collect());
+    request.engine.trainer.run(prepare).await
+}
+
+fn judge(
+    trainer: &Trainer,
+    line: HourlyLine,
+    timeline: &Timeline,
+    all_drivers: &[DriverLine],
+) -> Result<(ExpectedLine, Vec<Note>)> {
+    let asked = timeline.asked();
+    let mut answer = ExpectedLine {
+        actual: line.values[asked.clone()].to_vec(),
+        id: line.id,
+        predictions: Vec::new(),
+        anomalies: Vec::new(),
+        model: None,
+    };
+    let about_line = |caveat: Caveat| Note::of_line(caveat, &answer.id.name);
+    if answer.id.field.is_circular {
+        let notes = vec![about_line(Caveat::NoBaselineOfHeading)];
+        return Ok((answer, notes));
+    }
+    let history = &line.values[..line.history_end];
+    let (used, unused): (Vec<&DriverLine>, Vec<&DriverLine>) = all_drivers
+        .iter()
+        .filter(|driver| driver.is_for(&answer.id))
+        .partition(|driver| can_explain(&driver.driver, history));
+    let drivers: Vec<&Driver> = used.iter().map(|line| &line.driver).collect();
+    let conditions = Conditions {
+        slots: &timeline.slots,
+        drivers: &drivers,
+    };
+    let Some(baseline) = trainer.baseline(history, conditions)? else {
+        let notes = vec![about_line(Caveat::TooLittleHistory)];
+        return Ok((answer, notes));
+    };
+    let observed = Observed {
+        values: &line.values[..timeline.ended],
+        is_silent: &line.is_silent[..timeline.ended],
+        from: asked.start,
+    };
+    answer.model = Some(baseline.summary);
+    answer.predictions = baseline.predict(conditions, asked.clone());
+    for (hours, kind) in anomalies::find(&observed, &answer.predictions) {
+        let range = timeline.range_of(asked.start + hours.start..asked.start + hours.end);
+        let (from, to) = (Time(range.from), Time(range.to));
+        answer.anomalies.push(UnusualHours { from, to, kind });
+    }
+    let note = |driver: &DriverLine| Note::of_line(Caveat::DriverIsLeftOut, &driver.id.name);
+    Ok((answer, unused.into_iter().map(note).collect()))
+}

@@ -1,0 +1,134 @@
+//! What is normal for a series, and when it was not.
+
+use axum::response::Response;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::expected as engine;
+use super::findings::{ExpectedLine, ExpectedQuestion, ModelSummary, Prediction, UnusualHours};
+use crate::answer::error::Result;
+use crate::http::answer::{Described, Notes, Range};
+use crate::http::call::Call;
+use crate::http::choice::{Subject, choice};
+use crate::http::parameters::{DRIVER, HOURLY_AGG, InRange, METER, OfSite, OfTable, parameter_set};
+
+parameter_set!(OfDeviceField = FIELD_WITH_EXAMPLE);
+parameter_set!(ForExpected = DRIVER, HOURLY_AGG, METER);
+
+#[derive(Serialize, ToSchema)]
+struct Expected {
+    #[serde(flatten)]
+    range: Range,
+    tz: &'static str,
+    /// Each hour's start, in epoch milliseconds.
+    ts: Vec<i64>,
+    series: Vec<ExpectedSeries>,
+    #[serde(flatten)]
+    notes: Notes,
+}
+
+/// Each column is as long as `ts`. With too little history, all but `actual` are null.
+#[derive(Serialize, ToSchema)]
+struct ExpectedSeries {
+    name: String,
+    #[serde(flatten)]
+    described: Described,
+    /// Null for an hour that has no value, or has not ended.
+    actual: Vec<Option<f64>>,
+    expected: Vec<Option<f64>>,
+    /// The band from `low` to `high` is meant to hold 99% of ordinary hours.
+    low: Vec<Option<f64>>,
+    high: Vec<Option<f64>>,
+    anomalies: Vec<UnusualHours>,
+    #[schema(required)]
+    model: Option<ModelSummary>,
+}
+
+impl From<ExpectedLine> for ExpectedSeries {
+    fn from(line: ExpectedLine) -> Self {
+        let column = |part: fn(&Prediction) -> f64| {
+            let hours = 0..line.actual.len();
+            hours
+                .map(|hour| line.predictions.get(hour).map(part))
+                .collect()
+        };
+        Self {
+            described: Described::from(&*line.id.series),
+            expected: column(|hour| hour.expected),
+            low: column(|hour| hour.low),
+            high: column(|hour| hour.high),
+            actual: line
+                .actual
+                .iter()
+                .map(|&value| value.is_finite().then_some(value))
+                .collect(),
+            name: line.id.name,
+            anomalies: line.anomalies,
+            model: line.model,
+        }
+    }
+}
+
+/// What is normal for points, by the hour
+///
+/// It learns from up to a year before `from`, and lists the hours that are high, low, stuck or
+/// silent.
+#[utoipa::path(
+    get,
+    path = "/v1/sites/{site}/expected",
+    tag = "sites",
+    params(OfSite, InRange, ForExpected),
+    responses((status = 200, description = "Columns for each point", body = Expected))
+)]
+pub async fn site_expected(call: Call) -> Result<Response> {
+    expected(call, Subject::Site).await
+}
+
+/// What is normal for a device's fields, by the hour
+#[utoipa::path(
+    get,
+    path = "/v1/devices/{id}/expected",
+    tag = "devices",
+    params(OfDeviceField, InRange, ForExpected),
+    responses((status = 200, description = "Columns for each field", body = Expected))
+)]
+pub async fn device_expected(call: Call) -> Result<Response> {
+    expected(call, Subject::Device).await
+}
+
+/// What is normal for a table's fields, by the hour
+#[utoipa::path(
+    get,
+    path = "/v1/tables/{name}/expected",
+    tag = "tables",
+    params(OfTable, InRange, ForExpected),
+    responses((status = 200, description = "Columns for each series and field", body = Expected))
+)]
+pub async fn table_expected(call: Call) -> Result<Response> {
+    expected(call, Subject::Table).await
+}
+
+async fn expected(call: Call, subject: Subject) -> Result<Response> {
+    let request = call.request()?;
+    let query = &call.query;
+    let mut drivers: Vec<String> = query.all(DRIVER.name).map(str::to_owned).collect();
+    drivers.retain(|name| !name.is_empty());
+    drivers.sort();
+    drivers.dedup();
+    let question = ExpectedQuestion {
+        choice: choice(&call, subject)?,
+        drivers,
+        range: query.range(request.now())?,
+        tz: query.tz()?,
+        value: query.word(HOURLY_AGG)?,
+        meter: query.optional_word(METER)?,
+    };
+    let answer = engine::expected(&request, &question).await?;
+    call.json(&Expected {
+        range: answer.range.into(),
+        tz: question.tz.name(),
+        ts: answer.starts,
+        series: answer.lines.into_iter().map(ExpectedSeries::from).collect(),
+        notes: Notes::of(&request),
+    })
+}

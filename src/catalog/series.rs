@@ -1,0 +1,80 @@
+//! A series: the key that finds its rows, and the name and labels that people know it by.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Description, label_key};
+use crate::table::cell::Key;
+
+/// The labels of the site and device routes. A table's series has a label for each key column.
+pub const SITE: &str = "site";
+pub const POINT: &str = "point";
+pub const DEVICE: &str = "device";
+
+/// The values of a table's key columns. Series sort by the bytes of their text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Vec<Key>", into = "Vec<Key>")]
+pub struct SeriesKey {
+    pub texts: Vec<String>,
+    pub keys: Vec<Key>,
+}
+
+impl From<Vec<Key>> for SeriesKey {
+    fn from(keys: Vec<Key>) -> Self {
+        Self {
+            texts: keys.iter().map(Key::to_string).collect(),
+            keys,
+        }
+    }
+}
+
+impl From<SeriesKey> for Vec<Key> {
+    fn from(series: SeriesKey) -> Self {
+        series.keys
+    }
+}
+
+impl SeriesKey {
+    pub fn new(keys: Vec<Key>) -> Arc<Self> {
+        Arc::new(keys.into())
+    }
+
+    pub fn of_texts<const N: usize>(texts: [&str; N]) -> Arc<Self> {
+        Self::new(texts.map(Key::text).into())
+    }
+}
+
+/// Names and their values, in the order of the series' key.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Labels(pub Vec<(Arc<str>, String)>);
+
+impl Labels {
+    pub fn get(&self, label: &str) -> Option<&str> {
+        let (_, value) = self.0.iter().find(|(name, _)| **name == *label)?;
+        Some(value)
+    }
+}
+
+/// A series as the engine's `select` hands it out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Series {
+    pub key: Arc<SeriesKey>,
+    /// What answers call it. It is distinct among the series of one question.
+    pub name: String,
+    pub labels: Labels,
+    /// `None` if the catalog does not know it.
+    pub description: Option<Arc<Description>>,
+}
+
+impl Series {
+    /// A part of its key, or a label from the catalog.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let from_catalog = || self.description.as_ref()?.label(&label_key(key));
+        self.labels.get(key).or_else(from_catalog)
+    }
+
+    pub fn unit(&self) -> Option<&Arc<str>> {
+        self.description.as_ref()?.unit.as_ref()
+    }
+}

@@ -1,0 +1,212 @@
+//! The bounds on one request. Each refusal names the flag that sets its bound.
+
+use std::time::Duration;
+
+use crate::answer::error::{Code, Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// Series in a request.
+    pub max_series: usize,
+    /// Series in a request that combines, ranks or exports aggregates, or is about the fleet.
+    pub max_report_series: usize,
+    /// Partitions in a request, after rollups are chosen.
+    pub max_partitions: usize,
+    /// Rows read for a JSON answer.
+    pub max_rows_read: usize,
+    /// Rows in a JSON page.
+    pub max_page_rows: usize,
+    /// Columns in a trend.
+    pub max_width: usize,
+    /// Windows times series in an answer.
+    pub max_windows: usize,
+    /// Longest that a reading holds.
+    pub max_hold: Duration,
+    /// Serve no raw row older than this.
+    pub retention: Option<Duration>,
+}
+
+impl Limits {
+    /// For jobs, which read whatever there is.
+    pub const NONE: Self = Self {
+        max_series: usize::MAX,
+        max_report_series: usize::MAX,
+        max_partitions: usize::MAX,
+        max_rows_read: usize::MAX,
+        max_page_rows: usize::MAX,
+        max_width: usize::MAX,
+        max_windows: usize::MAX,
+        max_hold: Duration::from_secs(86_400),
+        retention: None,
+    };
+
+    pub fn check_series(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_series,
+            "series",
+            "--max-series",
+            "Name fewer series",
+        )
+    }
+
+    pub fn check_report_series(&self, count: usize) -> Result<()> {
+        let limit = self.max_report_series.max(self.max_series);
+        check(
+            count,
+            limit,
+            "series",
+            "--max-report-series",
+            "Choose fewer series",
+        )
+    }
+
+    /// Each series and driver of a baseline has a year of hours, however short the range is.
+    pub fn check_learned_hours(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_windows,
+            "hours, with a year of each series' history",
+            "--max-windows",
+            "Choose fewer series or a shorter range",
+        )
+    }
+
+    /// PromQL lists series in order to match their labels, and reads only those that match.
+    pub fn check_listed_series(&self, count: usize) -> Result<()> {
+        let limit = self.max_report_series.saturating_mul(10);
+        check(
+            count,
+            limit,
+            "series listed",
+            "--max-report-series, which is a tenth of it",
+            "Name a site",
+        )
+    }
+
+    /// A percentile holds its readings in memory, so this limit binds a file too.
+    pub fn check_percentile_readings(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_rows_read,
+            "readings for its percentile",
+            "--max-rows-read",
+            "Shorten from and to, choose fewer series, reduce them first with of=mean:1h",
+        )
+    }
+
+    pub fn check_partitions(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_partitions,
+            "partitions",
+            "--max-partitions",
+            "Shorten from and to, or name fewer series",
+        )
+    }
+
+    /// For a search that has so far found nothing.
+    pub fn check_look_back(&self, partitions: usize) -> Result<()> {
+        check(
+            partitions,
+            self.max_partitions,
+            "partitions",
+            "--max-partitions",
+            "Some of its series have long been silent. Shorten within",
+        )
+    }
+
+    pub fn check_rows_read(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_rows_read,
+            "rows read",
+            "--max-rows-read",
+            "Shorten from and to, or name fewer series",
+        )
+    }
+
+    pub fn check_page_rows(&self, limit: usize) -> Result<()> {
+        check(
+            limit,
+            self.max_page_rows,
+            "rows in a page",
+            "--max-page-rows",
+            "Lower limit and follow the cursor, or use format=csv",
+        )
+    }
+
+    pub fn check_width(&self, width: usize) -> Result<()> {
+        check(
+            width,
+            self.max_width,
+            "columns",
+            "--max-width",
+            "Lower width",
+        )
+    }
+
+    pub fn check_windows(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_windows,
+            "windows × series",
+            "--max-windows",
+            "Use a longer step or a shorter range",
+        )
+    }
+}
+
+fn check(count: usize, limit: usize, what: &str, flag: &str, remedy: &str) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    let detail = format!(
+        "This request needs {count} {what} or more, and the limit is {limit}. {remedy}, or raise \
+         {flag}."
+    );
+    Err(Error::new(Code::LimitExceeded, detail))
+}
+
+/// How much may be in progress at once, and for how long.
+#[derive(Clone, Debug)]
+pub struct Capacity {
+    /// Requests in progress; more get 503.
+    pub max_requests: u16,
+    /// Exports in progress; more get 503.
+    pub max_exports: u16,
+    /// Open live streams; more are told to come back.
+    pub max_subscribers: u16,
+    /// Memory for the cache and all work in progress.
+    pub max_memory_mb: u32,
+    /// Deadline for a JSON answer.
+    pub deadline: Duration,
+    /// Drop a client that sends no request, or takes no bytes, for this long.
+    pub stall_timeout: Duration,
+}
+
+/// How old an answer may be.
+#[derive(Clone, Debug)]
+pub struct Freshness {
+    /// Size of the cache; 0 turns all caching and sharing off.
+    pub cache_mb: u32,
+    /// How long a bucket must have been closed to be cached.
+    pub cache_closed_after: Duration,
+    /// How long a cached bucket, rollup partition or device list is served.
+    pub cache_lifetime: Duration,
+    /// How long a site's latest snapshot, the site list and the fleet's positions are shared.
+    pub latest_lifetime: Duration,
+    /// How often a live stream polls its site.
+    pub poll: Duration,
+}
+
+impl Freshness {
+    /// `None` if caching and sharing are turned off.
+    pub fn unless_off(&self, lifetime: Duration) -> Option<Duration> {
+        (self.cache_mb > 0).then_some(lifetime)
+    }
+
+    pub fn cache_bytes(&self) -> usize {
+        self.cache_mb as usize * 1_000_000
+    }
+}

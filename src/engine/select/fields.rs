@@ -1,0 +1,120 @@
+//! The fields of a table that a question's names choose.
+
+use super::choice::{Choice, Qualities, What};
+use crate::answer::error::{Code, Error, Result};
+use crate::table::cell::CqlType;
+use crate::table::{Field, Role, Table};
+
+/// What a question needs of its fields.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Any,
+    Numbers,
+}
+
+/// The chosen fields in the order given, or the usual ones if none is named.
+pub fn choose(table: &Table, choice: &Choice, wanted: Wanted) -> Result<Vec<Field>> {
+    let Qualities { only, except } = &choice.qualities;
+    if let (Some(code), None) = (only.first().or(except.first()), table.role(Role::Quality)) {
+        let why = "this table has no field with the role quality";
+        return Err(Error::bad_parameter("quality", &code.to_string(), why));
+    }
+    let suits = |field: &Field| wanted == Wanted::Any || field.kind.is_numeric();
+    let offered: Vec<Field> = table.all_fields().filter(suits).collect();
+    let mut chosen = Vec::new();
+    if wanted == Wanted::Any || !offered.is_empty() {
+        chosen = named(&offered, &choice.fields)?;
+    }
+    if chosen.is_empty() {
+        chosen = match (wanted, &choice.what) {
+            (Wanted::Any, _) => offered,
+            (Wanted::Numbers, What::Readings | What::ReadingsOfSites) => {
+                Vec::from_iter(table.role(Role::Value).map(|value| table.field(value)))
+            }
+            (Wanted::Numbers, _) => table.numeric_fields().collect(),
+        };
+    }
+    if chosen.is_empty() && wanted == Wanted::Numbers {
+        return Err(Error::new(
+            Code::BadParameter,
+            "This table has no numeric field to chart.",
+        ));
+    }
+    Ok(chosen)
+}
+
+fn named(offered: &[Field], given: &[String]) -> Result<Vec<Field>> {
+    let mut chosen = Vec::new();
+    for list in given.iter().filter(|list| !list.is_empty()) {
+        // A comma separates names only where it is no part of one.
+        let is_one_name = find(offered, list).is_some();
+        for name in list.split(|letter| letter == ',' && !is_one_name) {
+            let field = find(offered, name).ok_or_else(|| refusal(offered, name))?;
+            if !chosen.contains(&field) {
+                chosen.push(field);
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+/// A whole field, or one bit of an integer, as in `io_flags.3`.
+fn find(offered: &[Field], name: &str) -> Option<Field> {
+    let whole = |name: &str| offered.iter().find(|field| field.name == name);
+    if let Some(field) = whole(name) {
+        return Some(field.clone());
+    }
+    let (name, bit) = name.rsplit_once('.')?;
+    let field = whole(name)?;
+    let bit: u32 = bit.parse().ok()?;
+    let has_bit = field.kind.is_integer() && bit < field.kind.integer_bits();
+    has_bit.then(|| Field {
+        name: format!("{name}.{bit}"),
+        column: field.column,
+        kind: CqlType::Tinyint,
+        bit: Some(bit),
+        is_circular: false,
+    })
+}
+
+fn refusal(offered: &[Field], name: &str) -> Error {
+    let names: Vec<&str> = offered.iter().map(|field| field.name.as_str()).collect();
+    let why = format!(
+        "use one of [{}], or one bit of an integer, as NAME.0",
+        names.join(", ")
+    );
+    Error::bad_parameter("field", name, why)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{choice_of, daily_table};
+
+    fn names(given: &[&str]) -> Result<Vec<String>> {
+        let fields = choose(&daily_table("unused"), &choice_of(given), Wanted::Numbers)?;
+        Ok(fields.into_iter().map(|field| field.name).collect())
+    }
+
+    #[test]
+    fn takes_lists_and_bits_in_the_order_given() {
+        assert_eq!(names(&[]).unwrap(), ["value", "flags"]);
+        assert_eq!(
+            names(&["flags.15,value", "value", ""]).unwrap(),
+            ["flags.15", "value"]
+        );
+    }
+
+    #[test]
+    fn refuses_what_the_table_lacks() {
+        for name in ["flags.16", "value.0", "seq", "Value"] {
+            assert!(
+                names(&[name])
+                    .unwrap_err()
+                    .detail
+                    .contains("[value, flags]"),
+                "{name}"
+            );
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A device's day as a row of `device_days`. The roster of devices is stored there too.
+
+use std::sync::Arc;
+
+use super::totals::DayTotals;
+use crate::catalog::series::SeriesKey;
+use crate::table::Table;
+use crate::table::batch::Batch;
+use crate::table::cell::{Cell, CqlType};
+use crate::table::derived::{Format, NamedCells, StoredColumn, double_or_null};
+use crate::tiers::provenance;
+use crate::time::TimeRange;
+use crate::time::period::Period;
+use crate::time::zone::Tz;
+
+/// The version of the rules by which a row is computed. Rows of the first version lack the column.
+pub const RULES_COLUMN: &str = "rules";
+const CURRENT_RULES: i64 = 2;
+const PARKED_LOSS: &str = "parked_fuel_loss_pct";
+
+pub const FORMAT: Format = Format {
+    name: "device_days",
+    keys: &["source", "tz"],
+    bucket: ("bucket", Period::DAY),
+    time: "day_start",
+    clustering: &["device_id"],
+    values: &[
+        ("events", CqlType::Bigint),
+        ("distance_m", CqlType::Double),
+        ("moving_s", CqlType::Double),
+        ("idle_s", CqlType::Double),
+        ("trips", CqlType::Bigint),
+        ("fuel_used_pct", CqlType::Double),
+        ("refuels", CqlType::Bigint),
+        ("refuelled_pct", CqlType::Double),
+        ("max_speed", CqlType::Double),
+        ("dwell_s", CqlType::Double),
+        ("anomalies", CqlType::Bigint),
+        (RULES_COLUMN, CqlType::Int),
+        (provenance::COLUMN, CqlType::Int),
+        (PARKED_LOSS, CqlType::Double),
+    ],
+};
+
+/// The device id of the row that says that every device of its day has been written. It sorts
+/// before every other id.
+pub const DAY_IS_COMPLETE: &str = "";
+/// The roster of devices is stored as a day that starts at the epoch.
+pub const ROSTER_TIME: TimeRange = TimeRange::new(0, 1);
+
+pub fn days_key(events: &Table, tz: Tz) -> Arc<SeriesKey> {
+    SeriesKey::of_texts([&events.source.to_string(), tz.name()])
+}
+
+pub fn roster_key(events: &Table) -> Arc<SeriesKey> {
+    SeriesKey::of_texts([&events.source.to_string(), ""])
+}
+
+pub struct DeviceDay<'a> {
+    pub day_start: i64,
+    pub device: &'a str,
+    pub totals: DayTotals,
+    pub follows_earlier_rules: bool,
+    /// The fingerprint of the settings that made it, if that is known.
+    pub made_with: Option<i64>,
+}
+
+pub fn read<'a>(table: &Table, batch: &'a Batch) -> impl Iterator<Item = DeviceDay<'a>> + use<'a> {
+    let column = |name: &str| StoredColumn::named(table, batch, name);
+    let [device, events, trips, refuels, anomalies] =
+        ["device_id", "events", "trips", "refuels", "anomalies"].map(column);
+    let [distance, moving, idle, dwell] =
+        ["distance_m", "moving_s", "idle_s", "dwell_s"].map(column);
+    let [fuel_used, refuelled, max_speed, parked_loss] =
+        ["fuel_used_pct", "refuelled_pct", "max_speed", PARKED_LOSS].map(column);
+    let [rules, made_with] = [RULES_COLUMN, provenance::COLUMN].map(column);
+    batch
+        .times()
+        .iter()
+        .enumerate()
+        .map(move |(row, &day_start)| {
+            let totals = DayTotals {
+                events: events.integer(row).unwrap_or(0),
+                distance_m: distance.double(row).unwrap_or(0.0),
+                moving_s: moving.double(row).unwrap_or(0.0),
+                idle_s: idle.double(row),
+                trips: trips.integer(row).unwrap_or(0),
+                fuel_used_pct: fuel_used.double(row),
+                parked_fuel_loss_pct: parked_loss.double(row),
+                refuels: refuels.integer(row).unwrap_or(0),
+                refuelled_pct: refuelled.double(row).unwrap_or(0.0),
+                max_speed: max_speed.double(row),
+                dwell_s: dwell.double(row).unwrap_or(0.0),
+                anomalies: anomalies.integer(row).unwrap_or(0),
+            };
+            DeviceDay {
+                day_start,
+                device: device.text(row).unwrap_or(DAY_IS_COMPLETE),
+                totals,
+                follows_earlier_rules: rules.integer(row) < Some(CURRENT_RULES),
+                made_with: made_with.integer(row),
+            }
+        })
+}
+
+pub fn row<'a>(
+    day_start: i64,
+    device: &'a str,
+    totals: &DayTotals,
+    made_with: i64,
+) -> (i64, NamedCells<'a>) {
+    let cells = vec![
+        ("device_id", Cell::Text(device)),
+        ("events", Cell::Int(totals.events)),
+        ("distance_m", Cell::Double(totals.distance_m)),
+        ("moving_s", Cell::Double(totals.moving_s)),
+        ("idle_s", double_or_null(totals.idle_s)),
+        ("trips", Cell::Int(totals.trips)),
+        ("fuel_used_pct", double_or_null(totals.fuel_used_pct)),
+        (PARKED_LOSS, double_or_null(totals.parked_fuel_loss_pct)),
+        ("refuels", Cell::Int(totals.refuels)),
+        ("refuelled_pct", Cell::Double(totals.refuelled_pct)),
+        ("max_speed", double_or_null(totals.max_speed)),
+        ("dwell_s", Cell::Double(totals.dwell_s)),
+        ("anomalies", Cell::Int(totals.anomalies)),
+        (RULES_COLUMN, Cell::Int(CURRENT_RULES)),
+        (provenance::COLUMN, Cell::Int(made_with)),
+    ];
+    (day_start, cells)
+}
+
+/// A row with no totals: an entry of the roster, or the mark of a complete day.
+pub fn name_row(day_start: i64, device: &str, made_with: i64) -> (i64, NamedCells<'_>) {
+    (
+        day_start,
+        vec![
+            ("device_id", Cell::Text(device)),
+            (RULES_COLUMN, Cell::Int(CURRENT_RULES)),
+            (provenance::COLUMN, Cell::Int(made_with)),
+        ],
+    )
+}

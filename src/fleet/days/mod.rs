@@ -1,0 +1,9 @@
+pub mod device_days;
+pub mod parked_fuel;
+pub mod periods;
+pub mod ranking;
+pub mod routes;
+pub mod summarised;
+pub mod summary;
+pub mod tally;
+pub mod totals;

@@ -1,0 +1,133 @@
+//! The days of vehicles that `trendgate rollup` has summarised.
+
+use std::sync::Arc;
+
+use super::device_days::{self, DAY_IS_COMPLETE, DeviceDay};
+use super::totals::DayTotals;
+use crate::answer::error::{Obstacle, Result};
+use crate::answer::notes::Note;
+use crate::engine::read::derived::each_device_day;
+use crate::engine::read::raw;
+use crate::engine::read::reader::Reader;
+use crate::engine::read::slice::Slice;
+use crate::engine::select::selection::Selection;
+use crate::fleet::settings::Fleet;
+use crate::table::batch::Batch;
+use crate::tiers::provenance;
+use crate::time::{ALL_TIME, HOUR, Order, TimeRange};
+
+/// How far a change of a zone's rules can move the start of a day.
+const LARGEST_SHIFT: i64 = 2 * HOUR;
+
+/// A complete day, as the table has it.
+struct StoredDay {
+    stored_start: i64,
+    /// Where it starts by today's zone rules.
+    start: i64,
+    /// If those differ, its rows wait here, since the day may have been summarised anew.
+    held_back: Vec<(String, DayTotals)>,
+}
+
+/// The start of the last complete day that lies wholly in the range.
+pub async fn last_summarised_day(
+    reader: &Arc<Reader>,
+    fleet: &Fleet,
+    range: TimeRange,
+) -> Result<Option<i64>> {
+    let Some(table) = reader.tables().derived(&device_days::FORMAT) else {
+        return Ok(None);
+    };
+    let grid = fleet.days(range);
+    let starts =
+        TimeRange::new(range.from, grid.start_of(range.to) - LARGEST_SHIFT).intersect(ALL_TIME);
+    let key = device_days::days_key(reader.tables().events()?, fleet.tz);
+    let is_mark = |batch: &Batch, row: usize| {
+        let row = batch.slice(row..row + 1);
+        device_days::read(table, &row).any(|day| day.device == DAY_IS_COMPLETE)
+    };
+    match raw::find(
+        reader,
+        Slice::unscoped(table, &key, starts),
+        Order::Desc,
+        is_mark,
+    )
+    .await
+    {
+        Err(error) if error.is(Obstacle::TableIsGone) => Ok(None),
+        mark => Ok(mark?.map(|mark| grid.start_of(mark.times()[0] + LARGEST_SHIFT))),
+    }
+}
+
+/// Visits the selected vehicles' rows of each complete day that the range touches. Returns the
+/// starts of those days, ascending.
+pub async fn each_summarised_day(
+    reader: &Arc<Reader>,
+    selection: &Selection,
+    fleet: &Fleet,
+    range: TimeRange,
+    mut visit: impl FnMut(DeviceDay<'_>),
+) -> Result<Vec<i64>> {
+    let events = reader.tables().events()?;
+    let Some(table) = reader
+        .tables()
+        .derived(&device_days::FORMAT)
+        .filter(|_| !range.is_empty())
+    else {
+        return Ok(Vec::new());
+    };
+    let grid = fleet.days(range);
+    let starts = TimeRange::new(
+        grid.start_of(range.from) - LARGEST_SHIFT,
+        grid.start_of(range.to - 1) + LARGEST_SHIFT,
+    );
+    reader.bounds.check_partitions(table, 1, starts)?;
+    let made_with = provenance::of_fleet(events, fleet);
+    let mut days: Vec<StoredDay> = Vec::new();
+    // One partition holds every device's day, so the selection filters its rows. The mark of a
+    // complete day sorts before that day's devices.
+    let take = |row: DeviceDay<'_>| {
+        if row.device == DAY_IS_COMPLETE {
+            let start = grid.start_of(row.day_start + LARGEST_SHIFT);
+            days.push(StoredDay {
+                stored_start: row.day_start,
+                start,
+                held_back: Vec::new(),
+            });
+        } else if let Some(day) = days
+            .last_mut()
+            .filter(|day| day.stored_start == row.day_start)
+            && selection.device(row.device).is_some()
+        {
+            if day.start != day.stored_start {
+                day.held_back.push((row.device.to_owned(), row.totals));
+                return;
+            }
+            match row.made_with {
+                None if row.follows_earlier_rules => reader.findings.note(Note::EarlierFleetRules),
+                Some(other) if other != made_with => reader.findings.note(Note::OtherFleetSettings),
+                _ => {}
+            }
+            visit(row);
+        }
+    };
+    let key = device_days::days_key(events, fleet.tz);
+    match each_device_day(reader, Slice::unscoped(table, &key, starts), take).await {
+        Err(error) if error.is(Obstacle::TableIsGone) => return Ok(Vec::new()),
+        read => read?,
+    }
+    days.sort_by_key(|day| (day.start, day.start != day.stored_start));
+    days.dedup_by_key(|day| day.start);
+    for day in &days {
+        for (device, totals) in &day.held_back {
+            reader.findings.note(Note::OtherFleetSettings);
+            visit(DeviceDay {
+                day_start: day.start,
+                device,
+                totals: totals.clone(),
+                follows_earlier_rules: false,
+                made_with: None,
+            });
+        }
+    }
+    Ok(days.iter().map(|day| day.start).collect())
+}

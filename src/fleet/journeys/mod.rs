@@ -1,0 +1,9 @@
+pub mod episodes;
+pub mod of_one;
+pub mod questions;
+pub mod read;
+pub mod routes;
+pub mod survey;
+pub mod track;
+pub mod trips;
+pub mod visits;

@@ -1,0 +1,157 @@
+//! One vehicle's events over a range, judged with some context from each side.
+
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+
+use super::survey::Survey;
+use super::visits::VisitContext;
+use crate::answer::error::Result;
+use crate::answer::notes::Note;
+use crate::engine::read::expiry::{Tally, expired_events};
+use crate::engine::read::prefetch::Pace;
+use crate::engine::read::raw;
+use crate::engine::read::reader::Reader;
+use crate::engine::read::slice::Slice;
+use crate::fleet::days::tally::Days;
+use crate::fleet::days::totals::DayTotals;
+use crate::fleet::judge::context::Context;
+use crate::fleet::judge::event::{Event, Roles};
+use crate::fleet::judge::journey::Journey;
+use crate::fleet::settings::Fleet;
+use crate::time::{Order, TimeRange};
+
+const CONTEXT_PAGE_ROWS: usize = 128;
+
+pub struct VehicleRead<'a> {
+    reader: &'a Arc<Reader>,
+    /// It has one device.
+    slice: &'a Slice,
+    fleet: &'a Fleet,
+    follows_visits: bool,
+    notes_expiry: bool,
+}
+
+impl<'a> VehicleRead<'a> {
+    pub fn new(reader: &'a Arc<Reader>, device: &'a Slice, fleet: &'a Fleet) -> Self {
+        Self {
+            reader,
+            slice: device,
+            fleet,
+            follows_visits: false,
+            notes_expiry: true,
+        }
+    }
+
+    /// Also reads on to the ends of the visits that are going on at the ends of the range.
+    pub fn with_whole_visits(self) -> Self {
+        Self {
+            follows_visits: true,
+            ..self
+        }
+    }
+
+    /// For a job, which has no use for a hint.
+    pub fn without_notes(self) -> Self {
+        Self {
+            notes_expiry: false,
+            ..self
+        }
+    }
+
+    /// Gives `add` the judged events of the range, and some on each side of it.
+    pub async fn follow(&self, mut add: impl FnMut(&Event)) -> Result<Survey> {
+        let Self {
+            reader,
+            slice,
+            fleet,
+            ..
+        } = *self;
+        let roles = Roles::of(slice.table())?;
+        reader
+            .bounds
+            .check_partitions(slice.table(), 1, slice.range)?;
+        let mut survey = Survey::new(slice.range);
+        if slice.range.is_empty() {
+            return Ok(survey);
+        }
+        let mut batches = raw::batches(reader, slice.clone(), Order::Asc, Pace::WHOLE);
+        let (before, after, mut next) = futures::try_join!(
+            self.context(roles, Order::Desc),
+            self.context(roles, Order::Asc),
+            batches.try_next()
+        )?;
+        let mut out = |event: &Event| {
+            survey.add(event);
+            add(event);
+        };
+        let mut journey = Journey::new(fleet);
+        journey.add(before.into_iter().rev(), &mut out);
+        let mut tally = Tally::default();
+        while let Some(batch) = next {
+            tally.count(&batch);
+            journey.add(
+                (0..batch.len()).map(|row| roles.event(&batch, row)),
+                &mut out,
+            );
+            next = batches.try_next().await?;
+        }
+        journey.add(after.into_iter(), &mut out);
+        journey.finish(&mut out);
+        if self.notes_expiry
+            && let Some(range) = expired_events(reader, slice, fleet, tally).await
+        {
+            reader.findings.note(Note::RowsExpired(range));
+            survey.has_lost_events = true;
+        }
+        Ok(survey)
+    }
+
+    /// For each of the fleet's days in the range, its part of the range and the device's totals.
+    pub async fn days(&self) -> Result<(Vec<(TimeRange, DayTotals)>, Survey)> {
+        let Self {
+            reader,
+            slice,
+            fleet,
+            ..
+        } = *self;
+        reader
+            .bounds
+            .check_partitions(slice.table(), 1, slice.range)?;
+        let grid = fleet.days(slice.range);
+        reader.bounds.check_grid(grid, 1)?;
+        let mut days = Days::new(fleet, slice.name(), grid);
+        let survey = self.follow(|event| days.add(event)).await?;
+        Ok((days.finish(), survey))
+    }
+
+    /// The events that can change how those of the range are judged, nearest first. They come after
+    /// the range if `side` is `Asc`.
+    async fn context(&self, roles: Roles, side: Order) -> Result<Vec<Event>> {
+        let TimeRange { from, to } = self.slice.range;
+        let reach = Context::reach(self.fleet);
+        let (edge, range) = match side {
+            Order::Asc => (to, TimeRange::new(to, to + reach)),
+            Order::Desc => (from, TimeRange::new(from - reach, from)),
+        };
+        let pace = Pace::Nearest(CONTEXT_PAGE_ROWS);
+        let mut batches = raw::batches(self.reader, self.slice.during(range), side, pace);
+        let mut context = Context::new(edge, side, self.fleet, roles.fuel.is_some());
+        let mut visits = VisitContext::default();
+        let mut events = Vec::new();
+        while let Some(batch) = batches.try_next().await? {
+            for event in side
+                .indices(batch.len())
+                .map(|row| roles.event(&batch, row))
+            {
+                let visits_have_ended = !self.follows_visits || visits.add(&event, self.fleet);
+                let is_enough = context.add(&event) && visits_have_ended;
+                events.push(event);
+                if is_enough {
+                    return Ok(events);
+                }
+            }
+        }
+        Ok(events)
+    }
+}

@@ -1,0 +1,13 @@
+//! A vehicle's events to journeys. `docs/fleet.md` gives the rules in plain words.
+//!
+//! `journey` judges each event, by the rules in `strays`, `motion`, `stops` and `fuel`. The other
+//! operators only add its judgements up.
+
+pub mod context;
+pub mod event;
+mod fuel;
+mod jitter;
+pub mod journey;
+mod motion;
+mod stops;
+mod strays;

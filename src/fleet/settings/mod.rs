@@ -1,0 +1,107 @@
+//! The fleet's settings, zones and rules.
+
+pub mod geofences;
+pub mod section;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use geo::{Area, Intersects, Line, MultiPolygon, Point};
+use rstar::RTree;
+use rstar::primitives::{GeomWithData, Rectangle};
+
+use crate::time::grid::Grid;
+use crate::time::period::Period;
+use crate::time::text::parse_duration;
+use crate::time::zone::Tz;
+use crate::time::{DAY, TimeRange, civil, offset};
+
+#[derive(Clone, Debug)]
+pub struct Fleet {
+    pub tz: Tz,
+    /// Kilometres an hour in one unit of the speed column.
+    pub kmh_per_unit: f64,
+    pub moving_kmh: f64,
+    pub implausible_kmh: f64,
+    pub refuel_pct: f64,
+    /// How long a vehicle must stand to end a trip, in milliseconds.
+    pub stop: i64,
+    pub zones: Arc<Zones>,
+    pub rules: Arc<[Rule]>,
+}
+
+pub fn parse_stop(text: &str) -> Result<i64, String> {
+    Some(parse_duration(text)?)
+        .filter(|stop| (1..=DAY).contains(stop))
+        .ok_or_else(|| "a stop is from 1ms to 24h".to_owned())
+}
+
+impl Fleet {
+    /// Such as `2026-10-27`.
+    pub fn date_of(&self, time: i64) -> String {
+        civil(time + offset(self.tz, time)).date().to_string()
+    }
+
+    pub fn days(&self, range: TimeRange) -> Grid {
+        Grid {
+            range,
+            step: Some(Period::DAY),
+            tz: self.tz,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Zones {
+    pub names: Vec<String>,
+    pub areas: Vec<MultiPolygon>,
+    pub bounds: RTree<GeomWithData<Rectangle<[f64; 2]>, usize>>,
+    pub features: Vec<geojson::Feature>,
+}
+
+impl Zones {
+    /// The name of the smallest zone that holds a position, as a depot is within its town.
+    pub fn smallest_at(&self, position: Point) -> Option<String> {
+        let area = |&zone: &usize| self.areas[zone].unsigned_area();
+        let smallest = self
+            .at(position)
+            .min_by(|a, b| area(a).total_cmp(&area(b)))?;
+        Some(self.names[smallest].clone())
+    }
+
+    /// The indices of the zones that hold a position, borders included.
+    pub fn at(&self, position: Point) -> impl Iterator<Item = usize> {
+        let candidates = self
+            .bounds
+            .locate_all_at_point(position.into())
+            .map(|bounds| bounds.data);
+        candidates.filter(move |&zone| self.areas[zone].intersects(&position))
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: String,
+    /// Empty for every device.
+    pub devices: BTreeSet<String>,
+    pub test: RuleTest,
+}
+
+#[derive(Debug)]
+pub enum RuleTest {
+    /// `limit` is in the speed column's unit.
+    Speed {
+        limit: f64,
+        zone: Option<usize>,
+    },
+    EngineOn {
+        period: TimeRange,
+    },
+    /// The route's segments have their longitudes scaled by `lon_scale`, so that nearest means
+    /// nearest on the ground.
+    OffRoute {
+        metres: f64,
+        route: RTree<Line>,
+        lon_scale: f64,
+    },
+}

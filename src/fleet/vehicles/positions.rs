@@ -1,0 +1,156 @@
+//! The whole fleet: where its vehicles are, and their ranking.
+
+use std::sync::Arc;
+
+use super::names::{LoadedNames, VehicleNames, note_silent_vehicles};
+use crate::answer::error::{Code, Error, Result};
+use crate::answer::notes::{Hint, Note};
+use crate::engine::budget::admission::within_deadline;
+use crate::engine::budget::estimates::LISTING_BYTES;
+use crate::engine::read::newest::newest_rows;
+use crate::engine::request::Request;
+use crate::engine::select::choice::{PositionsQuestion, RankingQuestion, What};
+use crate::engine::select::listings::Listings;
+use crate::engine::select::selection::Selection;
+use crate::fleet::days::device_days::DeviceDay;
+use crate::fleet::days::ranking::Ranking;
+use crate::fleet::days::summarised::each_summarised_day;
+use crate::fleet::days::totals::{LatestFix, Ranked};
+use crate::fleet::judge::event::Roles;
+use crate::table::Field;
+use crate::table::batch::Batch;
+use crate::table::latest::is_stale;
+use crate::table::rows::{Layout, SeriesRows};
+use crate::time::TimeRange;
+
+/// What callers with the same selection share.
+pub struct Positions {
+    events: Vec<SeriesRows>,
+    names: LoadedNames,
+    hint: Hint,
+}
+
+/// The newest valid fix of each selected device that has one, sorted by device, and their columns.
+pub async fn positions(
+    request: &Request,
+    question: &PositionsQuestion,
+) -> Result<(Layout, Vec<LatestFix>)> {
+    let selection = request.select(&What::Events, &question.matchers)?;
+    let identity = Listings::identity(&selection)?.filter(|_| question.at.is_none());
+
+    request.memory().reserve(LISTING_BYTES).await?;
+    let at = question.at.unwrap_or(request.now());
+    let range = TimeRange::new(at - question.within, at + 1);
+    let deadline = request.engine.settings.capacity.deadline;
+    let read = newest_fixes(request.clone(), selection, range);
+    // Callers may take turns at keeping a shared read alive, so it needs a deadline of its own.
+    let read = async move { within_deadline(deadline, read).await? };
+    let found = match identity {
+        Some(devices) => {
+            let key = (devices, question.within);
+            request
+                .engine
+                .positions
+                .get(key, request.reader.is_fresh(), read)
+                .await?
+        }
+        None => Arc::new(read.await?),
+    };
+    let events = &found.events;
+    request.reader.findings.take_over(&found.hint);
+    let has_fix = |id: &str| events.iter().any(|event| event.key.texts[0] == id);
+    note_silent_vehicles(request, &question.matchers, has_fix);
+    let names = VehicleNames::with_loaded(request, found.names.clone());
+    let fixes = events.iter().map(|event| LatestFix {
+        name: names.of(&event.key.texts[0]).name,
+        event: event.clone(),
+        is_stale: is_stale(event.batch.times().first().copied(), question.fresh_since),
+    });
+    let table = request.reader.tables().events()?;
+    let fields: Vec<Field> = table.all_fields().collect();
+    Ok((Layout::of(table, 0, &fields), fixes.collect()))
+}
+
+async fn newest_fixes(
+    request: Request,
+    selection: Selection,
+    range: TimeRange,
+) -> Result<Positions> {
+    let reader = &request.reader;
+    let roles = Roles::of(reader.tables().events()?)?;
+    let devices = request
+        .engine
+        .listings
+        .slice(&selection, reader, range)
+        .await?;
+    if devices.series().is_empty() && selection.chooses_labels() {
+        reader.findings.note(Note::NoVehicleMatches);
+    }
+    let is_fix = |batch: &Batch, row: usize| roles.event(batch, row).position.is_some();
+    let fixes = newest_rows(reader, &devices, is_fix).await?;
+    let events = devices
+        .series()
+        .iter()
+        .zip(fixes)
+        .filter_map(|(device, fix)| {
+            Some(SeriesRows {
+                key: device.key.clone(),
+                shard: 0,
+                batch: fix?,
+            })
+        });
+    Ok(Positions {
+        events: events.collect(),
+        names: VehicleNames::read(&request).await?.into_loaded(),
+        hint: reader.findings.hint(),
+    })
+}
+
+pub struct RankingAnswer {
+    /// The first and last day that it covers.
+    pub days: [String; 2],
+    /// The days between those that are not summarised.
+    pub missing_days: Vec<String>,
+    pub devices: Vec<Ranked>,
+}
+
+/// Ranks the vehicles over the summarised days that the range touches.
+pub async fn ranking(request: &Request, question: &RankingQuestion) -> Result<RankingAnswer> {
+    let selection = request.select(&What::Events, &question.matchers)?;
+    let reader = &request.reader;
+    let fleet = &*request.fleet;
+    request.memory().reserve(2 * LISTING_BYTES).await?;
+    let mut ranking = Ranking::new(question.by);
+    let add = |row: DeviceDay<'_>| ranking.add(row.device, &row.totals);
+    let complete_days = each_summarised_day(reader, &selection, fleet, question.range, add).await?;
+    let (&first, &last) = complete_days
+        .first()
+        .zip(complete_days.last())
+        .ok_or_else(no_summaries)?;
+    if ranking.unranked() > 0 {
+        reader
+            .findings
+            .note(Note::UnrankedForIdling(ranking.unranked()));
+    }
+    let names = VehicleNames::read(request).await?;
+    let all_days = fleet.days(TimeRange::new(first, last)).starts();
+    let missing_days = all_days.filter(|day| complete_days.binary_search(day).is_err());
+    let days = [first, last].map(|day| fleet.date_of(day));
+    // A file has no place for the days that it covers.
+    if reader.options.is_bulk && fleet.days(question.range).starts().count() > complete_days.len() {
+        reader
+            .findings
+            .note(Note::OnlySummarisedDays(complete_days.len(), days.clone()));
+    }
+    Ok(RankingAnswer {
+        days,
+        missing_days: missing_days.map(|day| fleet.date_of(day)).collect(),
+        devices: ranking.finish(|id| names.of(id)),
+    })
+}
+
+pub fn no_summaries() -> Error {
+    let detail = "No day of this range is summarised. A day is, once it is over and `trendgate \
+                  rollup` has run with the config that this service has.";
+    Error::new(Code::NotFound, detail)
+}

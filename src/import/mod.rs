@@ -1,0 +1,4 @@
+pub mod catalog;
+pub mod rows;
+pub mod sheet;
+pub mod words;

@@ -1,0 +1,15 @@
+pub mod cells;
+pub mod columns;
+pub mod lookalikes;
+pub mod names;
+pub mod periods;
+pub mod plan;
+pub mod points;
+pub mod reader;
+pub mod repeated_hour;
+pub mod sheet;
+pub mod splits;
+pub mod survey;
+pub mod times;
+pub mod units;
+pub mod zones;

@@ -1,0 +1,5 @@
+pub mod live;
+pub mod live_route;
+pub mod polls;
+pub mod snapshot;
+pub mod snapshot_route;

@@ -1,0 +1,237 @@
+//! Meter steps to the increase and the rate of each window.
+
+use std::collections::BTreeSet;
+
+use super::kind::{Gaps, LONGEST_STEP, MeterKind};
+use super::rolled;
+use super::steps::{Meter, Step, add_steps};
+use crate::answer::notes::Caveat;
+use crate::readings::feed::Consumer;
+use crate::readings::hour::{Hour, Reading};
+use crate::series::aggregates::question::Reduction;
+use crate::series::windows::statistic::Statistic;
+use crate::series::windows::totals::StepTotals;
+use crate::time::TimeRange;
+use crate::time::schedule::Pieces;
+
+/// The window that steps are being added to. Under a schedule, each piece is one.
+#[derive(Default)]
+struct Window {
+    /// Its part of the range. The window after the last is empty.
+    range: TimeRange,
+    /// The length of the whole window, of which the range may have only a part.
+    length: i64,
+    /// The sum of the steps that end in it.
+    ended: Option<f64>,
+    /// The sum of its shares of the steps that cross it, and the time that they cover.
+    spread: Option<f64>,
+    covered_millis: i64,
+    /// From the first to the last reading of those steps.
+    reach: Option<TimeRange>,
+}
+
+impl Window {
+    fn starting(from: i64, pieces: &Pieces) -> Self {
+        let grid = &pieces.grid;
+        let whole_end = grid
+            .step
+            .map_or(grid.range.to, |step| step.next(from, grid.tz));
+        let whole_start = if from == grid.range.from {
+            grid.start_of(from)
+        } else {
+            from
+        };
+        let window_end = whole_end.min(grid.range.to);
+        let end = if pieces.schedule.is_some() {
+            pieces.end_of(from)
+        } else {
+            window_end
+        };
+        Self {
+            range: TimeRange::new(from, end),
+            length: if end < window_end { end } else { whole_end } - whole_start,
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    fn take_share(&mut self, step: Step) {
+        let Some(amount) = step.amount else { return };
+        let inside = step.range.intersect(self.range).len();
+        let share = match step.range.len() {
+            whole if whole == inside => amount,
+            _ if inside == 0 => return,
+            whole => amount * inside as f64 / whole as f64,
+        };
+        self.spread = add_steps(self.spread, Some(share));
+        self.covered_millis += inside;
+        self.reach = Some(self.reach.unwrap_or(step.range).hull(step.range));
+    }
+}
+
+/// A window is finished only when a later step comes, so these can lag far behind the readings.
+struct Allotment {
+    pieces: Pieces,
+    /// `None` if no increase is asked for.
+    increase: Option<Gaps>,
+    current: Window,
+    finished: Vec<(TimeRange, StepTotals)>,
+    has_step: bool,
+    caveats: BTreeSet<Caveat>,
+    missing: Vec<TimeRange>,
+}
+
+impl Allotment {
+    #[inline]
+    fn add(&mut self, step: Step) {
+        if step.range.to <= self.pieces.grid.range.from {
+            return;
+        }
+        if step.amount.is_none() && step.range.from < self.pieces.grid.range.to {
+            self.caveats.insert(Caveat::GapMakesNoStep);
+        }
+        while !self.current.range.is_empty() && self.current.range.to < step.range.to {
+            if !step.range.is_empty() {
+                self.current.take_share(step);
+            }
+            self.close();
+        }
+        if self.current.range.is_empty() {
+            return;
+        }
+        self.current.take_share(step);
+        self.current.ended = add_steps(self.current.ended, step.amount);
+        if self.increase == Some(Gaps::End)
+            && step.amount.is_some()
+            && step.range.len() > self.current.length
+        {
+            self.caveats.insert(Caveat::StepOutlastsWindow);
+        }
+    }
+
+    fn close(&mut self) {
+        let next = Window::starting(self.current.range.to, &self.pieces);
+        let window = std::mem::replace(&mut self.current, next);
+        let TimeRange { from, to } = window.range;
+        // Where no step reaches an end of the window, an unread reading beyond it might have.
+        let reach = window.reach.unwrap_or(TimeRange::new(to, from));
+        let since = if reach.from <= from {
+            reach.from
+        } else {
+            from - LONGEST_STEP
+        };
+        let until = if reach.to >= to {
+            reach.to
+        } else {
+            to + LONGEST_STEP
+        };
+        let is_read = |until: i64| {
+            let needed = TimeRange::new(since, until + 1);
+            !self.missing.iter().any(|missing| missing.overlaps(needed))
+        };
+        let lacks_spread = !is_read(until);
+        let (increase, lacks_increase) = match self.increase {
+            Some(Gaps::End) => (window.ended, !is_read(to)),
+            Some(Gaps::Spread) | None => (window.spread, lacks_spread),
+        };
+        self.has_step |= increase.is_some() && !lacks_increase;
+        let totals = StepTotals {
+            increase,
+            spread: window.spread,
+            covered_millis: window.covered_millis,
+            lacks_increase,
+            lacks_spread,
+        };
+        self.finished.push((window.range, totals));
+    }
+}
+
+pub struct MeterWindows {
+    meter: Meter,
+    allotment: Allotment,
+    /// Whether the step that crosses the end of the range is needed.
+    spreads: bool,
+}
+
+impl MeterWindows {
+    pub fn new(reduction: &Reduction) -> Self {
+        let pieces = &reduction.pieces;
+        let kind = reduction.rules.meter;
+        let asks = |statistic: Statistic| reduction.statistics.contains(&statistic);
+        let increase =
+            (asks(Statistic::Increase) && kind != MeterKind::Interval).then_some(reduction.gaps);
+        let allotment = Allotment {
+            pieces: pieces.clone(),
+            increase,
+            current: Window::starting(pieces.grid.range.from, pieces),
+            finished: Vec::new(),
+            has_step: false,
+            caveats: BTreeSet::new(),
+            missing: Vec::new(),
+        };
+        Self {
+            meter: Meter::new(kind),
+            allotment,
+            spreads: asks(Statistic::Rate) || increase == Some(Gaps::Spread),
+        }
+    }
+
+    /// What could not be read so far. It must be known before any later reading is added.
+    pub fn set_missing(&mut self, missing: &[TimeRange]) {
+        self.allotment.missing = missing.to_vec();
+    }
+
+    /// Whether readings from this time on could still change a window.
+    pub fn wants_readings_from(&self, time: i64) -> bool {
+        let range = self.allotment.pieces.grid.range;
+        let Some(kept) = self.meter.kept().filter(|_| !range.is_empty()) else {
+            return false;
+        };
+        let is_open = self.meter.doubts_fall_by(range.to) || (self.spreads && kept.time < range.to);
+        is_open && time - kept.time <= LONGEST_STEP
+    }
+
+    pub fn finish(&mut self) {
+        self.meter.finish(&mut |step| self.allotment.add(step));
+        while !self.allotment.current.range.is_empty() {
+            self.allotment.close();
+        }
+    }
+
+    pub fn take_finished(&mut self) -> Vec<(TimeRange, StepTotals)> {
+        std::mem::take(&mut self.allotment.finished)
+    }
+
+    /// Call it after `finish`.
+    pub fn caveats(&self, has_readings: bool) -> BTreeSet<Caveat> {
+        let Allotment {
+            caveats,
+            has_step,
+            missing,
+            ..
+        } = &self.allotment;
+        let mut caveats = caveats.clone();
+        if has_readings && !has_step && missing.is_empty() {
+            caveats.insert(Caveat::NoStep);
+        }
+        caveats
+    }
+}
+
+impl Consumer for MeterWindows {
+    fn add_readings(&mut self, readings: &[Reading]) {
+        for &reading in readings {
+            self.meter
+                .add(reading, &mut |step| self.allotment.add(step));
+        }
+    }
+
+    fn add_hour(&mut self, hour: &Hour) {
+        let is_beyond_need = hour.start >= self.allotment.pieces.grid.range.to
+            && !self.wants_readings_from(hour.start);
+        let is_exact = rolled::replay(&mut self.meter, hour, &mut |step| self.allotment.add(step));
+        if !is_exact && !is_beyond_need {
+            self.allotment.caveats.insert(Caveat::EarlierRollups);
+        }
+    }
+}

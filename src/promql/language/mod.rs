@@ -1,0 +1,16 @@
+pub mod aggregations;
+pub mod binary;
+pub mod calls;
+pub mod evaluate;
+pub mod functions;
+pub mod guard;
+pub mod labels;
+pub mod numbers;
+pub mod range_functions;
+#[cfg(test)]
+mod real_data;
+pub mod selector;
+pub mod source;
+#[cfg(test)]
+mod tests;
+pub mod vector;

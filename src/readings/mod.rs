@@ -1,0 +1,4 @@
+pub mod feed;
+pub mod holds;
+pub mod hour;
+pub mod summary;

@@ -1,0 +1,142 @@
+//! The statistics that depend only on some readings, and how two sets of them join.
+
+use super::hour::{Extremes, Reading, Summary};
+
+/// Below this length per reading, the sum of the directions is rounding noise.
+const CANCELLED: f64 = 1e-9;
+
+/// The heading of summed sines and cosines, in degrees. `None` where the directions cancel.
+pub fn mean_direction((sines, cosines): (f64, f64), weight: f64) -> Option<f64> {
+    if sines.hypot(cosines) <= CANCELLED * weight {
+        return None;
+    }
+    // Rounding keeps a hair west of north from becoming 359.99999999999994 or 360.
+    let degrees = (sines.atan2(cosines).to_degrees() * 1e10).round() / 1e10;
+    // Adding zero turns a negative zero into a plain one.
+    Some((degrees + 0.0).rem_euclid(360.0))
+}
+
+impl Extremes {
+    pub fn of(readings: &[Reading]) -> Option<Self> {
+        let (&first, &last) = readings.first().zip(readings.last())?;
+        let mut min = first;
+        let mut max = first;
+        for &reading in readings {
+            if reading.value < min.value {
+                min = reading;
+            } else if reading.value > max.value {
+                max = reading;
+            }
+        }
+        Some(Self {
+            first,
+            last,
+            min,
+            max,
+        })
+    }
+
+    pub fn extend(&mut self, later: &Self) {
+        self.last = later.last;
+        if later.min.value < self.min.value {
+            self.min = later.min;
+        }
+        if later.max.value > self.max.value {
+            self.max = later.max;
+        }
+    }
+}
+
+impl Summary {
+    pub fn of(readings: &[Reading], is_circular: bool) -> Self {
+        let Some(extremes) = Extremes::of(readings) else {
+            return Self::default();
+        };
+        let values = || readings.iter().map(|reading| reading.value);
+        let sum: f64 = values().sum();
+        let mean = sum / readings.len() as f64;
+        let add = |(sines, cosines): (f64, f64), degrees: f64| {
+            let (sine, cosine) = degrees.to_radians().sin_cos();
+            (sines + sine, cosines + cosine)
+        };
+        Self {
+            count: readings.len() as i64,
+            extremes,
+            sum,
+            m2: values().map(|value| (value - mean).powi(2)).sum(),
+            direction: is_circular.then(|| values().fold((0.0, 0.0), add)),
+        }
+    }
+
+    pub fn extend(&mut self, later: &Self) {
+        if self.count == 0 {
+            *self = *later;
+        } else if later.count > 0 {
+            let own = self.count as f64;
+            let added = later.count as f64;
+            // Chan's formula, which stays exact for a small spread about a large mean.
+            self.m2 += later.m2
+                + (later.sum / added - self.sum / own).powi(2) * own * added / (own + added);
+            self.count = self.count.saturating_add(later.count);
+            self.sum += later.sum;
+            self.extremes.extend(&later.extremes);
+            self.direction = self
+                .direction
+                .zip(later.direction)
+                .map(|(a, b)| (a.0 + b.0, a.1 + b.1));
+        }
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        match self.direction {
+            _ if self.count == 0 => None,
+            None => Some(self.sum / self.count as f64),
+            Some(sums) => mean_direction(sums, self.count as f64),
+        }
+    }
+
+    pub fn stddev(&self) -> Option<f64> {
+        (self.count > 1).then(|| (self.m2 / (self.count - 1) as f64).sqrt())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{readings, seeded, small_values};
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_small_spread_about_a_large_mean_survives_joining(
+            small in readings(small_values()),
+            page_rows in 1..9usize,
+        ) {
+            prop_assume!(small.len() > 1);
+            let mut summary = Summary::default();
+            for page in small.chunks(page_rows) {
+                let mut page = page.to_vec();
+                page.iter_mut().for_each(|reading| reading.value += 1e8);
+                summary.extend(&Summary::of(&page, false));
+            }
+            let count = small.len() as f64;
+            let mean = small.iter().map(|reading| reading.value).sum::<f64>() / count;
+            let squares: f64 = small.iter().map(|reading| (reading.value - mean).powi(2)).sum();
+            prop_assert!((summary.mean().unwrap() - 1e8 - mean).abs() < 1e-6);
+            prop_assert!((summary.stddev().unwrap() - (squares / (count - 1.0)).sqrt()).abs() < 1e-6);
+        }
+    }
+
+    #[test]
+    fn headings_wrap_round_north_and_can_cancel() {
+        let mean = |degrees: [f64; 2]| {
+            Summary::of(&degrees.map(|value| Reading { time: 0, value }), true).mean()
+        };
+        assert_eq!(mean([355.0, 15.0]), Some(5.0));
+        assert_eq!(mean([350.0, 10.0]), Some(0.0));
+        assert_eq!(mean([90.0, 270.0]), None);
+    }
+}

@@ -1,0 +1,117 @@
+//! Refuses a question about aggregates that has no meaning, or that is too large.
+
+use super::question::Cycle;
+use crate::answer::error::{Code, Error, Result};
+use crate::engine::budget::bounds::Bounds;
+use crate::engine::select::choice::{AggregatesQuestion, Fill};
+use crate::time::period::Period;
+use crate::time::schedule::Pieces;
+use crate::time::{self, DAY, SECOND};
+
+/// A report may compute this many times `--max-windows` on the way to its answer.
+pub const WORK_FOR_EACH_WINDOW: usize = 100;
+/// A window with more statistics than this counts as several.
+const STATISTICS_OF_A_WINDOW: usize = 16;
+
+fn refuse_if(has_no_meaning: bool, why: &str) -> Result<()> {
+    if has_no_meaning {
+        Err(Error::new(Code::BadParameter, why))
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether every window of `inner` lies within one of `outer`.
+fn nests(inner: Period, outer: Period) -> bool {
+    match (inner, outer) {
+        (Period::Fixed(inner), Period::Fixed(outer)) => outer % inner == 0,
+        (Period::Fixed(_) | Period::DAY, Period::Days { .. } | Period::Months(_)) => true,
+        (
+            Period::Days { count, origin },
+            Period::Days {
+                count: outer,
+                origin: outer_origin,
+            },
+        ) => outer % count == 0 && (outer_origin - origin) % count == 0,
+        (Period::Months(inner), Period::Months(outer)) => outer % inner == 0,
+        _ => false,
+    }
+}
+
+pub fn check_meaning(question: &AggregatesQuestion, bounds: &Bounds) -> Result<()> {
+    let stages = &question.stages;
+    let step = question.grid.step;
+    refuse_if(
+        question
+            .hold
+            .is_some_and(|hold| hold > time::millis(bounds.limits.max_hold)),
+        &format!(
+            "hold may be at most {}, the service's --max-hold.",
+            humantime::format_duration(bounds.limits.max_hold)
+        ),
+    )?;
+    if let Some((_, inner)) = stages.of {
+        refuse_if(
+            step.is_some_and(|outer| !nests(inner, outer)),
+            "The windows of of= must each lie within one window of step=. Use a shorter step in \
+             of=, or a longer step=.",
+        )?;
+        refuse_if(
+            question
+                .statistics
+                .iter()
+                .any(|statistic| statistic.is_of_a_meter()),
+            "The values of of= are no meter's readings, so they have no increase or rate. Use \
+             of=increase:STEP or of=rate:STEP, with agg=sum, mean or max.",
+        )?;
+    }
+    if let Some(cycle) = stages.fold {
+        let longest = if cycle == Cycle::Week { DAY } else { DAY / 2 };
+        refuse_if(
+            step.is_none_or(|step| step.nominal_millis() > longest),
+            "fold=day needs a step that is shorter than a day, and fold=week one of a day at most.",
+        )?;
+        refuse_if(
+            step.is_some_and(|step| step.nominal_millis() % SECOND != 0),
+            "Slots are whole seconds, so fold= needs a step of whole seconds.",
+        )?;
+        refuse_if(
+            question.fill != Fill::None,
+            "fill= does not go with fold=, since a slot has no window before it.",
+        )?;
+    }
+    refuse_if(
+        stages.rank.is_some() && step.is_some(),
+        "top= and bottom= rank by one value for each series, so they need step=all.",
+    )
+}
+
+/// `lines` are read, `lines_at_once` at a time, and `answer_lines` are left of them.
+pub fn check_size(
+    question: &AggregatesQuestion,
+    lines: usize,
+    lines_at_once: usize,
+    answer_lines: usize,
+    bounds: &Bounds,
+) -> Result<()> {
+    let grid = question.grid;
+    let limits = &bounds.limits;
+    let values = answer_lines.max(1) * question.statistics.len().div_ceil(STATISTICS_OF_A_WINDOW);
+    match question.stages.fold {
+        Some(cycle) => {
+            // Each line that is being read holds all of its slots, whatever is left of it.
+            let slots = cycle.slot_count(grid);
+            limits.check_windows(slots.saturating_mul(values.max(lines_at_once)))?;
+            limits.check_windows(slots.saturating_mul(lines) / WORK_FOR_EACH_WINDOW)?;
+        }
+        None => bounds.check_grid(grid, values)?,
+    }
+    let mut finest = Pieces {
+        grid,
+        schedule: question.stages.schedule.clone(),
+    };
+    finest.grid.step = question.stages.of.map(|(_, step)| step).or(grid.step);
+    let pieces = finest.about_count() - 1;
+    limits.check_windows(pieces)?;
+    limits.check_windows(pieces.saturating_mul(lines) / WORK_FOR_EACH_WINDOW)
+}

@@ -1,0 +1,315 @@
+//! Statistics over windows. This file puts the stages of a report in order.
+
+pub mod census;
+pub mod checks;
+pub mod combine;
+pub mod file;
+pub mod groups;
+pub mod parameters;
+pub mod question;
+pub mod rank;
+pub mod recipe;
+pub mod reducer;
+pub mod routes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use self::census::likely_rows;
+use self::checks as report;
+use self::combine::Combiner;
+use self::groups::{Groups, depends_on_unit};
+use self::question::{Combine, Rank, SeriesRules};
+use self::rank::Ranker;
+use self::recipe::{BLOCK_WINDOWS, Lines, Recipe, note_gauges};
+use crate::answer::error::{Error, Result};
+use crate::answer::notes::{Caveat, Note};
+use crate::catalog::series::Series;
+use crate::engine::budget::estimates as memory;
+use crate::engine::emptiness::note_emptiness;
+use crate::engine::explain::{self, Explanation};
+use crate::engine::line::{Line, LineBlock};
+use crate::engine::plan::{Need, plan_aggregates};
+use crate::engine::read::prefetch::{Pace, SERIES_AT_ONCE, concatenate, read_ahead};
+use crate::engine::read::slice::Slice;
+use crate::engine::request::Request;
+use crate::engine::select::choice::AggregatesQuestion;
+use crate::engine::select::fields::Wanted;
+use crate::table::Field;
+use crate::time;
+
+/// An export holds up to this many windows back, in order to know its hint.
+const WINDOWS_BEFORE_FIRST_BYTE: usize = 250_000;
+
+pub struct StreamedAggregates {
+    pub fields: Vec<Field>,
+    /// The name of the series, if there is exactly one.
+    pub only_series: Option<String>,
+    pub lines: Lines,
+}
+
+/// Every line whole: in the order of series and then field, of group, or of rank.
+pub async fn aggregates(request: &Request, question: &AggregatesQuestion) -> Result<Vec<Line>> {
+    let report = Report::plan(request, question).await?;
+    let mut blocks = report.lines().await?;
+    let mut whole = Vec::new();
+    while let Some(block) = blocks.try_next().await? {
+        block.append_to(&mut whole);
+    }
+    if whole.iter().all(|line| line.windows.is_blank()) {
+        note_emptiness(request, &question.choice, &report.slice).await;
+    }
+    Ok(whole)
+}
+
+/// The same lines, without holding them all.
+///
+/// A file's hint goes out before its first byte, so the first windows are computed before this
+/// returns. That is all of them, unless the file is very long.
+pub async fn stream(
+    request: &Request,
+    question: &AggregatesQuestion,
+) -> Result<StreamedAggregates> {
+    let report = Report::plan(request, question).await?;
+    let mut rest = report.lines().await?.fuse();
+    let mut first_blocks = Vec::new();
+    let mut windows = 0;
+    while (windows < WINDOWS_BEFORE_FIRST_BYTE || question.stages.condenses())
+        && let Some(block) = rest.try_next().await?
+    {
+        windows += block.window_count();
+        first_blocks.push(block);
+    }
+    let is_blank = |block: &LineBlock| block.lines.iter().all(|line| line.windows.is_blank());
+    if !rest.is_done() {
+        request.reader.findings.note(Note::HintIsPartial);
+    } else if first_blocks.iter().all(is_blank) {
+        note_emptiness(request, &question.choice, &report.slice).await;
+    }
+    // A long silence finishes all of its windows at once, and their text would be too much.
+    let in_parts = |block: LineBlock| stream::iter(block.in_parts(BLOCK_WINDOWS).map(Ok));
+    let blocks = stream::iter(first_blocks).map(Ok::<_, Error>).chain(rest);
+    Ok(StreamedAggregates {
+        only_series: report.slice.only_name(),
+        fields: report.slice.fields,
+        lines: blocks.map_ok(in_parts).try_flatten().boxed(),
+    })
+}
+
+pub async fn explain(request: &Request, question: &AggregatesQuestion) -> Result<Explanation> {
+    let report = Report::plan(request, question).await?;
+    let mut whole = Explanation::default();
+    for (slice, recipe) in report.recipes.values() {
+        whole = whole.joined(explain::explain(&request.reader, slice, &recipe.plan).await?);
+    }
+    Ok(whole)
+}
+
+/// A question that has been checked and planned, and has read nothing but its list of series.
+struct Report<'a> {
+    request: &'a Request,
+    question: Arc<AggregatesQuestion>,
+    slice: Slice,
+    /// Each with the series that follow it.
+    recipes: BTreeMap<SeriesRules, (Slice, Arc<Recipe>)>,
+    groups: Option<(Combine, Groups)>,
+}
+
+impl<'a> Report<'a> {
+    async fn plan(request: &'a Request, question: &AggregatesQuestion) -> Result<Self> {
+        let reader = &request.reader;
+        let bounds = &reader.bounds;
+        let stages = &question.stages;
+        report::check_meaning(question, bounds)?;
+        let slice = request
+            .slice(&question.choice, Wanted::Numbers, question.grid.range)
+            .await?;
+        let lines = slice.series().len() * slice.fields.len();
+        if stages.condenses() || reader.options.is_bulk {
+            bounds.limits.check_report_series(lines)?;
+        } else {
+            bounds.limits.check_series(lines)?;
+        }
+        let mut groups = None;
+        let mut answer_lines = lines;
+        if let Some(combination) = &stages.combine {
+            let found = Groups::new(
+                question,
+                combination.by.as_deref(),
+                slice.table(),
+                slice.series(),
+                &slice.fields,
+            )?;
+            answer_lines = found.groups.len();
+            groups = Some((combination.how, found));
+        }
+        let lines_at_once = lines.min(SERIES_AT_ONCE * slice.fields.len());
+        report::check_size(question, lines, lines_at_once, answer_lines, bounds)?;
+        let report = Self {
+            request,
+            question: Arc::new(question.clone()),
+            recipes: recipes(request, question, &slice)?,
+            slice,
+            groups,
+        };
+        report.check_partitions()?;
+        let inputs = report.slice.plan_inputs(reader.tables(), bounds);
+        let of_reads = report
+            .recipes
+            .values()
+            .map(|(_, recipe)| memory::of_tiers(&recipe.plan, inputs, request.page_rows()));
+        let of_answer =
+            memory::of_aggregates(question, inputs, answer_lines, reader.options.is_bulk);
+        let bytes = of_reads.max().unwrap_or(0)
+            + of_answer
+            + report.kept_readings().await? * memory::KEPT_READING_BYTES;
+        request.memory().reserve(bytes).await?;
+        Ok(report)
+    }
+
+    /// The limit binds the recipes together. A large report must also have room to look at the
+    /// partition before its range, lest it be refused only near its end.
+    fn check_partitions(&self) -> Result<()> {
+        let limits = &self.request.reader.bounds.limits;
+        let is_large = self.slice.series().len() > limits.max_series;
+        let of_recipe = |(slice, recipe): &(Slice, Arc<Recipe>)| {
+            let looks_back = is_large && recipe.plan.before != Need::default();
+            recipe.plan.least_partitions() + usize::from(looks_back) * slice.series().len()
+        };
+        limits.check_partitions(self.recipes.values().map(of_recipe).sum())
+    }
+
+    /// About how many readings a percentile holds at once. Far too many are refused here.
+    async fn kept_readings(&self) -> Result<usize> {
+        let Some((_, recipe)) = self
+            .recipes
+            .values()
+            .find(|(_, recipe)| recipe.keeps_readings())
+        else {
+            return Ok(0);
+        };
+        let rows = likely_rows(&self.request.reader, &self.slice).await?;
+        // A near miss is left to the true count.
+        recipe.limits.check_percentile_readings(rows - rows / 10)?;
+        Ok(rows * self.slice.fields.len() * SERIES_AT_ONCE
+            / self.slice.series().len().max(SERIES_AT_ONCE))
+    }
+
+    async fn lines(&self) -> Result<Lines> {
+        let mut lines = self.reduced().await?;
+        if let Some((how, groups)) = &self.groups {
+            lines = whole(self.combined(lines, *how, groups).await?);
+        }
+        if let Some(rank) = self.question.stages.rank {
+            lines = whole(self.ranked(lines, rank).await?);
+        }
+        Ok(lines)
+    }
+
+    /// The windows of each series. The time filter and the fold are part of that.
+    async fn reduced(&self) -> Result<Lines> {
+        let reader = self.request.reader.clone();
+        let mut recipes = BTreeMap::new();
+        for (rules, (slice, recipe)) in &self.recipes {
+            explain::check_cost(&reader, slice, &recipe.plan).await?;
+            recipes.insert(*rules, recipe.clone());
+        }
+        self.note_gauges_read_as_meters();
+        if self.question.cuts_a_total(reader.bounds.now) {
+            reader.findings.note(Note::CutsATotal);
+        }
+        let pace = Pace::for_series(self.slice.series().len());
+        let question = self.question.clone();
+        let longest_hold = time::millis(reader.bounds.limits.max_hold);
+        let start = move |slice: Slice| {
+            let recipe = recipes[&question.rules_for(&slice.series()[0], longest_hold)].clone();
+            read_ahead(recipe.reduce(reader.clone(), slice, pace), pace)
+        };
+        Ok(concatenate(
+            stream::iter(self.slice.each_series()).map(start),
+            |_| SERIES_AT_ONCE,
+        ))
+    }
+
+    fn note_gauges_read_as_meters(&self) {
+        let statistics = self.question.first_statistics();
+        if self.question.meter.is_some()
+            || !statistics.iter().any(|statistic| statistic.is_of_a_meter())
+        {
+            return;
+        }
+        note_gauges(&self.request.reader, &self.slice);
+    }
+
+    async fn combined(&self, mut lines: Lines, how: Combine, groups: &Groups) -> Result<Vec<Line>> {
+        let mut combiner = Combiner::new(self.question.clone(), how, groups.groups.clone());
+        while let Some(block) = lines.try_next().await? {
+            for line in &block.lines {
+                combiner.add(groups.of(&line.id), line);
+            }
+        }
+        for note in groups.notes.iter().cloned().chain(combiner.notes()) {
+            self.request.reader.findings.note(note);
+        }
+        Ok(combiner.finish().collect())
+    }
+
+    async fn ranked(&self, mut lines: Lines, rank: Rank) -> Result<Vec<Line>> {
+        let findings = &self.request.reader.findings;
+        let mut ranker = Ranker::new(rank);
+        let mut units = BTreeSet::new();
+        while let Some(block) = lines.try_next().await? {
+            for line in block.lines {
+                units.extend(line.id.series.unit().cloned());
+                if let Some(unranked) = ranker.add(line) {
+                    findings.note(Note::of_line(Caveat::Unranked, &unranked.id.name));
+                }
+            }
+        }
+        if units.len() > 1 && depends_on_unit(&self.question) {
+            findings.note(Note::RanksMixedUnits);
+        }
+        Ok(ranker.finish())
+    }
+}
+
+fn whole(lines: Vec<Line>) -> Lines {
+    stream::iter(lines)
+        .map(|line| Ok(LineBlock { lines: vec![line] }))
+        .boxed()
+}
+
+/// A plan for each meter rule and hold that the series have.
+fn recipes(
+    request: &Request,
+    question: &AggregatesQuestion,
+    slice: &Slice,
+) -> Result<BTreeMap<SeriesRules, (Slice, Arc<Recipe>)>> {
+    let reader = &request.reader;
+    let longest_hold = time::millis(reader.bounds.limits.max_hold);
+    let rules_of = |series: &Series| question.rules_for(series, longest_hold);
+    let all_rules: BTreeSet<SeriesRules> = slice
+        .series()
+        .iter()
+        .map(|series| rules_of(series))
+        .collect();
+    let mut recipes = BTreeMap::new();
+    for rules in all_rules {
+        let own = slice.only(|series| rules_of(series) == rules);
+        let reductions = question.reductions(rules);
+        let recipe = Recipe {
+            what: question.choice.what.clone(),
+            plan: plan_aggregates(
+                question,
+                &reductions.0,
+                own.plan_inputs(reader.tables(), &reader.bounds),
+            )?,
+            reductions,
+            limits: request.engine.settings.limits.clone(),
+        };
+        recipes.insert(rules, (own, Arc::new(recipe)));
+    }
+    Ok(recipes)
+}

@@ -1,0 +1,5 @@
+pub mod aggregates;
+pub mod listings;
+pub mod rows;
+pub mod trend;
+pub mod windows;

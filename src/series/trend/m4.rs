@@ -1,0 +1,155 @@
+//! A line for a chart: the first, last, lowest and highest reading of each column.
+
+use crate::readings::feed::{Consumer, take_before};
+use crate::readings::hour::{Extremes, Hour, Reading};
+use crate::time::{TimeRange, floor_to};
+
+pub struct M4 {
+    step: i64,
+    columns: Vec<(TimeRange, Extremes)>,
+}
+
+impl M4 {
+    pub fn new(step: i64) -> Self {
+        Self {
+            step,
+            columns: Vec::new(),
+        }
+    }
+
+    fn column_at(&self, time: i64) -> TimeRange {
+        let start = floor_to(time, self.step);
+        TimeRange::new(start, start + self.step)
+    }
+
+    fn add(&mut self, extremes: Extremes) {
+        match self.columns.last_mut() {
+            Some((range, column)) if range.contains(extremes.first.time) => {
+                column.extend(&extremes)
+            }
+            _ => self
+                .columns
+                .push((self.column_at(extremes.first.time), extremes)),
+        }
+    }
+
+    /// The points, ascending, with NaN where the line breaks: at a pause longer than `gap`, and at
+    /// what is `missing`, whose columns are left out. `edges` are the readings before and after the
+    /// range.
+    pub fn finish(
+        self,
+        gap: Option<i64>,
+        edges: [Option<Reading>; 2],
+        missing: &[TimeRange],
+    ) -> Vec<Reading> {
+        let is_missing = |range: TimeRange| missing.iter().any(|missing| missing.overlaps(range));
+        let [before, after] = edges.map(|edge| Extremes::of(edge.as_slice()));
+        let whole = self
+            .columns
+            .iter()
+            .filter(|(range, _)| !is_missing(*range))
+            .map(|(_, column)| *column);
+        let mut points: Vec<Reading> = Vec::with_capacity(self.columns.len() * 4);
+        for column in before.into_iter().chain(whole).chain(after) {
+            if let Some(last) = points.last() {
+                let pause = TimeRange::new(last.time + 1, column.first.time);
+                if !pause.is_empty()
+                    && (gap.is_some_and(|gap| pause.len() >= gap) || is_missing(pause))
+                {
+                    points.push(Reading {
+                        time: pause.from,
+                        value: f64::NAN,
+                    });
+                }
+            }
+            let mut readings = column.readings();
+            readings.sort_by_key(|reading| reading.time);
+            points.extend(
+                (0..4)
+                    .filter(|&index| !readings[..index].contains(&readings[index]))
+                    .map(|index| readings[index]),
+            );
+        }
+        points
+    }
+}
+
+impl Consumer for M4 {
+    fn add_readings(&mut self, mut readings: &[Reading]) {
+        while let Some(end) = readings.first().map(|first| self.column_at(first.time).to) {
+            Extremes::of(take_before(&mut readings, end))
+                .into_iter()
+                .for_each(|extremes| self.add(extremes));
+        }
+    }
+
+    fn add_hour(&mut self, hour: &Hour) {
+        self.add(hour.summary.extremes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{readings, seeded, small_values};
+    use crate::time::HOUR;
+
+    /// Keeps each reading that is its column's first, last, first lowest or first highest.
+    fn naive(readings: &[Reading], step: i64) -> Vec<Reading> {
+        let mut kept = Vec::new();
+        for column in readings.chunk_by(|a, b| a.time / step == b.time / step) {
+            let lowest = column
+                .iter()
+                .position(|a| column.iter().all(|b| a.value <= b.value));
+            let highest = column
+                .iter()
+                .position(|a| column.iter().all(|b| a.value >= b.value));
+            let chosen = [Some(0), lowest, highest, Some(column.len() - 1)];
+            kept.extend(
+                (0..column.len())
+                    .filter(|&row| chosen.contains(&Some(row)))
+                    .map(|row| column[row]),
+            );
+        }
+        kept
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn keeps_each_columns_extremes_however_the_pages_fall(
+            readings in readings(small_values()),
+            hours in 1..5i64,
+            page_rows in 1..9usize,
+        ) {
+            let mut line = M4::new(hours * HOUR);
+            readings.chunks(page_rows).for_each(|page| line.add_readings(page));
+            prop_assert_eq!(line.finish(None, [None, None], &[]), naive(&readings, hours * HOUR));
+        }
+    }
+
+    #[test]
+    fn breaks_at_a_long_pause_and_at_what_is_missing() {
+        let mut line = M4::new(10);
+        line.add_readings(&[0, 10, 50, 60, 70].map(|time| Reading { time, value: 1.0 }));
+        let points = line.finish(Some(30), [None, None], &[TimeRange::new(62, 63)]);
+        let breaks: Vec<(i64, bool)> = points
+            .iter()
+            .map(|point| (point.time, point.value.is_nan()))
+            .collect();
+        assert_eq!(
+            breaks,
+            [
+                (0, false),
+                (10, false),
+                (11, true),
+                (50, false),
+                (51, true),
+                (70, false)
+            ]
+        );
+    }
+}

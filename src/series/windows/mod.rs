@@ -1,0 +1,11 @@
+pub mod fold;
+pub mod line;
+pub mod runs;
+pub mod second_reduction;
+pub mod silence;
+pub mod statistic;
+#[cfg(test)]
+mod tests;
+pub mod time_filter;
+pub mod totals;
+pub mod values;

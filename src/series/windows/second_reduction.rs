@@ -1,0 +1,52 @@
+//! Takes the values of `of=` as readings.
+
+use super::line::Windows;
+use super::statistic::Statistic;
+use crate::engine::line::WindowValues;
+use crate::meter::carry::Carry;
+use crate::readings::hour::Reading;
+use crate::series::aggregates::question::Reduction;
+use crate::table::Field;
+use crate::table::cell::CqlType;
+use crate::time::schedule::Pieces;
+
+pub struct SecondReduction {
+    /// Those of the first reduction.
+    pieces: Pieces,
+    pub windows: Windows,
+}
+
+impl SecondReduction {
+    pub fn new(first: &Reduction, second: &Reduction, field: &Field, now: i64) -> Self {
+        use Statistic::{First, Last, Max, Mean, Min, TimeMean};
+        let is_heading =
+            |statistic: &Statistic| matches!(statistic, Mean | TimeMean | First | Last | Min | Max);
+        let values = Field {
+            kind: CqlType::Double,
+            is_circular: field.is_circular && first.statistics.iter().all(is_heading),
+            ..field.clone()
+        };
+        Self {
+            pieces: first.pieces.clone(),
+            windows: Windows::new(second, &values, now, &Carry::default()),
+        }
+    }
+
+    /// A value is a reading at the first instant of its window that counts, and it holds until
+    /// that window ends. A null is no reading.
+    pub fn add(&mut self, finished: &WindowValues) {
+        let grid = self.pieces.grid;
+        for (&start, &value) in finished.starts.iter().zip(&finished.columns[0].values) {
+            let start = start.max(grid.range.from);
+            let end = grid.end_of(start);
+            let time = if self.pieces.counts(start) {
+                start
+            } else {
+                self.pieces.end_of(start)
+            };
+            if value.is_finite() && time < end {
+                self.windows.add_reading_until(Reading { time, value }, end);
+            }
+        }
+    }
+}

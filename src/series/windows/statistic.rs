@@ -1,0 +1,196 @@
+//! The statistics that `agg=` offers. `ops/statistics.rs` computes them.
+
+use std::str::FromStr;
+
+use crate::meter::kind::MeterKind;
+use crate::table::cell::CqlType;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    Count,
+    Sum,
+    Mean,
+    Min,
+    Max,
+    First,
+    Last,
+    Stddev,
+    TimeMean,
+    Increase,
+    Rate,
+    /// From 0 to 100.
+    Percentile(f64),
+    Coverage,
+    Hours(Threshold),
+    DegreeDays(Threshold),
+    Starts,
+    LongestFlatHours,
+}
+
+/// The statistics that take no number. The parser and the OpenAPI document both read this.
+pub const NAMED: [(&str, Statistic); 15] = [
+    ("count", Statistic::Count),
+    ("sum", Statistic::Sum),
+    ("mean", Statistic::Mean),
+    ("min", Statistic::Min),
+    ("max", Statistic::Max),
+    ("first", Statistic::First),
+    ("last", Statistic::Last),
+    ("stddev", Statistic::Stddev),
+    ("time_mean", Statistic::TimeMean),
+    ("increase", Statistic::Increase),
+    ("rate", Statistic::Rate),
+    ("median", Statistic::Percentile(50.0)),
+    ("coverage", Statistic::Coverage),
+    ("starts", Statistic::Starts),
+    ("longest_flat_h", Statistic::LongestFlatHours),
+];
+
+/// Interpolates linearly between the two nearest of some sorted values.
+pub fn percentile(sorted: &[f64], percent: f64) -> Option<f64> {
+    let place = sorted.len().checked_sub(1)? as f64 * percent / 100.0;
+    let below = *sorted.get(place.floor() as usize)?;
+    let above = sorted.get(place.ceil() as usize).unwrap_or(&below);
+    Some(below + (above - below) * place.fract())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Threshold {
+    Above(f64),
+    Below(f64),
+}
+
+impl Threshold {
+    /// How far a value is beyond it, which is negative on its near side.
+    ///
+    /// A `float` column stores 21.1 as 21.10000038, which is still not above 21.1.
+    #[inline]
+    pub fn excess(self, value: f64) -> f64 {
+        let (Self::Above(limit) | Self::Below(limit)) = self;
+        let as_float = f64::from(limit as f32);
+        let is_the_limit = (limit.min(as_float)..=limit.max(as_float)).contains(&value);
+        match self {
+            _ if is_the_limit && limit.fract() != 0.0 => 0.0,
+            Self::Above(_) => value - limit,
+            Self::Below(_) => limit - value,
+        }
+    }
+}
+
+/// What a statistic is computed from. The plan reads whatever that takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    /// The window's `Summary`, which rollups hold.
+    Summary,
+    /// How long each reading holds, for which the reading before the range counts.
+    Holds,
+    /// The same, for the readings beyond a threshold.
+    HoldsBeyond(Threshold),
+    /// Which readings follow a zero.
+    Switches,
+    /// Which readings equal the one before.
+    FlatRuns,
+    EveryReading,
+    /// The steps of a meter, which reach beyond the range on both sides.
+    Steps,
+}
+
+impl Basis {
+    /// A window with no reading has had no start only if an earlier reading holds in it.
+    pub fn needs_holds(self) -> bool {
+        matches!(self, Self::Holds | Self::HoldsBeyond(_) | Self::Switches)
+    }
+}
+
+impl FromStr for Statistic {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(&(_, named)) = NAMED.iter().find(|(name, _)| *name == text) {
+            return Ok(named);
+        }
+        let number = |digits: &str| {
+            digits
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+        };
+        let percentile = || {
+            let percent = number(text.strip_prefix('p')?)?;
+            (0.0..=100.0)
+                .contains(&percent)
+                .then_some(Self::Percentile(percent))
+        };
+        let with_threshold = || {
+            let (name, limit) = text.split_once(':')?;
+            let limit = number(limit.trim())?;
+            Some(match name {
+                "hours_above" => Self::Hours(Threshold::Above(limit)),
+                "hours_below" => Self::Hours(Threshold::Below(limit)),
+                "degree_days_above" => Self::DegreeDays(Threshold::Above(limit)),
+                "degree_days_below" => Self::DegreeDays(Threshold::Below(limit)),
+                _ => return None,
+            })
+        };
+        percentile().or_else(with_threshold).ok_or_else(|| {
+            let names = NAMED.map(|(name, _)| name).join(", ");
+            format!(
+                "use one of {names}; a percentile from p0 to p100; or hours_above:X, \
+                 hours_below:X, degree_days_above:X or degree_days_below:X with a number for X"
+            )
+        })
+    }
+}
+
+impl Statistic {
+    /// Whether a part of a window has only a part of its value.
+    pub fn grows_with_time(self) -> bool {
+        match self {
+            Self::Count | Self::Sum | Self::Increase | Self::Starts => true,
+            Self::Hours(_) | Self::DegreeDays(_) => true,
+            Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
+            Self::Min | Self::Max | Self::First | Self::Last => false,
+            Self::Rate | Self::Coverage | Self::LongestFlatHours => false,
+        }
+    }
+
+    pub fn basis(self, meter: MeterKind) -> Basis {
+        match self {
+            Self::Count | Self::Sum | Self::Mean | Self::Stddev => Basis::Summary,
+            Self::Min | Self::Max | Self::First | Self::Last => Basis::Summary,
+            Self::TimeMean | Self::Coverage => Basis::Holds,
+            Self::Hours(threshold) | Self::DegreeDays(threshold) => Basis::HoldsBeyond(threshold),
+            Self::Starts => Basis::Switches,
+            Self::LongestFlatHours => Basis::FlatRuns,
+            Self::Percentile(_) => Basis::EveryReading,
+            Self::Increase if meter == MeterKind::Interval => Basis::Summary,
+            Self::Increase | Self::Rate => Basis::Steps,
+        }
+    }
+
+    pub fn is_of_a_meter(self) -> bool {
+        matches!(self, Self::Increase | Self::Rate)
+    }
+
+    /// Whether it means the same whatever the unit of the readings.
+    pub fn is_unitless(self) -> bool {
+        match self {
+            Self::Count | Self::Coverage | Self::Starts | Self::LongestFlatHours => true,
+            Self::Sum | Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
+            Self::Min | Self::Max | Self::First | Self::Last => false,
+            Self::Increase | Self::Rate | Self::Hours(_) | Self::DegreeDays(_) => false,
+        }
+    }
+
+    /// The type of its values, for readings of the given type.
+    pub fn kind(self, readings: CqlType) -> CqlType {
+        match self {
+            Self::Count | Self::Starts => CqlType::Bigint,
+            // These are among the readings, so they print as those do.
+            Self::Min | Self::Max | Self::First | Self::Last if readings == CqlType::Float => {
+                readings
+            }
+            _ => CqlType::Double,
+        }
+    }
+}

@@ -1,0 +1,163 @@
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::line::*;
+use super::statistic::{Basis, NAMED, Statistic};
+use crate::answer::notes::Caveat;
+use crate::engine::line::WindowValues;
+use crate::engine::select::choice::Fill;
+use crate::meter::carry::Carry;
+use crate::meter::kind::{Gaps, MeterKind};
+use crate::readings::feed::Consumer;
+use crate::readings::hour::{Hour, Reading};
+use crate::series::aggregates::question::{Reduction, SeriesRules};
+use crate::table::Field;
+use crate::testing::{OCTOBER, daily_table, readings, seeded, small_values};
+use crate::tiers::rolling::Hours;
+use crate::time::grid::Grid;
+use crate::time::period::Period;
+use crate::time::schedule::Pieces;
+use crate::time::zone::Tz;
+use crate::time::{DAY, HOUR, MINUTE, TimeRange};
+
+const KINDS: &[MeterKind] = &[MeterKind::Cumulative, MeterKind::Resetting, MeterKind::Net];
+
+fn is_always_rolled_up(statistic: &Statistic) -> bool {
+    matches!(
+        statistic.basis(MeterKind::Net),
+        Basis::Summary | Basis::Holds | Basis::Steps
+    )
+}
+
+/// Every such statistic, over hourly windows that hold all of a test's readings.
+fn windows(meter: MeterKind, gaps: Gaps, is_circular: bool, days: i64) -> Windows {
+    let range = TimeRange::new(OCTOBER, OCTOBER + days * DAY);
+    let reduction = Reduction {
+        pieces: Pieces {
+            grid: Grid {
+                range,
+                step: Some(Period::Fixed(HOUR)),
+                tz: Tz::UTC,
+            },
+            schedule: None,
+        },
+        statistics: NAMED
+            .map(|(_, statistic)| statistic)
+            .into_iter()
+            .filter(is_always_rolled_up)
+            .collect(),
+        rules: SeriesRules {
+            meter,
+            hold: 3 * HOUR,
+        },
+        gaps,
+        fill: Fill::None,
+        fold: None,
+        is_member: false,
+    };
+    let field = Field {
+        is_circular,
+        ..daily_table("unused").field(1)
+    };
+    Windows::new(&reduction, &field, range.to, &Carry::default())
+}
+
+fn finished(mut windows: Windows) -> (WindowValues, BTreeSet<Caveat>) {
+    let caveats = windows.finish();
+    let count = windows.finished_count();
+    (windows.take_finished(count), caveats)
+}
+
+fn hours_of(readings: &[Reading], is_circular: bool) -> Vec<Hour> {
+    let mut hours = Hours::new(is_circular);
+    hours.add_readings(readings);
+    hours.finish()
+}
+
+/// The first statistic and window on which two answers differ.
+fn difference(a: &WindowValues, b: &WindowValues) -> Option<(Statistic, usize)> {
+    assert_eq!(a.starts, b.starts);
+    a.columns.iter().zip(&b.columns).find_map(|(a, b)| {
+        let differs = |(a, b): (&f64, &f64)| (a - b).abs() > 1e-6 || a.is_nan() != b.is_nan();
+        Some((
+            a.statistic,
+            a.values.iter().zip(&b.values).position(differs)?,
+        ))
+    })
+}
+
+/// Up to a dozen readings an hour. They mostly rise, and often fall, read zero or go negative.
+fn erratic_meter() -> impl Strategy<Value = Vec<Reading>> {
+    let change = prop_oneof![6 => Just(None), 3 => (-2..30).prop_map(Some), 2 => Just(Some(0))];
+    let minutes = prop_oneof![8 => Just(5), 3 => 1..30i64, 1 => 30..100i64];
+    prop::collection::vec((minutes, change, 0..4), 0..60).prop_map(|steps| {
+        let mut reading = Reading {
+            time: OCTOBER,
+            value: 20.0,
+        };
+        let next = |(minutes, jump, rise): (i64, Option<i32>, i32)| {
+            reading.time += minutes * MINUTE;
+            reading.value = jump.map_or(reading.value + f64::from(rise), f64::from);
+            reading
+        };
+        steps.into_iter().map(next).collect()
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2_000, ..seeded() })]
+
+    #[test]
+    fn rolled_up_hours_give_what_their_readings_give(
+        readings in erratic_meter(),
+        kind in select(KINDS),
+        gaps in select(&[Gaps::End, Gaps::Spread][..]),
+        is_circular in any::<bool>(),
+    ) {
+        let mut from_readings = windows(kind, gaps, is_circular, 2);
+        from_readings.add_readings(&readings);
+        let mut from_hours = windows(kind, gaps, is_circular, 2);
+        hours_of(&readings, is_circular).iter().for_each(|hour| from_hours.add_hour(hour));
+        let (raw, raw_caveats) = finished(from_readings);
+        let (rolled, rolled_caveats) = finished(from_hours);
+        prop_assert_eq!(difference(&raw, &rolled), None);
+        prop_assert_eq!(raw_caveats, rolled_caveats);
+    }
+
+    #[test]
+    fn hours_of_the_first_format_are_right_or_say_that_they_may_not_be(
+        readings in erratic_meter(),
+        kind in select(KINDS),
+        is_circular in any::<bool>(),
+    ) {
+        let mut from_readings = windows(kind, Gaps::End, is_circular, 2);
+        from_readings.add_readings(&readings);
+        let mut from_hours = windows(kind, Gaps::End, is_circular, 2);
+        for hour in hours_of(&readings, is_circular) {
+            from_hours.add_hour(&Hour { trace: None, direction_area: None, ..hour });
+        }
+        let (rolled, caveats) = finished(from_hours);
+        if !caveats.contains(&Caveat::EarlierRollups) {
+            prop_assert_eq!(difference(&finished(from_readings).0, &rolled), None);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn each_window_counts_its_own_readings(readings in readings(small_values())) {
+        let mut windows = windows(MeterKind::Cumulative, Gaps::End, false, 12);
+        readings.chunks(3).for_each(|page| windows.add_readings(page));
+        let (values, _) = finished(windows);
+        prop_assert_eq!(values.starts.len(), 12 * 24);
+        for (&start, &count) in values.starts.iter().zip(&values.columns[0].values) {
+            let window = start..start + HOUR;
+            let inside = readings.iter().filter(|reading| window.contains(&reading.time));
+            prop_assert_eq!(count, inside.count() as f64);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! What a window's readings and steps add up to, and each statistic's value from that.
+
+use super::runs::Runs;
+use super::statistic::{Statistic, Threshold, percentile};
+use crate::meter::steps::add_steps;
+use crate::readings::holds::{Beyond, Held};
+use crate::readings::hour::Summary;
+use crate::time::{DAY, HOUR};
+
+/// Totals that can be joined. The default is those of no time at all.
+pub trait Poolable: Default {
+    fn extend(&mut self, later: Self);
+}
+
+#[derive(Clone, Default)]
+pub struct ReadingTotals {
+    pub summary: Summary,
+    pub held: Held,
+    pub runs: Runs,
+    /// Only for a percentile, which needs them sorted.
+    pub values: Vec<f64>,
+    /// How much of its time has passed.
+    pub elapsed_millis: i64,
+    /// Whether a read failed on which its readings, or its holds, depend.
+    pub lacks_readings: bool,
+    pub lacks_holds: bool,
+}
+
+impl Poolable for ReadingTotals {
+    fn extend(&mut self, mut later: Self) {
+        self.summary.extend(&later.summary);
+        self.held.extend(&later.held);
+        self.runs.extend(&later.runs);
+        self.values.append(&mut later.values);
+        self.elapsed_millis += later.elapsed_millis;
+        self.lacks_readings |= later.lacks_readings;
+        self.lacks_holds |= later.lacks_holds;
+    }
+}
+
+/// They are known later than the window's readings.
+#[derive(Clone, Copy, Default)]
+pub struct StepTotals {
+    pub increase: Option<f64>,
+    /// The window's shares of the steps that cross it, and the time that those cover.
+    pub spread: Option<f64>,
+    pub covered_millis: i64,
+    /// Whether a read failed on which each depends.
+    pub lacks_increase: bool,
+    pub lacks_spread: bool,
+}
+
+impl Poolable for StepTotals {
+    fn extend(&mut self, later: Self) {
+        self.increase = add_steps(self.increase, later.increase);
+        self.spread = add_steps(self.spread, later.spread);
+        self.covered_millis += later.covered_millis;
+        self.lacks_increase |= later.lacks_increase;
+        self.lacks_spread |= later.lacks_spread;
+    }
+}
+
+fn hours(millis: i64) -> f64 {
+    millis as f64 / HOUR as f64
+}
+
+/// `shown` is the readings that the window shows: its own or, if it is filled, an earlier one's.
+pub fn of_readings(
+    statistic: Statistic,
+    totals: &ReadingTotals,
+    shown: Option<&Summary>,
+) -> Option<f64> {
+    let read = Some(totals).filter(|totals| !totals.lacks_readings);
+    let filled = read.filter(|totals| totals.summary.count > 0);
+    let held = Some(&totals.held).filter(|_| !totals.lacks_holds);
+    let beyond = |threshold: Threshold| -> Option<&Beyond> {
+        let mut watched = held.filter(|held| held.millis > 0)?.beyond.iter();
+        watched.find(|beyond| beyond.threshold == threshold)
+    };
+    Some(match statistic {
+        Statistic::Count => read?.summary.count as f64,
+        // An interval meter has no steps here, since its increase is the sum of its readings.
+        Statistic::Sum | Statistic::Increase => filled?.summary.sum,
+        Statistic::Stddev => read?.summary.stddev()?,
+        Statistic::Mean => shown?.mean()?,
+        Statistic::Min => shown?.extremes.min.value,
+        Statistic::Max => shown?.extremes.max.value,
+        Statistic::First => shown?.extremes.first.value,
+        Statistic::Last => shown?.extremes.last.value,
+        Statistic::Percentile(percent) => percentile(&read?.values, percent)?,
+        Statistic::TimeMean => held?.mean()?,
+        Statistic::Coverage if totals.elapsed_millis == 0 => return None,
+        Statistic::Coverage => held?.millis as f64 / totals.elapsed_millis as f64,
+        Statistic::Hours(threshold) => hours(beyond(threshold)?.millis),
+        Statistic::DegreeDays(threshold) => beyond(threshold)?.area / DAY as f64,
+        Statistic::Starts if held?.millis == 0 => filled?.runs.starts as f64,
+        Statistic::Starts => read?.runs.starts as f64,
+        Statistic::LongestFlatHours => hours(filled?.runs.longest_flat_millis),
+        Statistic::Rate => return None,
+    })
+}
+
+/// For `increase` and `rate`.
+pub fn of_steps(statistic: Statistic, totals: &StepTotals) -> Option<f64> {
+    if statistic == Statistic::Increase {
+        return totals.increase.filter(|_| !totals.lacks_increase);
+    }
+    let spread = totals
+        .spread
+        .filter(|_| !totals.lacks_spread && totals.covered_millis > 0)?;
+    Some(spread / hours(totals.covered_millis))
+}

@@ -1,0 +1,138 @@
+//! The totals of one line's pieces, through the time filter and the fold, to its columns.
+
+use super::fold::Fold;
+use super::statistic::Basis;
+use super::time_filter::TimeFilter;
+use super::totals as statistics;
+use super::totals::{Poolable, ReadingTotals, StepTotals};
+use crate::engine::line::WindowValues;
+use crate::engine::select::choice::Fill;
+use crate::meter::kind::MeterKind;
+use crate::readings::hour::Summary;
+use crate::series::aggregates::question::Reduction;
+use crate::table::cell::CqlType;
+use crate::time::TimeRange;
+
+/// A window's start and, unless none of its time counts, its totals.
+type Window<T> = (i64, Option<T>);
+
+struct Pooling<T> {
+    filter: TimeFilter<T>,
+    fold: Option<Fold<T>>,
+}
+
+impl<T: Poolable> Pooling<T> {
+    fn new(reduction: &Reduction) -> Self {
+        Self {
+            filter: TimeFilter::new(reduction.pieces.clone()),
+            fold: reduction
+                .fold
+                .map(|cycle| Fold::new(cycle, reduction.pieces.grid)),
+        }
+    }
+
+    /// Returns a window, if the piece completes one and no fold takes it.
+    fn add(&mut self, piece: TimeRange, totals: T) -> Option<Window<T>> {
+        let (start, totals) = self.filter.add(piece, totals)?;
+        let Some(fold) = &mut self.fold else {
+            return Some((start, totals));
+        };
+        fold.add(start, totals);
+        None
+    }
+
+    fn take_slots(&mut self) -> impl Iterator<Item = Window<T>> + use<T> {
+        self.fold.take().into_iter().flat_map(Fold::finish)
+    }
+}
+
+pub struct ValueWriter {
+    fill: Fill,
+    meter: MeterKind,
+    readings: Pooling<ReadingTotals>,
+    steps: Pooling<StepTotals>,
+    /// The last window that had readings, unless one since could not be read.
+    filler: Option<Summary>,
+    /// The columns of steps may be shorter than the rest, since their windows finish later.
+    finished: WindowValues,
+}
+
+impl ValueWriter {
+    pub fn new(reduction: &Reduction, readings: CqlType) -> Self {
+        Self {
+            fill: reduction.fill,
+            meter: reduction.rules.meter,
+            readings: Pooling::new(reduction),
+            steps: Pooling::new(reduction),
+            filler: None,
+            finished: WindowValues::new(&reduction.statistics, readings),
+        }
+    }
+
+    pub fn add_readings(&mut self, piece: TimeRange, totals: ReadingTotals) {
+        if let Some(window) = self.readings.add(piece, totals) {
+            self.write_readings(window);
+        }
+    }
+
+    pub fn add_steps(&mut self, piece: TimeRange, totals: StepTotals) {
+        if let Some(window) = self.steps.add(piece, totals) {
+            self.write_steps(window);
+        }
+    }
+
+    /// Call it once every piece has been added.
+    pub fn finish(&mut self) {
+        self.readings
+            .take_slots()
+            .for_each(|slot| self.write_readings(slot));
+        self.steps
+            .take_slots()
+            .for_each(|slot| self.write_steps(slot));
+    }
+
+    /// How many windows have all of their statistics, and have not been taken.
+    pub fn finished_count(&self) -> usize {
+        let lengths = self
+            .finished
+            .columns
+            .iter()
+            .map(|column| column.values.len());
+        lengths.fold(self.finished.starts.len(), usize::min)
+    }
+
+    pub fn take_finished(&mut self, count: usize) -> WindowValues {
+        self.finished.take_first(count)
+    }
+
+    fn write_readings(&mut self, (start, totals): Window<ReadingTotals>) {
+        let counts = totals.is_some();
+        let mut totals = totals.unwrap_or_default();
+        totals.values.sort_unstable_by(f64::total_cmp);
+        let own = Some(totals.summary).filter(|own| own.count > 0 && !totals.lacks_readings);
+        if own.is_some() || totals.lacks_readings {
+            self.filler = own;
+        }
+        let shown = match self.fill {
+            Fill::Previous if counts => self.filler,
+            _ => own,
+        };
+        self.finished.starts.push(start);
+        for column in &mut self.finished.columns {
+            if column.statistic.basis(self.meter) != Basis::Steps {
+                let value = statistics::of_readings(column.statistic, &totals, shown.as_ref());
+                column.values.push(value.unwrap_or(f64::NAN));
+            }
+        }
+    }
+
+    fn write_steps(&mut self, (_, totals): Window<StepTotals>) {
+        for column in &mut self.finished.columns {
+            if column.statistic.basis(self.meter) == Basis::Steps {
+                let value =
+                    totals.and_then(|totals| statistics::of_steps(column.statistic, &totals));
+                column.values.push(value.unwrap_or(f64::NAN));
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Tells browsers and proxies what they may keep.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, header};
+use axum::middleware::Next;
+use axum::response::Response;
+
+use crate::http::app::App;
+
+/// Rows can arrive late, so no answer may be used again without asking. An error is not kept at
+/// all, and what depends on a key is kept by no shared cache.
+pub async fn say_what_may_be_kept(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let is_keyed = app.needs_key();
+    let mut response = next.run(request).await;
+    let is_error = response.status().as_u16() >= 400;
+    let control = match (is_error, is_keyed) {
+        (true, false) => "no-store",
+        (true, true) => "private, no-store",
+        (false, false) => "no-cache",
+        (false, true) => "private, no-cache",
+    };
+    let varies = if is_keyed {
+        "accept-encoding, authorization"
+    } else {
+        "accept-encoding"
+    };
+    let headers = response.headers_mut();
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static(control));
+    headers.append(header::VARY, HeaderValue::from_static(varies));
+    response
+}

@@ -1,0 +1,9 @@
+pub mod caching;
+pub mod cors;
+pub mod explorer;
+pub mod listener;
+pub mod observe;
+pub mod openapi;
+pub mod probes;
+pub mod router;
+pub mod routes;

@@ -1,0 +1,68 @@
+//! Puts the routes behind the gate, and the layers round them.
+
+use std::sync::Arc;
+
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use tower_http::CompressionLevel;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::compression::CompressionLayer;
+use tower_http::compression::predicate::{NotForContentType, Predicate, SizeAbove};
+use utoipa_swagger_ui::SwaggerUi;
+
+use super::caching::say_what_may_be_kept;
+use super::cors::cors;
+use super::{explorer, observe, openapi, routes};
+use crate::answer::error::Error;
+use crate::encode::file::Export;
+use crate::http::app::App;
+use crate::http::gate::{Gate, Metering, guard};
+use crate::promql::api as prometheus;
+
+/// Higher levels cost more time than they save on the wire.
+const GZIP_LEVEL: i32 = 2;
+const SMALLEST_GZIPPED_BYTES: u16 = 1_024;
+
+pub fn router(app: &Arc<App>) -> Router {
+    let specification = Arc::new(openapi::document(&app.engine.settings.described));
+    let parameters = Arc::new(openapi::query_parameters(&specification));
+    let gate = |metering: Metering| {
+        let gate = Gate {
+            app: app.clone(),
+            parameters: parameters.clone(),
+            metering,
+        };
+        middleware::from_fn_with_state(gate, guard)
+    };
+    let swagger = utoipa_swagger_ui::Config::from("/openapi.json").validator_url("none");
+    let compressible = SizeAbove::new(SMALLEST_GZIPPED_BYTES.into())
+        .and(NotForContentType::SSE)
+        .and(NotForContentType::IMAGES)
+        .and(NotForContentType::const_new(Export::Parquet.media_type()));
+    let compression = CompressionLayer::new()
+        .quality(CompressionLevel::Precise(GZIP_LEVEL))
+        .compress_when(compressible);
+    let router = Router::from(routes::metered())
+        .route_layer(gate(Metering::Counted))
+        .merge(Router::from(routes::unmetered()).route_layer(gate(Metering::Free)))
+        .merge(Router::from(routes::open()).with_state(app.clone()))
+        .route("/openapi.json", get(async move || Json(specification)))
+        .merge(SwaggerUi::new("/docs").config(swagger))
+        .merge(explorer::routes())
+        .merge(prometheus::routes(app))
+        .layer(CatchPanicLayer::custom(|_| {
+            Error::internal("a handler panicked").into_response()
+        }))
+        .layer(middleware::from_fn(observe::observe))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            say_what_may_be_kept,
+        ))
+        .layer(compression);
+    if app.cors_origins.is_empty() {
+        router
+    } else {
+        router.layer(cors(&app.cors_origins))
+    }
+}

@@ -1,0 +1,130 @@
+//! Merged rows on their way out, and a place among them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::batch::Batch;
+use super::cell::{Cell, CqlType, Key};
+use super::{Field, Table};
+use crate::catalog::series::SeriesKey;
+use crate::time::Order;
+
+/// Rows of one series and shard.
+#[derive(Clone, Debug)]
+pub struct SeriesRows {
+    pub key: Arc<SeriesKey>,
+    pub shard: i64,
+    pub batch: Batch,
+}
+
+/// Consecutive rows of the total order: time, series, shard, then the rest of the clustering key.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub parts: Vec<SeriesRows>,
+    /// (part, row), in output order.
+    pub picks: Vec<(u32, u32)>,
+}
+
+impl Rows {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&SeriesRows, usize)> {
+        self.picks
+            .iter()
+            .map(|&(part, row)| (&self.parts[part as usize], row as usize))
+    }
+
+    /// The rows of one series' shards as one batch. `order` is the order of `picks`.
+    pub fn to_batch(&self, order: Order) -> Option<Batch> {
+        match &self.parts[..] {
+            [] => None,
+            [only] if only.batch.len() == self.picks.len() => Some(only.batch.clone()),
+            [first, ..] => {
+                let mut merged = first.batch.builder(self.picks.len());
+                self.iter()
+                    .for_each(|(part, row)| merged.copy_row(&part.batch, row));
+                Some(merged.finish(order))
+            }
+        }
+    }
+}
+
+/// A row's whole sort key. The derived order is the ascending total order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SortKey {
+    pub time: i64,
+    series: Vec<String>,
+    shard: i64,
+    ties: Vec<Key>,
+}
+
+impl SortKey {
+    pub fn of(part: &SeriesRows, row: usize, ties: usize) -> Self {
+        let series = part.key.texts.clone();
+        let ties = part.batch.tie_keys(ties, row);
+        Self {
+            time: part.batch.times()[row],
+            series,
+            shard: part.shard,
+            ties,
+        }
+    }
+}
+
+/// The columns of an answer, in order: parts of the series' key, the time, then fields.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// (index in the series' key, name, type).
+    pub keys: Vec<(usize, String, CqlType)>,
+    pub time: String,
+    pub fields: Vec<Field>,
+}
+
+impl Layout {
+    /// The columns of raw rows. Those that order the rows of one time come before the chosen
+    /// fields.
+    pub fn of(table: &Table, skipped_keys: usize, chosen: &[Field]) -> Self {
+        let keys = table.keys.iter().enumerate().skip(skipped_keys);
+        let keys = keys
+            .map(|(index, key)| (index, key.name.clone(), key.kind))
+            .collect();
+        let mut fields: Vec<Field> = (0..table.ties).map(|column| table.field(column)).collect();
+        if table.has_exact_time() {
+            fields[0].name.push_str("_raw");
+        }
+        fields.extend_from_slice(chosen);
+        Self {
+            keys,
+            time: table.time.name.clone(),
+            fields,
+        }
+    }
+
+    /// Whether a vehicle's name can be added, since no column is called that.
+    pub fn leaves_room_for_name(&self) -> bool {
+        self.columns().all(|(name, _)| name != "name")
+    }
+
+    /// Every column's name and type.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, CqlType)> {
+        let keys = self
+            .keys
+            .iter()
+            .map(|(_, name, kind)| (name.as_str(), *kind));
+        let fields = self
+            .fields
+            .iter()
+            .map(|field| (field.name.as_str(), field.kind));
+        keys.chain([(self.time.as_str(), CqlType::Timestamp)])
+            .chain(fields)
+    }
+
+    /// A row's cell in one of `columns`.
+    #[inline]
+    pub fn cell<'a>(&self, column: usize, part: &'a SeriesRows, row: usize) -> Cell<'a> {
+        match column.checked_sub(self.keys.len()) {
+            None => part.key.keys[self.keys[column].0].cell(),
+            Some(0) => Cell::Int(part.batch.times()[row]),
+            Some(after_time) => self.fields[after_time - 1].cell(&part.batch, row),
+        }
+    }
+}

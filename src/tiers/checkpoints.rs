@@ -1,0 +1,111 @@
+//! How far `trendgate rollup` has got with a table, as rows of `rollup_checkpoints`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::hourly_rollups::parse_series;
+use super::provenance;
+use crate::catalog::series::SeriesKey;
+use crate::table::Table;
+use crate::table::batch::Batch;
+use crate::table::cell::{Cell, CqlType};
+use crate::table::derived::{Format, NamedCells, StoredColumn};
+use crate::time::period::Period;
+use crate::time::{ALL_TIME, TimeRange};
+
+pub const FORMAT: Format = Format {
+    name: "rollup_checkpoints",
+    keys: &["source", "part"],
+    bucket: ("bucket", Period::DAY),
+    time: "since",
+    clustering: &["series"],
+    values: &[
+        ("searched_at", CqlType::Timestamp),
+        ("rechecked_at", CqlType::Timestamp),
+        ("rolled_until", CqlType::Timestamp),
+        (provenance::COLUMN, CqlType::Int),
+    ],
+};
+
+/// Every row is stored at the epoch.
+pub const TIME: TimeRange = TimeRange::new(0, 1);
+/// The `series` of the row that has the marks. It sorts first.
+const MARKS: &str = "";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Marks {
+    /// When the whole table was last walked.
+    pub searched_at: i64,
+    /// When late rows and new series were last looked for.
+    pub rechecked_at: i64,
+    /// Every known series is rolled up until this time.
+    pub rolled_until: i64,
+    /// A fingerprint of the settings.
+    pub made_with: i64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub marks: Marks,
+    pub series: BTreeSet<Arc<SeriesKey>>,
+}
+
+/// Jobs for other sites of the same table keep checkpoints of their own.
+pub fn key(raw: &Table, sites: &[String]) -> Arc<SeriesKey> {
+    let sites: BTreeSet<&String> = sites.iter().collect();
+    let part: serde_json::Value = [&raw.name].into_iter().chain(sites).cloned().collect();
+    SeriesKey::of_texts([&raw.source.to_string(), &part.to_string()])
+}
+
+/// The checkpoint in all the rows of one key. `None` if they lack their marks.
+pub fn read(table: &Table, raw: &Table, batches: &[Batch]) -> Option<Checkpoint> {
+    let marks = read_marks(table, batches.first()?)?;
+    let mut series = BTreeSet::new();
+    for batch in batches {
+        let [texts, searched_at] =
+            ["series", "searched_at"].map(|name| StoredColumn::named(table, batch, name));
+        // A series that the last search did not find has no rows left.
+        let current =
+            (0..batch.len()).filter(|&row| searched_at.integer(row) >= Some(marks.searched_at));
+        series.extend(current.filter_map(|row| parse_series(raw, texts.text(row)?)));
+    }
+    Some(Checkpoint { marks, series })
+}
+
+fn read_marks(table: &Table, batch: &Batch) -> Option<Marks> {
+    let column = |name: &str| StoredColumn::named(table, batch, name);
+    let time = |name: &str| {
+        column(name)
+            .integer(0)
+            .filter(|&time| ALL_TIME.contains(time))
+    };
+    if column("series").text(0) != Some(MARKS) {
+        return None;
+    }
+    Some(Marks {
+        searched_at: time("searched_at")?,
+        rechecked_at: time("rechecked_at")?,
+        rolled_until: time("rolled_until")?,
+        made_with: column(provenance::COLUMN).integer(0)?,
+    })
+}
+
+pub fn series_row(series: &str, marks: Marks) -> (i64, NamedCells<'_>) {
+    let cells = vec![
+        ("series", Cell::Text(series)),
+        ("searched_at", Cell::Int(marks.searched_at)),
+    ];
+    (TIME.from, cells)
+}
+
+pub fn marks_row(marks: Marks) -> (i64, NamedCells<'static>) {
+    let (time, mut cells) = series_row(MARKS, marks);
+    cells.extend([
+        ("rechecked_at", Cell::Int(marks.rechecked_at)),
+        ("rolled_until", Cell::Int(marks.rolled_until)),
+        (provenance::COLUMN, Cell::Int(marks.made_with)),
+    ]);
+    (time, cells)
+}

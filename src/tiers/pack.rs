@@ -1,0 +1,327 @@
+//! A pack: the 24 rolled-up hours of a UTC day as one blob. `docs/rollups.md` has its layout.
+//!
+//! Cassandra's time goes by rows and cells, so this is read far sooner than the hours' own rows.
+
+use std::sync::Arc;
+
+use bytes::BufMut;
+
+use crate::readings::hour::{Extremes, Hour, MeterRun, Reading, Summary};
+use crate::time::{DAY, HOUR, TimeRange};
+
+const VERSION: u8 = 1;
+const HOURS: usize = (DAY / HOUR) as usize;
+/// A day with more traces than this keeps none. It is most likely of a gauge, which needs none.
+const MOST_TRACES: usize = 8;
+
+// The bits of an hour's first byte, which say what follows.
+const MADE_WITH: u8 = 1;
+const READINGS: u8 = 1 << 1;
+const INCREASE: u8 = 1 << 2;
+const METER_ENDS: u8 = 1 << 3;
+const DIRECTION: u8 = 1 << 4;
+const DIRECTION_AREA: u8 = 1 << 5;
+const TRACE: u8 = 1 << 6;
+const TIED_START: u8 = 1 << 7;
+
+/// Packs the hours of one day, as `hourly_rollups::read` gives them. `None` unless it has them all.
+pub fn pack(hours: &[Hour]) -> Option<Vec<u8>> {
+    let day = hours.first()?.start;
+    let starts = hours.iter().map(|hour| hour.start);
+    if day % DAY != 0 || !starts.eq((day..day + DAY).step_by(HOUR as usize)) {
+        return None;
+    }
+    let keeps_traces = hours.iter().filter(|hour| hour.trace.is_some()).count() <= MOST_TRACES;
+    let mut body = Vec::new();
+    body.put_i64_le(day);
+    body.put_u8(keeps_traces.into());
+    for hour in hours {
+        put_hour(&mut body, hour, keeps_traces)?;
+    }
+    let checksum = crc32fast::hash(&body).to_le_bytes();
+    Some([&[VERSION][..], &checksum, &body].concat())
+}
+
+/// `None` if a number is too large for its place.
+fn put_hour(out: &mut Vec<u8>, hour: &Hour, keeps_traces: bool) -> Option<()> {
+    let summary = &hour.summary;
+    let Extremes {
+        first,
+        last,
+        min,
+        max,
+    } = summary.extremes;
+    let increase = hour.meter.and_then(|meter| meter.increase);
+    let meter_ends = hour.meter.map(|meter| [meter.first, meter.last]);
+    let meter_ends = meter_ends.filter(|&ends| ends != [first, last]);
+    let trace = hour.trace.as_ref().filter(|_| keeps_traces);
+    let parts = [
+        (MADE_WITH, hour.made_with.is_some()),
+        (READINGS, summary.count > 0),
+        (INCREASE, increase.is_some()),
+        (METER_ENDS, meter_ends.is_some()),
+        (DIRECTION, summary.direction.is_some()),
+        (DIRECTION_AREA, hour.direction_area.is_some()),
+        (TRACE, trace.is_some()),
+        (TIED_START, hour.has_tied_start),
+    ];
+    out.put_u8(
+        parts
+            .iter()
+            .filter(|(_, has)| *has)
+            .map(|(bit, _)| bit)
+            .sum(),
+    );
+    if let Some(made_with) = hour.made_with {
+        out.put_i32_le(made_with.try_into().ok()?);
+    }
+    if summary.count == 0 {
+        return Some(());
+    }
+    out.put_u32_le(summary.count.try_into().ok()?);
+    for reading in [first, last, min, max]
+        .iter()
+        .chain(meter_ends.iter().flatten())
+    {
+        out.put_u32_le((reading.time - hour.start).try_into().ok()?);
+        out.put_f64_le(reading.value);
+    }
+    let directions = [summary.direction, hour.direction_area]
+        .into_iter()
+        .flatten();
+    let numbers = [summary.sum, summary.m2, hour.area]
+        .into_iter()
+        .chain(increase);
+    for number in numbers.chain(directions.flat_map(<[f64; 2]>::from)) {
+        out.put_f64_le(number);
+    }
+    if let Some(trace) = trace {
+        out.put_u16_le(trace.len().try_into().ok()?);
+        out.put_slice(trace.as_bytes());
+    }
+    Some(())
+}
+
+/// Appends those of a day's hours that start within `wanted`.
+///
+/// Returns false, and appends nothing, if the pack is damaged, is of another day or an unknown
+/// version, or lacks traces that are needed.
+pub fn unpack(
+    day: i64,
+    pack: &[u8],
+    wanted: TimeRange,
+    needs_traces: bool,
+    hours: &mut Vec<Hour>,
+) -> bool {
+    let before = hours.len();
+    let is_sound = Unread(pack).day(day, wanted, needs_traces, hours).is_some();
+    if !is_sound {
+        hours.truncate(before);
+    }
+    is_sound
+}
+
+/// The rest of a pack. Each method gives `None` if that is not what it expects.
+struct Unread<'a>(&'a [u8]);
+
+impl Unread<'_> {
+    fn day(
+        &mut self,
+        day: i64,
+        wanted: TimeRange,
+        needs_traces: bool,
+        hours: &mut Vec<Hour>,
+    ) -> Option<()> {
+        if self.bytes()? != [VERSION]
+            || u32::from_le_bytes(self.bytes()?) != crc32fast::hash(self.0)
+        {
+            return None;
+        }
+        let is_of_the_day = i64::from_le_bytes(self.bytes()?) == day;
+        let has_traces = self.bytes()? == [1];
+        if !is_of_the_day || (needs_traces && !has_traces) {
+            return None;
+        }
+        for start in (day..).step_by(HOUR as usize).take(HOURS) {
+            let hour = self.hour(start, needs_traces)?;
+            if wanted.contains(start) {
+                hours.push(hour);
+            }
+        }
+        self.0.is_empty().then_some(())
+    }
+
+    #[inline(always)]
+    fn hour(&mut self, start: i64, needs_traces: bool) -> Option<Hour> {
+        let [bits] = self.bytes()?;
+        let has = |bit: u8| bits & bit != 0;
+        let made_with = self.optional(has(MADE_WITH), Self::bytes)?;
+        let made_with = made_with.map(|bytes| i32::from_le_bytes(bytes).into());
+        if !has(READINGS) {
+            return Some(Hour {
+                start,
+                made_with,
+                ..Hour::default()
+            });
+        }
+        let count = u32::from_le_bytes(self.bytes()?).into();
+        let extremes = Extremes {
+            first: self.reading(start)?,
+            last: self.reading(start)?,
+            min: self.reading(start)?,
+            max: self.reading(start)?,
+        };
+        let (first, last) = if has(METER_ENDS) {
+            (self.reading(start)?, self.reading(start)?)
+        } else {
+            (extremes.first, extremes.last)
+        };
+        let sum = self.number()?;
+        let m2 = self.number()?;
+        let area = self.number()?;
+        let increase = self.optional(has(INCREASE), Self::number)?;
+        let direction = self.optional(has(DIRECTION), Self::pair)?;
+        let direction_area = self.optional(has(DIRECTION_AREA), Self::pair)?;
+        let mut trace = None;
+        if has(TRACE) {
+            let length = u16::from_le_bytes(self.bytes()?);
+            let text = self.0.split_off(..usize::from(length))?;
+            if needs_traces {
+                trace = Some(Arc::from(str::from_utf8(text).ok()?));
+            }
+        }
+        Some(Hour {
+            start,
+            summary: Summary {
+                count,
+                extremes,
+                sum,
+                m2,
+                direction,
+            },
+            area,
+            direction_area,
+            meter: extremes.has_non_zero().then_some(MeterRun {
+                first,
+                last,
+                increase,
+            }),
+            trace,
+            has_tied_start: has(TIED_START),
+            made_with,
+        })
+    }
+
+    #[inline(always)]
+    fn optional<T>(
+        &mut self,
+        is_there: bool,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<Option<T>> {
+        if is_there {
+            read(self).map(Some)
+        } else {
+            Some(None)
+        }
+    }
+
+    #[inline(always)]
+    fn reading(&mut self, hour_start: i64) -> Option<Reading> {
+        let offset = i64::from(u32::from_le_bytes(self.bytes()?));
+        let value = self.number()?;
+        (offset < HOUR).then_some(Reading {
+            time: hour_start + offset,
+            value,
+        })
+    }
+
+    #[inline(always)]
+    fn pair(&mut self) -> Option<(f64, f64)> {
+        Some((self.number()?, self.number()?))
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Option<f64> {
+        self.bytes().map(f64::from_le_bytes)
+    }
+
+    #[inline(always)]
+    fn bytes<const N: usize>(&mut self) -> Option<[u8; N]> {
+        let (bytes, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(*bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{OCTOBER, first_day, readings, seeded, small_values};
+    use crate::time::ALL_TIME;
+
+    fn unpacked(day: i64, pack: &[u8], needs_traces: bool) -> Option<Vec<Hour>> {
+        let mut hours = Vec::new();
+        let is_sound = unpack(day, pack, ALL_TIME, needs_traces, &mut hours);
+        assert_eq!(is_sound, !hours.is_empty());
+        is_sound.then_some(hours)
+    }
+
+    /// Stored packs have these bytes, so they must go on meaning this.
+    #[test]
+    fn version_1_is_as_documented() {
+        let mut body = OCTOBER.to_le_bytes().to_vec();
+        body.extend([1, 0b111, 9, 0, 0, 0, 2, 0, 0, 0]);
+        for (offset, value) in [(5u32, 10f64), (7, 30.0), (5, 10.0), (7, 30.0)] {
+            body.extend(offset.to_le_bytes());
+            body.extend(value.to_le_bytes());
+        }
+        body.extend([40f64, 200.0, 20.0, 20.0].map(f64::to_le_bytes).concat());
+        body.extend([0; 23]);
+        let stored = [&[1][..], &crc32fast::hash(&body).to_le_bytes(), &body].concat();
+        let readings = [(5, 10.0), (7, 30.0)].map(|(offset, value)| Reading {
+            time: OCTOBER + offset,
+            value,
+        });
+        let mut hours = first_day(&readings, false);
+        hours[0].made_with = Some(9);
+        assert_eq!(pack(&hours).unwrap(), stored);
+        assert_eq!(unpacked(OCTOBER, &stored, true).unwrap(), hours);
+        assert_eq!(pack(&hours[1..]), None);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_day_reads_back(readings in readings(small_values()), is_circular in any::<bool>()) {
+            let mut hours = first_day(&readings, is_circular);
+            hours[3].made_with = Some(-5);
+            let packed = pack(&hours).unwrap();
+            let has_few_traces = hours.iter().filter(|hour| hour.trace.is_some()).count() <= 8;
+            prop_assert_eq!(unpacked(OCTOBER, &packed, true), has_few_traces.then(|| hours.clone()));
+            hours.iter_mut().for_each(|hour| hour.trace = None);
+            prop_assert_eq!(unpacked(OCTOBER, &packed, false), Some(hours));
+        }
+
+        #[test]
+        fn any_damage_shows(
+            readings in readings(small_values()),
+            place in any::<prop::sample::Index>(),
+            bits in 1..=255u8,
+        ) {
+            let packed = pack(&first_day(&readings, false)).unwrap();
+            let place = place.index(packed.len());
+            prop_assert_eq!(unpacked(OCTOBER + DAY, &packed, false), None);
+            prop_assert_eq!(unpacked(OCTOBER, &packed[..place], false), None);
+            let mut changed = packed.clone();
+            changed[place] ^= bits;
+            prop_assert_eq!(unpacked(OCTOBER, &changed, false), None);
+            // With a checksum to match, it may be read as other hours, but must not panic.
+            let checksum = crc32fast::hash(&changed[5..]);
+            changed[1..5].copy_from_slice(&checksum.to_le_bytes());
+            unpacked(OCTOBER, &changed, true);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A range cut into windows: the columns of a trend, the windows of aggregates, or a fleet's days.
+
+use super::TimeRange;
+use super::period::Period;
+use super::zone::Tz;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub range: TimeRange,
+    /// `None` makes the range one window.
+    pub step: Option<Period>,
+    pub tz: Tz,
+}
+
+impl Grid {
+    /// The number of windows, by their nominal length.
+    pub fn about_windows(&self) -> usize {
+        self.step.map_or(1, |step| {
+            (self.range.len() / step.nominal_millis()) as usize + 1
+        })
+    }
+
+    /// The unclipped start of the window that holds `time`.
+    pub fn start_of(&self, time: i64) -> i64 {
+        self.step
+            .map_or(self.range.from, |step| step.floor(time, self.tz))
+    }
+
+    /// The end, within the range, of the window that holds `time`.
+    pub fn end_of(&self, time: i64) -> i64 {
+        self.step.map_or(self.range.to, |step| {
+            step.next(time, self.tz).min(self.range.to)
+        })
+    }
+
+    /// Each window's unclipped start, ascending.
+    pub fn starts(self) -> impl Iterator<Item = i64> {
+        self.windows().map(move |window| {
+            if window.from == self.range.from {
+                self.start_of(window.from)
+            } else {
+                window.from
+            }
+        })
+    }
+
+    /// Each window's part of the range, ascending.
+    pub fn windows(self) -> impl Iterator<Item = TimeRange> {
+        let starting = move |from: i64| {
+            (from < self.range.to).then(|| TimeRange::new(from, self.end_of(from)))
+        };
+        std::iter::successors(starting(self.range.from), move |window| starting(window.to))
+    }
+}
