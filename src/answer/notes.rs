@@ -9,7 +9,8 @@ use utoipa::ToSchema;
 use super::error::{Code, quote};
 use crate::baseline::findings::FEWEST_DAYS;
 use crate::meter::kind::LONGEST_STEP;
-use crate::time::{DAY, Time, TimeRange};
+use crate::time::rfc3339::Time;
+use crate::time::{DAY, TimeRange};
 
 /// One thing that a reader of the answer should know. Every `hint` is worded here.
 #[derive(Clone, Debug, PartialEq)]

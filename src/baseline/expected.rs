@@ -12,13 +12,14 @@ use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Caveat, Note};
 use crate::catalog::PointKind;
 use crate::catalog::series::{POINT, SITE};
-use crate::engine::budget::estimates as memory;
+use crate::engine::budget::estimates::NUMBER_TEXT_BYTES;
 use crate::engine::line::LineId;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Choice, Matcher, Qualities, What};
 use crate::engine::select::fields::Wanted;
 use crate::meter::kind::MeterKind;
-use crate::time::{Time, TimeRange};
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 const MOST_DRIVERS: usize = 8;
 
@@ -64,7 +65,7 @@ pub async fn expected(request: &Request, question: &ExpectedQuestion) -> Result<
     let line_count = slice.series().len() * slice.fields.len();
     let make_room_for = async |drivers: usize| {
         limits.check_learned_hours(hours.saturating_mul(line_count + drivers))?;
-        let bytes = memory::of_baselines(hours, timeline.asked().len(), line_count, drivers);
+        let bytes = memory_of_baselines(hours, timeline.asked().len(), line_count, drivers);
         request.memory().reserve(bytes).await
     };
     make_room_for(question.drivers.len()).await?;
@@ -223,4 +224,16 @@ fn judge(
     }
     let note = |driver: &DriverLine| Note::of_line(Caveat::DriverIsLeftOut, &driver.id.name);
     Ok((answer, unused.into_iter().map(note).collect()))
+}
+
+/// Every line and driver is held over all the hours, and one line at a time is learned from.
+pub fn memory_of_baselines(
+    hours: usize,
+    asked_hours: usize,
+    lines: usize,
+    drivers: usize,
+) -> usize {
+    const LEARNING_BYTES_OF_AN_HOUR: usize = 800;
+    let held = hours * (16 * lines + 24 * drivers + LEARNING_BYTES_OF_AN_HOUR);
+    held + lines * asked_hours * 4 * (24 + NUMBER_TEXT_BYTES)
 }

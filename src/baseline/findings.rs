@@ -7,8 +7,9 @@ use utoipa::ToSchema;
 use crate::engine::line::LineId;
 use crate::engine::select::choice::Choice;
 use crate::meter::kind::MeterKind;
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 use crate::time::zone::Tz;
-use crate::time::{Time, TimeRange};
 
 /// The days with values that a baseline needs: a week to learn from, and one to test that on.
 pub const FEWEST_DAYS: usize = 14;

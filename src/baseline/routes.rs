@@ -4,7 +4,7 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::expected as engine;
+use super::expected;
 use super::findings::{ExpectedLine, ExpectedQuestion, ModelSummary, Prediction, UnusualHours};
 use crate::answer::error::Result;
 use crate::http::answer::{Described, Notes, Range};
@@ -123,7 +123,7 @@ async fn expected(call: Call, subject: Subject) -> Result<Response> {
         value: query.word(HOURLY_AGG)?,
         meter: query.optional_word(METER)?,
     };
-    let answer = engine::expected(&request, &question).await?;
+    let answer = expected::expected(&request, &question).await?;
     call.json(&Expected {
         range: answer.range.into(),
         tz: question.tz.name(),

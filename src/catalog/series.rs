@@ -2,46 +2,18 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Description, label_key};
 use crate::table::cell::Key;
+use crate::table::key::SeriesKey;
 
 /// The labels of the site and device routes. A table's series has a label for each key column.
 pub const SITE: &str = "site";
 pub const POINT: &str = "point";
 pub const DEVICE: &str = "device";
 
-/// The values of a table's key columns. Series sort by the bytes of their text.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(from = "Vec<Key>", into = "Vec<Key>")]
-pub struct SeriesKey {
-    pub texts: Vec<String>,
-    pub keys: Vec<Key>,
-}
-
-impl From<Vec<Key>> for SeriesKey {
-    fn from(keys: Vec<Key>) -> Self {
-        Self {
-            texts: keys.iter().map(Key::to_string).collect(),
-            keys,
-        }
-    }
-}
-
 impl From<SeriesKey> for Vec<Key> {
     fn from(series: SeriesKey) -> Self {
         series.keys
-    }
-}
-
-impl SeriesKey {
-    pub fn new(keys: Vec<Key>) -> Arc<Self> {
-        Arc::new(keys.into())
-    }
-
-    pub fn of_texts<const N: usize>(texts: [&str; N]) -> Arc<Self> {
-        Self::new(texts.map(Key::text).into())
     }
 }
 

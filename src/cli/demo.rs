@@ -6,15 +6,17 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::service::{ServiceOptions, serve_from};
-use crate::catalog::series::SeriesKey;
 use crate::config::{ConfigOptions, StandIns};
 use crate::engine::read::reader::Backend;
-use crate::jobs::load::{Kind, LoadOptions, load};
-use crate::jobs::rollup::RollupOptions;
+use crate::import::rows::options::{Kind, LoadOptions};
+use crate::jobs::load::load;
+use crate::jobs::rollup::options::RollupOptions;
 use crate::jobs::sample::{self, Sample};
 use crate::jobs::{Target, names};
 use crate::store::embedded::Embedded;
-use crate::time::{Time, TimeRange};
+use crate::table::key::SeriesKey;
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 const DEFAULT_SITE: &str = "demo";
 const SAMPLE_PATHS: [&str; 9] = [

@@ -7,9 +7,10 @@ use clap::builder::NonEmptyStringValueParser as NonEmpty;
 
 use crate::config::KeyEntry;
 use crate::engine::select::access::key_hash;
+use crate::time;
+use crate::time::rfc3339::Time;
 use crate::time::text::parse_time;
 use crate::time::zone::Tz;
-use crate::time::{self, Time};
 
 #[derive(clap::Subcommand)]
 pub enum Key {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::{Document, Known, fixed_time};
 use crate::engine::select::access::{ApiKey, Grants, Keys, Scope};
+use crate::import::document::{Document, Known, fixed_time};
 use crate::time::zone::Tz;
 
 #[derive(Deserialize, Serialize)]

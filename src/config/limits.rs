@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::engine::budget::limits::{Capacity, Freshness, Limits};
+use crate::engine::budget::limits::{Capacity, Limits};
+use crate::store::freshness::Freshness;
 use crate::time::text::parse_interval;
 
 #[derive(Clone, Debug, clap::Args)]

@@ -1,32 +1,29 @@
 //! Flags and TOML to tables, fleet settings and keys. `docs/configuration.md` is the reference.
 
+pub mod derived;
+pub mod file;
 mod keys;
 mod limits;
+pub mod names;
 mod tables;
 
-use std::collections::BTreeMap;
-use std::io::Read;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
-use serde::Deserialize;
-use toml::Spanned;
+use anyhow::{Context, Result};
 
+use self::derived::FORMATS;
+use self::file::File;
 pub use self::keys::KeyEntry;
 pub use self::limits::{CapacityOptions, FreshnessOptions, LimitOptions};
-pub use self::tables::table_to_toml;
+use self::names::parse_name;
+pub use self::tables::print::table_to_toml;
 use crate::catalog::Catalog;
 use crate::engine::select::access::Keys;
-use crate::fleet::settings::section::FleetEntry;
 use crate::fleet::settings::{Fleet, geofences};
 use crate::import::catalog;
-use crate::table::Source;
+use crate::import::document::{Document, Known, read_text};
 use crate::table::set::TableSet;
-use crate::tiers::FORMATS;
-use crate::time::text::{is_relative, parse_time};
-use crate::time::zone::Tz;
 
 const BUILT_IN: Document<'static> = Document {
     name: None,
@@ -71,109 +68,6 @@ pub struct Config {
     pub fleet: Fleet,
     pub catalog: Catalog,
     pub keys: Keys,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(default)]
-    tables: BTreeMap<String, Spanned<tables::TableEntry>>,
-    latest: Option<Spanned<tables::LatestEntry>>,
-    #[serde(default)]
-    fleet: FleetEntry,
-    #[serde(default)]
-    keys: Vec<Spanned<KeyEntry>>,
-}
-
-/// What the names in keys and rules are looked up in.
-#[derive(Clone, Copy)]
-pub struct Known<'a> {
-    tables: &'a TableSet,
-    catalog: &'a Catalog,
-}
-
-impl Known<'_> {
-    pub fn device_id(self, name_or_id: &str) -> Result<String, String> {
-        let key = self.tables.device(self.catalog.device_id(name_or_id));
-        Ok(key.map_err(|error| error.detail)?.texts.concat())
-    }
-}
-
-/// A TOML text, which can say where in it something stands. The built-in one has no name.
-#[derive(Clone, Copy)]
-pub struct Document<'a> {
-    pub name: Option<&'a Path>,
-    text: &'a str,
-}
-
-impl Document<'_> {
-    fn origin(&self, span: Range<usize>, key: &str) -> Option<String> {
-        let line = self.text.get(..span.start)?.matches('\n').count() + 1;
-        Some(format!("{}, line {line}, {key}", self.name?.display()))
-    }
-
-    pub fn fault(
-        &self,
-        span: Range<usize>,
-        key: &str,
-        what: impl std::fmt::Display,
-    ) -> anyhow::Error {
-        anyhow!(
-            "{}: {what}",
-            self.origin(span, key).unwrap_or_else(|| key.to_owned())
-        )
-    }
-
-    fn parse(&self) -> Result<File> {
-        toml::from_str(self.text)
-            .with_context(|| self.name.unwrap_or(Path::new("")).display().to_string())
-    }
-}
-
-pub fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let read = std::fs::File::open(path)
-        .and_then(|file| reader.strip_bom(true).build(file).read_to_string(&mut text));
-    read.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
-    Ok(text)
-}
-
-/// A TOML date or time, or one in quotes. A relative one would move with each start.
-pub fn fixed_time(value: &toml::Value, tz: Tz) -> Result<i64, String> {
-    let text = value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned);
-    if is_relative(&text) {
-        return Err(format!("give a fixed time, not {text:?}"));
-    }
-    parse_time(&text, tz, 0)
-}
-
-/// A keyspace or table name, exactly as the cluster has it. CQL's quotes may stand round it.
-fn parse_name(text: &str) -> Result<String, String> {
-    let name = text.trim().trim_matches('"');
-    let is_valid = !name.is_empty()
-        && name.len() <= 222
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if is_valid {
-        Ok(name.to_owned())
-    } else {
-        Err(format!(
-            "{text:?} is not a name of letters, digits and underscores"
-        ))
-    }
-}
-
-/// `KEYSPACE.TABLE`, or a table of `keyspace`.
-pub fn parse_source(text: &str, keyspace: &str) -> Result<Source, String> {
-    let (keyspace, table) = text.split_once('.').unwrap_or((keyspace, text));
-    Ok(Source {
-        keyspace: parse_name(keyspace)?,
-        table: parse_name(table)?,
-    })
 }
 
 /// The tables of a config, without the built-in ones.
@@ -223,7 +117,7 @@ impl ConfigOptions {
             name: self.config.as_deref(),
             text: &text,
         };
-        let file = document.parse()?;
+        let file: File = document.parse()?;
         let own = tables::resolve(document, &file, &self.keyspace)?;
         let built_in = tables::resolve(BUILT_IN, &BUILT_IN.parse()?, &self.keyspace)?;
         let derived = FORMATS.map(|format| Arc::new(format.table(self.rollup_keyspace())));

@@ -3,14 +3,11 @@
 
 use super::json::{JsonArray, member_name, write_value};
 use super::number_rows::NumberRows;
-use crate::catalog::Description;
-use crate::fleet::days::totals::LatestFix;
+use crate::fleet::vehicles::fixes::LatestFix;
 use crate::table::cell::{Cell, CqlType};
-use crate::table::latest::LatestValue;
 use crate::table::rows::{Layout, Rows, SeriesRows};
-use crate::time::TimeWriter;
+use crate::time::rfc3339::TimeWriter;
 
-const USUAL_POINT_BYTES: usize = 96;
 const USUAL_TIME_BYTES: usize = 32;
 const USUAL_VALUE_BYTES: usize = 10;
 
@@ -130,57 +127,19 @@ impl<'a> JsonRows<'a> {
     }
 }
 
-pub fn append_points(array: &mut JsonArray, points: &[LatestValue]) {
-    array.reserve(points.len() * USUAL_POINT_BYTES);
-    let mut times = TimeWriter::default();
-    for LatestValue {
-        latest,
-        is_stale,
-        description,
-    } in points
-    {
-        let out = array.next_item();
-        out.extend_from_slice(b"{\"point_id\":");
-        write_value(out, Cell::Text(&latest.point), CqlType::Text);
-        if let Some(time) = latest.time {
-            out.extend_from_slice(b",\"ts\":\"");
-            times.append(out, time);
-            out.extend_from_slice(b"\",\"value\":");
-        } else {
-            out.extend_from_slice(b",\"ts\":null,\"value\":");
-        }
-        write_value(out, latest.value, CqlType::Double);
-        write_staleness(out, *is_stale);
-        if let Some(description) = description {
-            write_description(out, description);
-        }
-        out.push(b'}');
-    }
-}
-
 #[inline(always)]
-fn write_staleness(out: &mut Vec<u8>, is_stale: Option<bool>) {
+pub fn write_staleness(out: &mut Vec<u8>, is_stale: Option<bool>) {
     if let Some(is_stale) = is_stale {
         out.extend_from_slice(b",\"stale\":");
         write_value(out, Cell::Bool(is_stale), CqlType::Boolean);
     }
 }
 
-fn write_text_member(out: &mut Vec<u8>, name: &str, text: Option<&str>) {
+pub fn write_text_member(out: &mut Vec<u8>, name: &str, text: Option<&str>) {
     if let Some(text) = text {
         out.push(b',');
         out.extend(member_name(name));
         write_value(out, Cell::Text(text), CqlType::Text);
-    }
-}
-
-fn write_description(out: &mut Vec<u8>, description: &Description) {
-    write_text_member(out, "title", description.title.as_deref());
-    write_text_member(out, "unit", description.unit.as_deref());
-    if !description.labels.is_empty() {
-        out.extend_from_slice(b",\"labels\":");
-        // Writing strings into memory cannot fail.
-        serde_json::to_writer(out, &description.labels).unwrap_or_default();
     }
 }
 
@@ -192,8 +151,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::catalog::series::SeriesKey;
-    use crate::table::Field;
+    use crate::table::column::Field;
+    use crate::table::key::SeriesKey;
     use crate::testing::{daily_table, seeded};
     use crate::time::{ALL_TIME, Order};
 

@@ -14,7 +14,7 @@ pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 #[inline(always)]
-pub(super) fn write_value(out: &mut Vec<u8>, cell: Cell<'_>, kind: CqlType) {
+pub fn write_value(out: &mut Vec<u8>, cell: Cell<'_>, kind: CqlType) {
     match cell {
         Cell::Null => out.extend_from_slice(b"null"),
         // Writing a string into memory cannot fail.
@@ -88,7 +88,7 @@ impl JsonObject {
 }
 
 impl JsonArray {
-    pub(super) fn reserve(&mut self, bytes: usize) {
+    pub fn reserve(&mut self, bytes: usize) {
         self.object.text.reserve(bytes);
     }
 

@@ -4,11 +4,11 @@
 //! at a fixed size. The text is the same as `JsonRows` writes cell by cell.
 
 use super::text::{NUMBER_BYTES, put_double};
-use crate::table::Field;
 use crate::table::batch::Batch;
 use crate::table::cell::CqlType;
+use crate::table::column::Field;
 use crate::table::rows::Rows;
-use crate::time::TimeWriter;
+use crate::time::rfc3339::TimeWriter;
 
 const OPENING_BYTES: usize = 96;
 const NAME_BYTES: usize = 32;

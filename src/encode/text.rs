@@ -1,9 +1,9 @@
 //! One value as text, the same in every format.
 
-use crate::promql::number_text::THREE_DIGITS;
 use crate::table::cell::{Cell, CqlType};
-use crate::time::zone::Tz;
-use crate::time::{DAY, MINUTE, Time, offset};
+use crate::time::rfc3339::{THREE_DIGITS, Time};
+use crate::time::zone::{Tz, offset};
+use crate::time::{DAY, MINUTE};
 
 /// No double or 64-bit integer has a longer text.
 pub const NUMBER_BYTES: usize = 32;

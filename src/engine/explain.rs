@@ -15,7 +15,8 @@ use super::read::reader::Reader;
 use super::read::slice::Slice;
 use crate::answer::error::Result;
 use crate::tiers::tiling::{Segment, Tiers};
-use crate::time::{Time, TimeRange};
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 const EXPLAINED_AT_ONCE: usize = 8;
 const SAMPLED_SERIES: usize = 32;

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::catalog::series::Series;
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 use crate::series::windows::statistic::Statistic;
-use crate::table::Field;
 use crate::table::cell::{Cell, CqlType};
+use crate::table::column::Field;
 
 /// Says which line it is.
 #[derive(Clone, Debug, PartialEq)]
@@ -178,11 +178,4 @@ impl LineBlock {
             line.windows.append(later.windows);
         }
     }
-}
-
-/// Some lines that are combined into one.
-#[derive(Clone)]
-pub struct Group {
-    pub id: LineId,
-    pub size: usize,
 }

@@ -12,9 +12,10 @@ use super::read::slice::Slice;
 use super::service::Engine;
 use crate::answer::error::{Obstacle, Result};
 use crate::answer::notes::{Hint, Note};
-use crate::catalog::series::SeriesKey;
+use crate::table::Table;
 use crate::table::cell::Key;
-use crate::table::{Column, Table};
+use crate::table::column::Column;
+use crate::table::key::SeriesKey;
 use crate::time::{Order, TimeRange};
 
 /// Callers that ask at the same time share one probe. The hint names the tables that have been

@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 
 use super::budget::admission::Places;
-use super::budget::limits::{Capacity, Freshness, Limits};
+use super::budget::limits::{Capacity, Limits};
 use super::read::reader::{Backend, ReadOptions, Reader};
 use super::select::listings::{Devices, Listings};
 use super::shared::Shared;
@@ -18,6 +18,7 @@ use crate::catalog::Catalog;
 use crate::fleet::settings::Fleet;
 use crate::fleet::vehicles::positions::Positions;
 use crate::latest::polls::Polls;
+use crate::store::freshness::Freshness;
 use crate::table::set::TableSet;
 
 /// One request may have this fraction of the page reads in flight. All exports together have half

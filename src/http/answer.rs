@@ -6,14 +6,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::answer::error::Result;
 use crate::answer::notes::{Missing, Stats};
 use crate::catalog::Labels;
 use crate::catalog::series::Series;
-use crate::encode::json::{JsonArray, JsonObject};
 use crate::engine::explain::Explanation;
 use crate::engine::request::Request;
-use crate::time::{Time, TimeRange};
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 /// The range that was read, `[from, to)`.
 #[derive(Serialize, ToSchema)]
@@ -102,30 +101,3 @@ impl Notes {
 pub struct Row(
     #[expect(dead_code, reason = "rows are encoded by hand")] BTreeMap<String, serde_json::Value>,
 );
-
-#[derive(Serialize, ToSchema)]
-pub struct Remarks {
-    /// With `partial=true`: what could not be read.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    missing: Option<Vec<Missing>>,
-    /// Why the answer is empty, or what it lacks.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    hint: Option<String>,
-}
-
-impl Remarks {
-    pub fn of(request: &Request) -> Self {
-        Self {
-            missing: request.missing(),
-            hint: request.hint(),
-        }
-    }
-}
-
-/// The start of a site's latest values, as the snapshot and the live stream both send them.
-pub fn open_snapshot(site: &str) -> Result<JsonArray> {
-    let opened = JsonObject::new().members(&serde_json::json!({"site": site}))?;
-    Ok(opened.array("points"))
-}

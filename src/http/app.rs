@@ -9,7 +9,8 @@ use tokio_util::sync::CancellationToken;
 use crate::answer::error::{Code, Error, Result};
 use crate::engine::select::access::{Keys, Scope, key_hash};
 use crate::engine::service::Engine;
-use crate::time::{self, Time};
+use crate::time;
+use crate::time::rfc3339::Time;
 
 pub struct App {
     pub engine: Arc<Engine>,

@@ -14,7 +14,8 @@ use crate::encode::file::Export;
 use crate::encode::lists::List;
 use crate::encode::records::{Columns, Records};
 use crate::engine::request::Request;
-use crate::time::{Time, TimeRange};
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 /// A file has no place for a hint, so it comes in this header.
 pub const HINT: HeaderName = HeaderName::from_static("trendgate-hint");

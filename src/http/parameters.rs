@@ -10,10 +10,14 @@ use utoipa::openapi::{RefOr, Required};
 
 use crate::baseline::findings::HourlyValue;
 use crate::encode::file::Export;
-use crate::engine::select::choice::{Fill, KEY_PREFIX, LABEL_PREFIX, Measure, Sources};
+use crate::engine::plan::Sources;
+use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
+use crate::fleet::days::ranking::Measure;
 use crate::meter::kind::{Gaps, MeterKind};
-use crate::series::aggregates::question::{Combine, Cycle};
+use crate::series::aggregates::question::Combine;
+use crate::series::windows::reduction::Fill;
 use crate::time::Order;
+use crate::time::cycle::Cycle;
 
 #[derive(Clone, Copy)]
 pub enum Kind {

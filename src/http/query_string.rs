@@ -6,9 +6,10 @@ use super::parameters::{FORMAT, FROM, Parameter, TO, TZ};
 use crate::answer::error::{Code, Error, Result};
 use crate::encode::file::Export;
 use crate::time::period::Period;
+use crate::time::rfc3339::Time;
 use crate::time::text::{is_bare_date, parse_duration, parse_step, parse_time, parse_zone};
 use crate::time::zone::Tz;
-use crate::time::{ALL_TIME, DAY, Time, TimeRange};
+use crate::time::{ALL_TIME, DAY, TimeRange};
 
 /// Names and values, decoded once, in the order given.
 pub struct QueryString(Vec<(String, String)>);

@@ -1,4 +1,5 @@
 pub mod catalog;
+pub mod document;
 pub mod rows;
 pub mod sheet;
 pub mod words;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use crate::config::derived::FORMATS;
 use crate::store::cassandra::{Cassandra, identifier};
+use crate::table::Table;
+use crate::table::column::Source;
 use crate::table::derived::Format;
-use crate::table::{Source, Table};
-use crate::tiers::FORMATS;
 
 const SCHEMA: &str = include_str!("../../schema.cql");
 const SCHEMA_KEYSPACE: &str = "telemetry";

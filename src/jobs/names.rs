@@ -1,16 +1,12 @@
 //! Keeps the names by which vehicles were loaded, since an id cannot be turned back into one.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 
 use super::Target;
 use crate::fleet::vehicles::device_names;
+use crate::import::rows::reader::DeviceNames;
 use crate::store::{Nulls, write_series};
 use crate::table::derived::rows_of;
-
-/// By id.
-pub type DeviceNames = BTreeMap<String, String>;
 
 pub async fn store(target: &Target, names: &DeviceNames) -> Result<()> {
     if names.is_empty() {

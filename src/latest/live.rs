@@ -6,19 +6,20 @@ use async_stream::stream;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 
+use super::newest::correct_future_values;
 use super::polls::Poll;
 use crate::answer::error::{Error, Result};
 use crate::catalog::series::SITE;
 use crate::engine::budget::admission::{Work, within_deadline};
-use crate::engine::read::newest::correct_future_values;
 use crate::engine::read::reader::ReadOptions;
 use crate::engine::select::access::Scope;
 use crate::engine::select::choice::{Matcher, What};
+use crate::engine::select::latest_value::{LatestValue, is_stale};
 use crate::engine::select::selection::Selection;
 use crate::engine::select::selector::Selector;
 use crate::engine::service::Engine;
 use crate::table::cell::Key;
-use crate::table::latest::{LatestPoint, LatestValue, is_stale};
+use crate::table::latest::LatestPoint;
 use crate::time;
 
 pub enum LiveEvent {

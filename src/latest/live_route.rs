@@ -11,16 +11,15 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::encode::{append_points, open_snapshot};
 use super::live::{LiveEvent, Points, live};
 use crate::answer::error::{Error, Result};
-use crate::encode::answers::append_points;
 use crate::encode::json::to_json;
-use crate::http::answer::open_snapshot;
+use crate::engine::select::latest_value::LatestValue;
 use crate::http::call::Call;
 use crate::http::choice::point_matchers;
 use crate::http::parameters::{ForLatest, STALE_AFTER};
 use crate::http::problem::{Problem, RETRY_AFTER_SECONDS};
-use crate::table::latest::LatestValue;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// An event is sent in pieces of this many points.

@@ -1,13 +1,25 @@
 //! A site's points as they are now, or as they were at some time.
 
+use super::newest::{correct_future_values, newest_readings};
 use crate::answer::error::Result;
 use crate::answer::notes::Note;
 use crate::catalog::series::{POINT, SITE};
-use crate::engine::budget::estimates::{LATEST_VALUE_BYTES, LISTING_BYTES};
-use crate::engine::read::newest::{correct_future_values, newest_readings};
+use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::request::Request;
-use crate::engine::select::choice::{LatestQuestion, What};
-use crate::table::latest::{LatestValue, is_stale};
+use crate::engine::select::choice::{Matcher, What};
+use crate::engine::select::latest_value::{LatestValue, is_stale};
+use crate::time::TimeRange;
+
+/// A latest value, from its row to its text.
+pub const LATEST_VALUE_BYTES: usize = 400;
+
+#[derive(Clone, Debug)]
+pub struct LatestQuestion {
+    pub matchers: Vec<Matcher>,
+    /// With a range, the answer is each point's newest reading in it, and not the latest table.
+    pub range: Option<TimeRange>,
+    pub fresh_since: Option<i64>,
+}
 
 /// The points are sorted by name.
 pub async fn latest(request: &Request, question: &LatestQuestion) -> Result<Vec<LatestValue>> {

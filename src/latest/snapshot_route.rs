@@ -5,19 +5,41 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::snapshot::latest;
+use super::encode::{append_points, latest_values, open_snapshot};
+use super::snapshot::{LatestQuestion, latest};
 use crate::answer::error::{Error, Result};
-use crate::encode::answers::append_points;
-use crate::encode::lists;
-use crate::engine::select::choice::LatestQuestion;
-use crate::http::answer::{Described, Remarks, open_snapshot};
+use crate::answer::notes::Missing;
+use crate::engine::request::Request;
+use crate::http::answer::Described;
 use crate::http::call::{Call, JSON};
 use crate::http::choice::point_matchers;
 use crate::http::etag::ETag;
 use crate::http::export::File;
 use crate::http::parameters::{AT, AsFile, ForLatest, STALE_AFTER, WITHIN, parameter_set};
 use crate::table::cell::Cell;
-use crate::time::{DAY, Time, TimeRange};
+use crate::time::rfc3339::Time;
+use crate::time::{DAY, TimeRange};
+
+#[derive(Serialize, ToSchema)]
+pub struct Remarks {
+    /// With `partial=true`: what could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    missing: Option<Vec<Missing>>,
+    /// Why the answer is empty, or what it lacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    hint: Option<String>,
+}
+
+impl Remarks {
+    pub fn of(request: &Request) -> Self {
+        Self {
+            missing: request.missing(),
+            hint: request.hint(),
+        }
+    }
+}
 
 parameter_set!(AsOf = AT, WITHIN, TZ, PARTIAL);
 
@@ -66,7 +88,7 @@ pub async fn site_latest(headers: HeaderMap, call: Call) -> Result<Response> {
     let points = latest(&request, &question).await?;
     if let Some(export) = call.export {
         let instant = question.range.map_or(request.now(), |range| range.to - 1);
-        let list = lists::latest_values(points, question.fresh_since.is_some());
+        let list = latest_values(points, question.fresh_since.is_some());
         return File::of_list("latest", TimeRange::new(instant, instant), list)
             .send(&call, &request, export)
             .await;

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use super::kind::MeterKind;
 use super::steps::LONGEST_DIP;
+use crate::readings::Reading;
 use crate::readings::feed::Consumer;
-use crate::readings::hour::{Hour, Reading};
+use crate::readings::hour::Hour;
 use crate::time::DAY;
 
 /// A dip that crosses the start of a range fell from one of this many readings before it.

@@ -1,8 +1,8 @@
 //! The time that each reading of an interval meter covers.
 
+use super::Step;
 use super::kind::LONGEST_STEP;
-use super::steps::Step;
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 use crate::time::TimeRange;
 
 /// A pause of this many times the one before it means that readings are missing.

@@ -1,8 +1,12 @@
 //! What a rolled-up hour keeps of a meter, and how that gives the steps of the hour's readings.
 
-use super::kind::{MeterKind, Trace, TracedReading};
-use super::steps::{LONGEST_DIP, Meter, Step, ZeroFilter, add_steps, is_large_fall};
-use crate::readings::hour::{Hour, MeterRun, Reading, Summary};
+use super::kind::MeterKind;
+use super::steps::{LONGEST_DIP, Meter, ZeroFilter, is_large_fall};
+use super::trace::{Trace, TracedReading};
+use super::{Step, add_steps};
+use crate::readings::Reading;
+use crate::readings::hour::{Hour, MeterRun};
+use crate::readings::summary::Summary;
 
 /// An hour's first and last reading are all the readings that it has, up to this count.
 const LISTED_IN_FULL: i64 = 2;

@@ -1,28 +1,15 @@
 //! The steps that a meter's readings make.
 
+use super::Step;
 use super::intervals::Intervals;
 use super::kind::{LONGEST_STEP, MeterKind};
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 use crate::time::TimeRange;
 
 /// A fall of more than this share of the reading is a reset or a dip.
 const LARGE_FALL: f64 = 0.1;
 /// A dip has at most this many readings.
 pub const LONGEST_DIP: usize = 3;
-
-/// The use between two times.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
-    pub range: TimeRange,
-    /// `None` if the readings are too far apart to tell.
-    pub amount: Option<f64>,
-}
-
-/// `None` is no step at all, which differs from steps that add up to zero.
-#[inline]
-pub fn add_steps(a: Option<f64>, b: Option<f64>) -> Option<f64> {
-    a.zip(b).map(|(a, b)| a + b).or(a).or(b)
-}
 
 pub fn is_large_fall(before: Reading, after: Reading) -> bool {
     before.value - after.value > LARGE_FALL * before.value.abs()

@@ -3,16 +3,28 @@
 use std::collections::BTreeSet;
 
 use super::kind::{Gaps, LONGEST_STEP, MeterKind};
-use super::rolled;
-use super::steps::{Meter, Step, add_steps};
+use super::steps::Meter;
+use super::{Step, add_steps, rolled};
 use crate::answer::notes::Caveat;
+use crate::readings::Reading;
 use crate::readings::feed::Consumer;
-use crate::readings::hour::{Hour, Reading};
-use crate::series::aggregates::question::Reduction;
+use crate::readings::hour::Hour;
+use crate::series::windows::reduction::Reduction;
 use crate::series::windows::statistic::Statistic;
-use crate::series::windows::totals::StepTotals;
 use crate::time::TimeRange;
 use crate::time::schedule::Pieces;
+
+/// They are known later than the window's readings.
+#[derive(Clone, Copy, Default)]
+pub struct StepTotals {
+    pub increase: Option<f64>,
+    /// The window's shares of the steps that cross it, and the time that those cover.
+    pub spread: Option<f64>,
+    pub covered_millis: i64,
+    /// Whether a read failed on which each depends.
+    pub lacks_increase: bool,
+    pub lacks_spread: bool,
+}
 
 /// The window that steps are being added to. Under a schedule, each piece is one.
 #[derive(Default)]

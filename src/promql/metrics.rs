@@ -12,7 +12,8 @@ use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Matcher, What};
 use crate::fleet::vehicles::names::VehicleNames;
-use crate::table::{Field, Role, Table};
+use crate::table::Table;
+use crate::table::column::{Field, Role};
 use crate::time::ALL_TIME;
 
 const READING: &str = "reading";

@@ -19,18 +19,3 @@ pub fn write_prometheus_number(out: &mut Vec<u8>, value: f64) {
         text => out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes()),
     }
 }
-
-/// The digits of 000 to 999, for writers that cannot afford a division for each digit.
-pub static THREE_DIGITS: [[u8; 3]; 1_000] = {
-    let mut table = [[0; 3]; 1_000];
-    let mut number = 0;
-    while number < table.len() {
-        table[number] = [
-            b'0' + (number / 100) as u8,
-            b'0' + (number / 10 % 10) as u8,
-            b'0' + (number % 10) as u8,
-        ];
-        number += 1;
-    }
-    table
-};

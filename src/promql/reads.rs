@@ -14,28 +14,27 @@ use super::language::source::{Samples, Source, Windows};
 use super::language::vector::Column;
 use super::metrics::{Found, Purpose, find};
 use super::windows::cuts::{Cuts, Instants, Over, Sliding};
+use super::windows::plan::plan_sliding;
 use super::windows::sliding::{SlidingWindows, for_meter};
 use crate::answer::error::Result;
 use crate::answer::notes::Note;
 use crate::catalog::PointKind;
 use crate::catalog::series::Series;
-use crate::engine::budget::estimates as memory;
-use crate::engine::budget::estimates::LISTING_BYTES;
+use crate::engine::budget::estimates::{self, LISTING_BYTES};
+use crate::engine::budget::limits::WORK_FOR_EACH_WINDOW;
 use crate::engine::explain::check_cost;
-use crate::engine::plan::{Plan, plan_sliding};
+use crate::engine::plan::{Plan, Sources};
 use crate::engine::read::look_around::{OpenEnded, look_back, read_last_steps};
 use crate::engine::read::prefetch::{Pace, SERIES_AT_ONCE};
 use crate::engine::read::slice::Slice;
 use crate::engine::read::tiered::TieredRead;
 use crate::engine::request::Request;
-use crate::engine::select::choice::Sources;
 use crate::meter::kind::MeterKind;
-use crate::promql;
+use crate::readings::Reading;
 use crate::readings::feed::{Consumer, feed};
-use crate::readings::hour::{Hour, Reading};
-use crate::series::aggregates::checks::WORK_FOR_EACH_WINDOW;
-use crate::series::aggregates::question::SeriesRules;
+use crate::readings::hour::Hour;
 use crate::series::aggregates::recipe::note_gauges;
+use crate::series::windows::reduction::SeriesRules;
 use crate::table::cell::CqlType;
 use crate::time::{ALL_TIME, MINUTE, TimeRange};
 
@@ -63,8 +62,7 @@ pub async fn answer(request: &Request, question: &PromqlQuestion) -> Result<Answ
         held_values: AtomicUsize::new(0),
         work: AtomicUsize::new(0),
     };
-    let answer =
-        promql::evaluate(&source, &question.query, question.instants, question.end).await?;
+    let answer = super::evaluate(&source, &question.query, question.instants, question.end).await?;
     let limits = &request.reader.bounds.limits;
     match &answer {
         Answer::Vector(vector) => limits.check_series(vector.len())?,
@@ -210,7 +208,7 @@ impl Reads<'_> {
         let plan = plan_sliding(slice.range, windows, meter, self.question.source, inputs)?;
         let values = inputs.series * instants;
         let held = self.held_values.fetch_add(values, Relaxed);
-        let bytes = memory::of_tiers(&plan, inputs, self.request.page_rows())
+        let bytes = estimates::of_tiers(&plan, inputs, self.request.page_rows())
             + inputs.series.min(SERIES_AT_ONCE) * edges * PART_BYTES
             + (held + values) * VALUE_BYTES;
         match held {

@@ -1,7 +1,27 @@
 //! How readings and rolled-up hours are given to operators.
 
-use super::hour::{Hour, Reading, SeriesData};
-use crate::table::Field;
+use super::Reading;
+use super::hour::Hour;
+use crate::table::batch::Batch;
+use crate::table::column::Field;
+
+/// Consecutive data of one series, from raw rows or from rollups.
+#[derive(Clone, Debug)]
+pub enum SeriesData {
+    Raw(Batch),
+    /// For each field, the same hours.
+    Rolled(Vec<Vec<Hour>>),
+}
+
+impl SeriesData {
+    /// The instant after it. `None` if it is empty.
+    pub fn end(&self) -> Option<i64> {
+        match self {
+            Self::Raw(batch) => Some(batch.times().last()? + 1),
+            Self::Rolled(hours) => Some(hours.first()?.last()?.range().to),
+        }
+    }
+}
 
 /// An operator over one field of one series. It is given readings and hours in ascending time.
 pub trait Consumer {

@@ -1,8 +1,8 @@
 //! Values weighted by how long they hold.
 
+use super::basis::Threshold;
 use super::hour::Hour;
 use super::summary::mean_direction;
-use crate::series::windows::statistic::Threshold;
 
 /// The time for which values were beyond a threshold, and by how much.
 #[derive(Clone, Copy, Debug)]

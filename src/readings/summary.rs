@@ -1,6 +1,39 @@
 //! The statistics that depend only on some readings, and how two sets of them join.
 
-use super::hour::{Extremes, Reading, Summary};
+use super::Reading;
+
+/// The first, last, lowest and highest of some readings; the earliest on a tie.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Extremes {
+    pub first: Reading,
+    pub last: Reading,
+    pub min: Reading,
+    pub max: Reading,
+}
+
+impl Extremes {
+    pub fn readings(&self) -> [Reading; 4] {
+        [self.first, self.min, self.max, self.last]
+    }
+
+    #[inline]
+    pub fn has_non_zero(&self) -> bool {
+        self.min.value != 0.0 || self.max.value != 0.0
+    }
+}
+
+/// The statistics that depend only on the readings of a range of time. All but `count` need a
+/// reading.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Summary {
+    pub count: i64,
+    pub extremes: Extremes,
+    pub sum: f64,
+    /// The sum of squared deviations from the mean.
+    pub m2: f64,
+    /// The sums of sines and cosines, for a heading.
+    pub direction: Option<(f64, f64)>,
+}
 
 /// Below this length per reading, the sum of the directions is rounding noise.
 const CANCELLED: f64 = 1e-9;

@@ -18,7 +18,7 @@ use crate::answer::error::Error;
 use crate::encode::file::Export;
 use crate::http::app::App;
 use crate::http::gate::{Gate, Metering, guard};
-use crate::promql::api as prometheus;
+use crate::promql;
 
 /// Higher levels cost more time than they save on the wire.
 const GZIP_LEVEL: i32 = 2;
@@ -50,7 +50,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/openapi.json", get(async move || Json(specification)))
         .merge(SwaggerUi::new("/docs").config(swagger))
         .merge(explorer::routes())
-        .merge(prometheus::routes(app))
+        .merge(promql::api::routes(app))
         .layer(CatchPanicLayer::custom(|_| {
             Error::internal("a handler panicked").into_response()
         }))

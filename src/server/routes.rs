@@ -9,7 +9,7 @@ use super::probes;
 use crate::baseline::routes as expected;
 use crate::fleet::days::routes as fleet_reports;
 use crate::fleet::health::routes as fleet_health;
-use crate::fleet::journeys::routes as journeys;
+use crate::fleet::journeys::{fleet_routes, routes as journeys};
 use crate::fleet::vehicles::routes as fleet;
 use crate::http::app::App;
 use crate::latest::{live_route, snapshot_route};
@@ -29,7 +29,7 @@ pub fn metered() -> OpenApiRouter {
         .routes(routes!(aggregates::site_aggregates))
         .routes(routes!(expected::site_expected))
         .routes(routes!(aggregates::aggregates_of_sites))
-        .routes(routes!(listings::devices))
+        .routes(routes!(fleet::devices))
         .routes(routes!(rows::device_events))
         .routes(routes!(trend::device_trend))
         .routes(routes!(aggregates::device_aggregates))
@@ -40,11 +40,11 @@ pub fn metered() -> OpenApiRouter {
         .routes(routes!(journeys::visits))
         .routes(routes!(journeys::anomalies))
         .routes(routes!(fleet::fleet_latest))
-        .routes(routes!(fleet::fleet_ranking))
+        .routes(routes!(fleet_reports::fleet_ranking))
         .routes(routes!(fleet_health::fleet_health))
         .routes(routes!(fleet_reports::fleet_summary))
-        .routes(routes!(fleet_reports::fleet_trips))
-        .routes(routes!(fleet_reports::fleet_visits))
+        .routes(routes!(fleet_routes::fleet_trips))
+        .routes(routes!(fleet_routes::fleet_visits))
         .routes(routes!(fleet::geofences))
         .routes(routes!(listings::tables))
         .routes(routes!(rows::table_rows))

@@ -12,15 +12,15 @@ use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 
+use super::freshness::Freshness;
 use super::scan::{Caller, Scan};
 use super::{LatestRead, Store};
 use crate::answer::error::Result;
-use crate::catalog::series::SeriesKey;
-use crate::engine::budget::limits::Freshness;
 use crate::metrics::METRICS;
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
 use crate::table::cell::Key;
+use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
 use crate::time::{self, Order, TimeRange};
 

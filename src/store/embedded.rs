@@ -13,11 +13,12 @@ use super::instants::whole_instants;
 use super::scan::{Caller, Scan};
 use super::{LatestRead, Nulls, Sink, Store};
 use crate::answer::error::Result;
-use crate::catalog::series::SeriesKey;
+use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
 use crate::table::cell::{Cell, Key};
+use crate::table::column::Source;
+use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
-use crate::table::{Source, Table};
 use crate::time::{Order, TimeRange};
 
 pub struct Embedded {

@@ -5,6 +5,7 @@ pub mod cassandra;
 #[cfg(test)]
 mod contract;
 pub mod embedded;
+pub mod freshness;
 mod instants;
 pub mod scan;
 pub mod throttled;
@@ -17,10 +18,10 @@ use futures::{StreamExt, TryStreamExt};
 
 use self::scan::{Caller, Scan};
 use crate::answer::error::Result;
-use crate::catalog::series::SeriesKey;
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
 use crate::table::cell::Key;
+use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
 use crate::time::TimeRange;
 

@@ -12,10 +12,10 @@ use tokio::time::Instant;
 use super::scan::{Caller, Scan};
 use super::{LatestRead, Store};
 use crate::answer::error::Result;
-use crate::catalog::series::SeriesKey;
 use crate::table::Table;
 use crate::table::batch::Batches;
 use crate::table::cell::Key;
+use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
 use crate::time::TimeRange;
 

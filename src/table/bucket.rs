@@ -2,13 +2,11 @@
 
 use std::fmt::Write;
 
-use super::Column;
 use super::cell::{CqlType, Key};
+use super::column::Column;
 use crate::time::period::Period;
-use crate::time::zone::Tz;
-use crate::time::{
-    ALL_TIME, DAY, Order, SECOND, TimeRange, civil, clock_change, first_instant, floor_to, offset,
-};
+use crate::time::zone::{Tz, clock_change, first_instant, offset};
+use crate::time::{ALL_TIME, DAY, Order, SECOND, TimeRange, civil, floor_to};
 
 /// How a partition key column spells its period.
 #[derive(Clone, Debug, PartialEq)]

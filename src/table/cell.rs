@@ -322,3 +322,7 @@ impl fmt::Display for Key {
         }
     }
 }
+
+pub fn double_or_null(value: Option<f64>) -> Cell<'static> {
+    value.map_or(Cell::Null, Cell::Double)
+}

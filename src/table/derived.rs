@@ -4,10 +4,11 @@
 //! found by name, and any of them may be absent. So a format can gain a column, and the tables and
 //! rows that an earlier release wrote still open.
 
+use super::Table;
 use super::batch::{Batch, BatchBuilder};
 use super::bucket::{BucketRule, Spelling};
 use super::cell::{Cell, CqlType};
-use super::{Column, EpochUnit, Source, Table};
+use super::column::{Column, EpochUnit, Source};
 use crate::time::Order;
 use crate::time::period::Period;
 use crate::time::zone::Tz;
@@ -121,8 +122,4 @@ pub fn rows_of<'a>(table: &Table, rows: impl IntoIterator<Item = (i64, NamedCell
         batch.push(time, table.columns.iter().map(cell_of));
     }
     batch.finish(Order::Asc)
-}
-
-pub fn double_or_null(value: Option<f64>) -> Cell<'static> {
-    value.map_or(Cell::Null, Cell::Double)
 }

@@ -7,9 +7,9 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
 use super::batch::{Batch, Batches};
+use super::key::SeriesKey;
 use super::rows::{Rows, SeriesRows};
 use crate::answer::error::Result;
-use crate::catalog::series::SeriesKey;
 use crate::time::Order;
 
 /// About the most rows that one round sorts, so that a small limit does not pay for whole pages.

@@ -2,10 +2,11 @@
 //!
 //! A config says only what each column means. The cluster's schema says where it lies.
 
+use super::Table;
 use super::bucket::{BucketRule, buckets};
 use super::cell::Key;
+use super::column::Column;
 use super::schema::Schema;
-use super::{Column, Table};
 use crate::time::zone::Tz;
 use crate::time::{ALL_TIME, DAY, HOUR, Order, TimeRange};
 
@@ -14,18 +15,6 @@ const OUTER_WIDTHS: [&str; 7] = ["1y", "3mo", "1mo", "1w", "1w-sunday", "1d", "1
 /// 2026-12-30T00:00:00Z, so that the buckets after it cross a year's end.
 const SOME_TIME: i64 = 1_798_588_800_000;
 const CHECKED_BUCKETS: usize = 400;
-
-/// The default is a table whose keys, bucket and shard are all in the partition key.
-#[derive(Clone, Debug, Default)]
-pub struct Placement {
-    /// The bucket columns directly before the time, if one slice can read across them. The table's
-    /// own bucket rule then has only the others.
-    pub sliced: Option<BucketRule>,
-    /// Whether a partition holds several series, or several buckets that are read one by one.
-    pub is_partition_shared: bool,
-    /// Whether a key follows the time, so that the cluster has to filter a slice by it.
-    pub is_filtered: bool,
-}
 
 impl Table {
     pub fn sliced_columns(&self) -> impl Iterator<Item = &Column> {

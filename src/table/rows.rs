@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Table;
 use super::batch::Batch;
 use super::cell::{Cell, CqlType, Key};
-use super::{Field, Table};
-use crate::catalog::series::SeriesKey;
+use super::column::Field;
+use super::key::SeriesKey;
 use crate::time::Order;
 
 /// Rows of one series and shard.

@@ -1,8 +1,9 @@
 //! A table as the cluster has it, and whether a description agrees with it.
 
+use super::Table;
 use super::cell::CqlType;
+use super::column::{Column, Source};
 use super::latest::LatestTable;
-use super::{Column, Source, Table};
 
 #[derive(Clone, Debug)]
 pub struct SchemaColumn {

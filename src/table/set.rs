@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Table;
 use super::derived::Format;
+use super::key::SeriesKey;
 use super::latest::LatestTable;
 use crate::answer::error::{Code, Error, Result, quote};
-use crate::catalog::series::SeriesKey;
 use crate::engine::select::choice::What;
 
 #[derive(Clone, Debug, Default)]

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::hourly_rollups::parse_series;
 use super::provenance;
-use crate::catalog::series::SeriesKey;
 use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::derived::{Format, NamedCells, StoredColumn};
+use crate::table::key::SeriesKey;
 use crate::time::period::Period;
 use crate::time::{ALL_TIME, TimeRange};
 

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::provenance;
-use crate::catalog::series::SeriesKey;
-use crate::readings::hour::{Extremes, Hour, MeterRun, Reading, Summary};
+use crate::readings::Reading;
+use crate::readings::hour::{Hour, MeterRun};
+use crate::readings::summary::{Extremes, Summary};
 use crate::table::Table;
 use crate::table::batch::Batch;
-use crate::table::cell::{Cell, CqlType};
-use crate::table::derived::{Format, NamedCells, StoredColumn, double_or_null};
+use crate::table::cell::{Cell, CqlType, double_or_null};
+use crate::table::derived::{Format, NamedCells, StoredColumn};
+use crate::table::key::SeriesKey;
 use crate::time::HOUR;
 use crate::time::period::Period;
 

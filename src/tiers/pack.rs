@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use bytes::BufMut;
 
-use crate::readings::hour::{Extremes, Hour, MeterRun, Reading, Summary};
+use crate::readings::Reading;
+use crate::readings::hour::{Hour, MeterRun};
+use crate::readings::summary::{Extremes, Summary};
 use crate::time::{DAY, HOUR, TimeRange};
 
 const VERSION: u8 = 1;

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use crate::meter::rolled;
+use crate::readings::Reading;
 use crate::readings::feed::{Consumer, take_before};
 use crate::readings::holds::Held;
-use crate::readings::hour::{Hour, Reading, Summary};
+use crate::readings::hour::Hour;
+use crate::readings::summary::Summary;
 use crate::time::{HOUR, floor_to};
 
 pub struct Hours {

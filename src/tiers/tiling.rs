@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::promql::windows::cuts::Cuts;
+use crate::readings::basis::Basis;
 use crate::readings::hour::Hour;
-use crate::series::windows::statistic::Basis;
-use crate::table::{Field, Table};
+use crate::table::Table;
+use crate::table::column::Field;
 use crate::time::grid::Grid;
 use crate::time::schedule::{Pieces, Schedule};
 use crate::time::{HOUR, TimeRange};

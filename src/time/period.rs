@@ -5,10 +5,8 @@ use std::str::FromStr;
 
 use chrono::{Datelike, NaiveDate, NaiveTime};
 
-use super::zone::Tz;
-use super::{
-    ALL_TIME, DAY, HOUR, MINUTE, SECOND, civil, clock_change, first_instant, floor_to, offset,
-};
+use super::zone::{Tz, clock_change, first_instant, offset};
+use super::{ALL_TIME, DAY, HOUR, MINUTE, SECOND, civil, floor_to};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {

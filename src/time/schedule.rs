@@ -7,8 +7,8 @@ use std::sync::Arc;
 use chrono::Weekday;
 
 use super::grid::Grid;
-use super::zone::Tz;
-use super::{DAY, MINUTE, clock_change, offset};
+use super::zone::{Tz, clock_change, offset};
+use super::{DAY, MINUTE};
 
 pub const WEEK: i64 = 7 * DAY;
 const DAY_MINUTES: usize = 1_440;

@@ -7,8 +7,8 @@ use chrono::{Months, NaiveDate, NaiveDateTime, NaiveTime};
 use regex_lite::Regex;
 
 use super::period::Period;
-use super::zone::Tz;
-use super::{ALL_TIME, DAY, MINUTE, civil, first_instant, millis, offset};
+use super::zone::{Tz, first_instant, offset};
+use super::{ALL_TIME, DAY, MINUTE, civil, millis};
 
 const SPELLINGS: &str = "not a time; use 2026-10-27T08:15:00Z, 2026-10-27 08:15, 2026-10-27, epoch \
                          milliseconds, now, now-6h or now/d";
@@ -226,7 +226,7 @@ pub fn parse_zone(text: &str) -> Result<Tz, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::Time;
+    use crate::time::rfc3339::Time;
 
     /// 2026-10-27T08:15:30Z, two days after London's clocks went back.
     const NOW: i64 = 1_793_088_930_000;

@@ -7,6 +7,8 @@ use std::sync::{LazyLock, OnceLock};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use super::{DAY, SECOND};
+
 const USUAL_HOST_FOLDER: &str = "/usr/share/zoneinfo";
 
 pub static ZONE_RULES: LazyLock<ZoneRules> = LazyLock::new(ZoneRules::newest);
@@ -162,4 +164,38 @@ impl fmt::Debug for Tz {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
+}
+
+/// What to add to an instant to get the zone's wall-clock time.
+pub fn offset(tz: Tz, time: i64) -> i64 {
+    i64::from(tz.offset_seconds(time)) * SECOND
+}
+
+/// The instant in `(after, until]` at which the offset changes. The two must be about a day apart
+/// at most.
+pub fn clock_change(tz: Tz, mut after: i64, mut until: i64) -> Option<i64> {
+    let before = offset(tz, after);
+    if before == offset(tz, until) {
+        return None;
+    }
+    while until - after > 1 {
+        let middle = after.midpoint(until);
+        if offset(tz, middle) == before {
+            after = middle
+        } else {
+            until = middle
+        }
+    }
+    Some(until)
+}
+
+/// The first instant at which the zone's clock shows `wall` or, if that is skipped, a later time.
+pub fn first_instant(tz: Tz, wall: i64) -> i64 {
+    let earlier = wall - offset(tz, wall - DAY);
+    let later = wall - offset(tz, wall + DAY);
+    [earlier, later]
+        .into_iter()
+        .find(|&instant| instant + offset(tz, instant) == wall)
+        .or_else(|| clock_change(tz, later, earlier))
+        .unwrap_or(earlier)
 }

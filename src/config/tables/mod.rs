@@ -1,90 +1,26 @@
 //! Reads `[tables.NAME]` and `[latest]`.
 
-mod print;
+pub mod entries;
+pub mod print;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-pub use self::print::table_to_toml;
-use super::{Document, File, parse_name, parse_source};
+use self::entries::{BucketEntry, ColumnEntry, LatestEntry, Routes, SpellingEntry, TableEntry};
+use super::file::File;
+use super::names::{parse_name, parse_source};
+use crate::import::document::Document;
 use crate::table::bucket::{BucketRule, Spelling};
 use crate::table::cell::CqlType;
+use crate::table::column::{Column, EpochUnit, Role, Source};
 use crate::table::latest::LatestTable;
 use crate::table::set::TableSet;
-use crate::table::{Column, EpochUnit, Role, Shards, Source, Table};
+use crate::table::{Shards, Table};
 use crate::time::text::parse_zone;
 use crate::time::zone::Tz;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TableEntry {
-    source: Spanned<String>,
-    serves: Option<Spanned<Routes>>,
-    #[serde(default)]
-    rollup: bool,
-    #[serde(default)]
-    keys: Vec<Spanned<ColumnEntry>>,
-    time: Spanned<ColumnEntry>,
-    bucket: Option<Spanned<BucketEntry>>,
-    shard: Option<Spanned<ColumnEntry>>,
-    #[serde(default)]
-    clustering: Vec<Spanned<ColumnEntry>>,
-    #[serde(default)]
-    fields: Vec<Spanned<ColumnEntry>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct LatestEntry {
-    source: Spanned<String>,
-    site: Spanned<ColumnEntry>,
-    point: Spanned<ColumnEntry>,
-    time: Spanned<ColumnEntry>,
-    value: Spanned<ColumnEntry>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Routes {
-    Sites,
-    Devices,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct BucketEntry {
-    width: String,
-    tz: Option<String>,
-    columns: Vec<Spanned<ColumnEntry>>,
-}
-
-/// Any column. Each optional key suits one place only.
-#[derive(Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-struct ColumnEntry {
-    name: String,
-    #[serde(rename = "type")]
-    kind: Option<CqlType>,
-    columns: Option<Vec<String>>,
-    numeric: Option<bool>,
-    role: Option<Role>,
-    unit: Option<EpochUnit>,
-    spelling: Option<SpellingEntry>,
-    format: Option<String>,
-    values: Option<BTreeSet<i64>>,
-}
-
-#[derive(Clone, Copy, Deserialize, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum SpellingEntry {
-    Start,
-    EpochSeconds,
-    Index,
-}
 
 /// Reads one section, and names the line and key of any fault in it.
 struct Section<'a> {

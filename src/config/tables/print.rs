@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{ColumnEntry, SpellingEntry};
+use super::entries::{ColumnEntry, SpellingEntry};
 use crate::table::bucket::Spelling;
-use crate::table::{Column, Shards, Table};
+use crate::table::column::Column;
+use crate::table::{Shards, Table};
 
 impl ColumnEntry {
     fn of(column: &Column) -> Self {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::limits::{Capacity, Freshness};
+use super::limits::Capacity;
 use super::memory::{Budget, Reservation};
 use crate::answer::error::{Code, Error, Result};
 use crate::metrics::{Counted, METRICS};
+use crate::store::freshness::Freshness;
 
 /// Each kind of work has places of its own, so that one kind cannot crowd another out.
 #[derive(Clone, Copy)]

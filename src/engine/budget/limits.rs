@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::answer::error::{Code, Error, Result};
 
+/// A report may compute this many times `--max-windows` on the way to its answer.
+pub const WORK_FOR_EACH_WINDOW: usize = 100;
+
 #[derive(Clone, Debug)]
 pub struct Limits {
     /// Series in a request.
@@ -183,30 +186,4 @@ pub struct Capacity {
     pub deadline: Duration,
     /// Drop a client that sends no request, or takes no bytes, for this long.
     pub stall_timeout: Duration,
-}
-
-/// How old an answer may be.
-#[derive(Clone, Debug)]
-pub struct Freshness {
-    /// Size of the cache; 0 turns all caching and sharing off.
-    pub cache_mb: u32,
-    /// How long a bucket must have been closed to be cached.
-    pub cache_closed_after: Duration,
-    /// How long a cached bucket, rollup partition or device list is served.
-    pub cache_lifetime: Duration,
-    /// How long a site's latest snapshot, the site list and the fleet's positions are shared.
-    pub latest_lifetime: Duration,
-    /// How often a live stream polls its site.
-    pub poll: Duration,
-}
-
-impl Freshness {
-    /// `None` if caching and sharing are turned off.
-    pub fn unless_off(&self, lifetime: Duration) -> Option<Duration> {
-        (self.cache_mb > 0).then_some(lifetime)
-    }
-
-    pub fn cache_bytes(&self) -> usize {
-        self.cache_mb as usize * 1_000_000
-    }
 }

@@ -9,9 +9,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::limits::{Capacity, Freshness};
+use super::limits::Capacity;
 use crate::answer::error::{Code, Error, Result};
 use crate::metrics::METRICS;
+use crate::store::freshness::Freshness;
 
 /// A permit stands for this many bytes.
 const UNIT: usize = 1_000;

@@ -1,6 +1,6 @@
 //! Reads of the derived tables.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
@@ -12,12 +12,11 @@ use super::prefetch::{Pace, concatenate, started};
 use super::raw;
 use super::reader::Reader;
 use super::slice::Slice;
-use crate::answer::error::{Code, Obstacle, Result};
+use crate::answer::error::{Obstacle, Result};
 use crate::answer::notes::{Caveat, Note};
-use crate::catalog::series::SeriesKey;
 use crate::fleet::days::device_days::{self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME};
-use crate::fleet::vehicles::device_names;
 use crate::readings::hour::Hour;
+use crate::table::key::SeriesKey;
 use crate::tiers::tiling::{Tiers, Tiling};
 use crate::tiers::{hourly_rollups, provenance};
 use crate::time::{HOUR, Order, TimeRange, floor_to};
@@ -151,27 +150,5 @@ pub async fn roster(reader: &Arc<Reader>) -> Result<Vec<Arc<SeriesKey>>> {
         Ok(()) if is_complete => Ok(devices.into_iter().collect()),
         Err(error) if !error.is(Obstacle::TableIsGone) => Err(error),
         _ => Ok(Vec::new()),
-    }
-}
-
-/// The names by which vehicles were loaded, by id. A keyspace without their table has none.
-pub async fn device_names(reader: &Arc<Reader>) -> Result<HashMap<String, Arc<str>>> {
-    let mut names = HashMap::new();
-    let Some(table) = reader.tables().derived(&device_names::FORMAT) else {
-        return Ok(names);
-    };
-    let key = device_names::key(reader.tables().events()?);
-    let slice = Slice::unscoped(table, &key, device_names::TIME);
-    let mut batches = raw::batches(reader, slice, Order::Asc, Pace::WHOLE);
-    loop {
-        match batches.try_next().await {
-            Ok(Some(batch)) => {
-                let rows = device_names::read(table, &batch);
-                names.extend(rows.map(|(id, name)| (id.to_owned(), name.into())));
-            }
-            // A role that was granted the other tables one by one may not read this one.
-            Err(error) if error.code != Code::ClusterRefused => return Err(error),
-            _ => return Ok(names),
-        }
     }
 }

@@ -9,21 +9,19 @@ use super::derived;
 use super::prefetch::Pace;
 use super::reader::Reader;
 use super::slice::Slice;
-use crate::fleet::days::device_days::{self, DeviceDay};
-use crate::fleet::settings::Fleet;
 use crate::table::batch::Batch;
-use crate::table::{Field, Role};
+use crate::table::column::{Field, Role};
 use crate::tiers::hourly_rollups;
 use crate::tiers::tiling::{Expected, Tiers, WhyRaw};
 use crate::time::grid::Grid;
 use crate::time::zone::Tz;
-use crate::time::{ALL_TIME, DAY, HOUR, TimeRange, floor_to};
+use crate::time::{HOUR, TimeRange, floor_to};
 
 /// The raw rows of one series that were read, and those that should have been.
 #[derive(Default)]
 pub struct Tally {
     rows_by_hour: BTreeMap<i64, i64>,
-    first_time: Option<i64>,
+    pub first_time: Option<i64>,
     expected: Vec<Expected>,
 }
 
@@ -122,44 +120,4 @@ pub async fn expired_range_of_rows(
     let tiers = Tiers::plain(grid, rollups, Some(WhyRaw::Asked));
     let slice = slice.clone().with_fields(vec![table.field(column)]);
     expired_range(reader, &slice, &tiers, tally).await
-}
-
-/// Where a vehicle's events have expired. Without hourly rollups, its summarised days show that.
-pub async fn expired_events(
-    reader: &Arc<Reader>,
-    slice: &Slice,
-    fleet: &Fleet,
-    tally: Tally,
-) -> Option<TimeRange> {
-    /// The oldest events expire first, so these days before the first that is left tell.
-    const TELLING_DAYS: i64 = 7;
-    if slice.table().is_rolled_up {
-        return expired_range_of_rows(reader, slice, tally).await;
-    }
-    let readable = reader.bounds.readable(slice.table(), slice.range);
-    let silence_end = tally.first_time.unwrap_or(readable.to);
-    let telling = TimeRange::new(silence_end - TELLING_DAYS * DAY, silence_end).intersect(readable);
-    let grid = fleet.days(TimeRange::new(telling.from, ALL_TIME.to));
-    let mut expired_until = None;
-    let visit = |row: DeviceDay<'_>| {
-        if row.device == slice.name()
-            && row.totals.events > 0
-            && grid.end_of(row.day_start) <= silence_end
-        {
-            expired_until = Some(grid.end_of(row.day_start));
-        }
-    };
-    let table = reader
-        .tables()
-        .derived(&device_days::FORMAT)
-        .filter(|_| telling.len() >= DAY - HOUR)?;
-    let days = Slice::unscoped(
-        table,
-        &device_days::days_key(slice.table(), fleet.tz),
-        telling,
-    );
-    derived::each_device_day(&reader.aside(), days, visit)
-        .await
-        .ok()?;
-    Some(TimeRange::new(readable.from, expired_until?))
 }

@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Hint, Missing, Note};
-use crate::time::{Time, TimeRange};
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 pub struct Findings {
     hint: Mutex<Hint>,

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::catalog::series::{Series, SeriesKey};
+use crate::catalog::series::Series;
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::line::LineId;
 use crate::engine::plan::Inputs;
 use crate::engine::select::choice::{Qualities, What};
+use crate::table::Table;
 use crate::table::batch::Batch;
+use crate::table::column::{Field, Role};
+use crate::table::key::SeriesKey;
 use crate::table::set::TableSet;
-use crate::table::{Field, Role, Table};
 use crate::tiers::hourly_rollups;
 use crate::time::TimeRange;
 

@@ -15,7 +15,7 @@ use super::slice::Slice;
 use crate::answer::error::Result;
 use crate::answer::notes::Note;
 use crate::engine::select::choice::Qualities;
-use crate::readings::hour::SeriesData;
+use crate::readings::feed::SeriesData;
 use crate::tiers::tiling::{Expected, Segment, Tiers, Tiling};
 use crate::time::Order;
 

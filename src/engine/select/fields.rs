@@ -2,8 +2,9 @@
 
 use super::choice::{Choice, Qualities, What};
 use crate::answer::error::{Code, Error, Result};
+use crate::table::Table;
 use crate::table::cell::CqlType;
-use crate::table::{Field, Role, Table};
+use crate::table::column::{Field, Role};
 
 /// What a question needs of its fields.
 #[derive(Clone, Copy, PartialEq)]

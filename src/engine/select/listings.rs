@@ -9,17 +9,19 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::choice::What;
+use super::latest_value::LatestValue;
 use super::selection::Selection;
 use crate::answer::error::{Error, Result};
-use crate::catalog::series::{DEVICE, POINT, SITE, Series, SeriesKey};
-use crate::engine::budget::limits::Freshness;
+use crate::catalog::series::{DEVICE, POINT, SITE, Series};
 use crate::engine::read::derived;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::shared::Shared;
+use crate::store::freshness::Freshness;
 use crate::table::Table;
 use crate::table::cell::Key;
-use crate::table::latest::{LatestPoint, LatestValue};
+use crate::table::key::SeriesKey;
+use crate::table::latest::LatestPoint;
 use crate::time::{ALL_TIME, TimeRange};
 
 const SITES_AT_ONCE: usize = 4;

@@ -9,6 +9,7 @@ pub mod choice;
 pub mod fields;
 pub mod grant;
 pub mod label_rule;
+pub mod latest_value;
 pub mod listings;
 pub mod selection;
 pub mod selector;

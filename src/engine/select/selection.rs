@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::choice::What;
 use super::label_rule::LabelRule;
 use crate::answer::error::{Code, Error, Result};
-use crate::catalog::series::{DEVICE, Labels, POINT, SITE, Series, SeriesKey};
+use crate::catalog::series::{DEVICE, Labels, POINT, SITE, Series};
 use crate::catalog::{Catalog, Description};
 use crate::engine::budget::limits::Limits;
 use crate::table::cell::Key;
+use crate::table::key::SeriesKey;
 
 /// What the catalog says of a series that is selected, which may be nothing.
 pub type Admitted = Option<Arc<Description>>;

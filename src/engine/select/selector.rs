@@ -11,7 +11,7 @@ use super::selection::Selection;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::catalog::series::{DEVICE, POINT, SITE};
 use crate::catalog::{Catalog, label_key};
-use crate::table::Column;
+use crate::table::column::Column;
 use crate::table::set::TableSet;
 
 #[derive(Clone, Copy)]

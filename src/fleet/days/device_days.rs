@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::totals::DayTotals;
-use crate::catalog::series::SeriesKey;
 use crate::table::Table;
 use crate::table::batch::Batch;
-use crate::table::cell::{Cell, CqlType};
-use crate::table::derived::{Format, NamedCells, StoredColumn, double_or_null};
+use crate::table::cell::{Cell, CqlType, double_or_null};
+use crate::table::derived::{Format, NamedCells, StoredColumn};
+use crate::table::key::SeriesKey;
 use crate::tiers::provenance;
 use crate::time::TimeRange;
 use crate::time::period::Period;

@@ -1,4 +1,5 @@
 pub mod device_days;
+pub mod fingerprint;
 pub mod parked_fuel;
 pub mod periods;
 pub mod ranking;

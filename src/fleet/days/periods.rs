@@ -2,7 +2,7 @@
 
 use super::totals::DayTotals;
 use crate::fleet::journeys::trips::higher;
-use crate::meter::steps::add_steps;
+use crate::meter::add_steps;
 use crate::time::grid::Grid;
 
 #[derive(Clone)]

@@ -2,8 +2,44 @@
 
 use std::collections::BTreeMap;
 
-use super::totals::{DayTotals, Ranked, VehicleId};
-use crate::engine::select::choice::Measure;
+use serde::Serialize;
+use strum::{EnumString, VariantNames};
+use utoipa::ToSchema;
+
+use super::device_days::DeviceDay;
+use super::summarised::{each_summarised_day, no_summaries};
+use super::totals::DayTotals;
+use crate::answer::error::Result;
+use crate::answer::notes::Note;
+use crate::encode::lists::{ListColumn, Listed, column, of_part};
+use crate::engine::budget::estimates::LISTING_BYTES;
+use crate::engine::request::Request;
+use crate::engine::select::choice::{Matcher, What};
+use crate::fleet::vehicles::id::VehicleId;
+use crate::fleet::vehicles::names::VehicleNames;
+use crate::table::cell::CqlType::Double;
+use crate::table::cell::double_or_null;
+use crate::time::TimeRange;
+
+#[derive(Clone, Debug)]
+pub struct RankingQuestion {
+    pub matchers: Vec<Matcher>,
+    pub range: TimeRange,
+    pub by: Measure,
+}
+
+/// What vehicles are ranked by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Measure {
+    #[default]
+    Distance,
+    IdleShare,
+    #[strum(serialize = "fuel_per_100km")]
+    FuelPer100Km,
+    Dwell,
+    Anomalies,
+}
 
 const METRES_IN_100_KM: f64 = 100_000.0;
 
@@ -80,5 +116,68 @@ impl Ranking {
         let place = |ranked: &Ranked| ranked.value.unwrap_or(f64::NEG_INFINITY);
         devices.sort_by(|a, b| place(b).total_cmp(&place(a)));
         devices
+    }
+}
+
+pub struct RankingAnswer {
+    /// The first and last day that it covers.
+    pub days: [String; 2],
+    /// The days between those that are not summarised.
+    pub missing_days: Vec<String>,
+    pub devices: Vec<Ranked>,
+}
+
+/// Ranks the vehicles over the summarised days that the range touches.
+pub async fn ranking(request: &Request, question: &RankingQuestion) -> Result<RankingAnswer> {
+    let selection = request.select(&What::Events, &question.matchers)?;
+    let reader = &request.reader;
+    let fleet = &*request.fleet;
+    request.memory().reserve(2 * LISTING_BYTES).await?;
+    let mut ranking = Ranking::new(question.by);
+    let add = |row: DeviceDay<'_>| ranking.add(row.device, &row.totals);
+    let complete_days = each_summarised_day(reader, &selection, fleet, question.range, add).await?;
+    let (&first, &last) = complete_days
+        .first()
+        .zip(complete_days.last())
+        .ok_or_else(no_summaries)?;
+    if ranking.unranked() > 0 {
+        reader
+            .findings
+            .note(Note::UnrankedForIdling(ranking.unranked()));
+    }
+    let names = VehicleNames::read(request).await?;
+    let all_days = fleet.days(TimeRange::new(first, last)).starts();
+    let missing_days = all_days.filter(|day| complete_days.binary_search(day).is_err());
+    let days = [first, last].map(|day| fleet.date_of(day));
+    // A file has no place for the days that it covers.
+    if reader.options.is_bulk && fleet.days(question.range).starts().count() > complete_days.len() {
+        reader
+            .findings
+            .note(Note::OnlySummarisedDays(complete_days.len(), days.clone()));
+    }
+    Ok(RankingAnswer {
+        days,
+        missing_days: missing_days.map(|day| fleet.date_of(day)).collect(),
+        devices: ranking.finish(|id| names.of(id)),
+    })
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Ranked {
+    #[serde(flatten)]
+    pub vehicle: VehicleId,
+    /// Null for a ratio with nothing to divide by.
+    #[schema(required)]
+    pub value: Option<f64>,
+}
+
+impl Listed for Ranked {
+    fn columns() -> Vec<ListColumn<Self>> {
+        let value = column("value", Double, |ranked: &Self| {
+            double_or_null(ranked.value)
+        });
+        of_part(VehicleId::columns(), |ranked: &Self| &ranked.vehicle)
+            .chain([value])
+            .collect()
     }
 }

@@ -4,25 +4,22 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::summary as summaries;
-use super::totals::{Day, OfVehicle, PlacedTrip, Visit};
+use super::ranking::{Ranked, RankingQuestion, ranking};
+use super::summary::{self, SummaryQuestion};
+use super::totals::Day;
 use crate::answer::error::{Error, Result};
-use crate::engine::request::Request;
-use crate::engine::select::choice::{FleetQuestion, SummaryQuestion};
-use crate::fleet::journeys::questions as fleet_journeys;
-use crate::fleet::settings::parse_stop;
+use crate::fleet::vehicles::id::OfVehicle;
 use crate::http::answer::{Notes, Range};
 use crate::http::call::Call;
 use crate::http::choice::vehicle_matchers;
 use crate::http::export::File;
 use crate::http::parameters::{
-    AsFile, EXPLAIN, InRange, OfFleet, PERIOD, SOURCE, STOP, ZONE, parameter_set,
+    AsFile, BY, EXPLAIN, InRange, OfFleet, PERIOD, SOURCE, parameter_set,
 };
 use crate::time::period::Period;
 
 parameter_set!(ForSummary = PERIOD, SOURCE, EXPLAIN);
-parameter_set!(ForTrips = STOP);
-parameter_set!(ForVisits = ZONE);
+parameter_set!(ForRanking = BY);
 
 #[derive(Serialize, ToSchema)]
 struct FleetSummary {
@@ -59,7 +56,8 @@ pub async fn fleet_summary(call: Call) -> Result<Response> {
         source: query.word(SOURCE)?,
     };
     if let Some(step @ Period::Fixed(_)) = question.step {
-        let why = "a summary is of whole days; use 1d, 1w, 1mo or all";
+        let why = "a summary is of whole days;
+use 1d, 1w, 1mo or all";
         return Err(Error::bad_parameter(PERIOD.name, &step.to_string(), why));
     }
     let answer = |rows: Vec<OfVehicle<Day>>, notes: Notes| FleetSummary {
@@ -69,10 +67,10 @@ pub async fn fleet_summary(call: Call) -> Result<Response> {
         notes,
     };
     if query.flag(EXPLAIN)? {
-        let plan = summaries::explain(&request, &question).await?;
+        let plan = summary::explain(&request, &question).await?;
         return call.json(&answer(Vec::new(), Notes::explaining(&request, plan)));
     }
-    let rows = summaries::summary(&request, &question).await?;
+    let rows = summary::summary(&request, &question).await?;
     if let Some(export) = call.export {
         return File::of_list("fleet-summary", question.range, rows)
             .send(&call, &request, export)
@@ -81,83 +79,47 @@ pub async fn fleet_summary(call: Call) -> Result<Response> {
     call.json(&answer(rows, Notes::of(&request)))
 }
 
-fn question(call: &Call, request: &Request) -> Result<FleetQuestion> {
-    Ok(FleetQuestion {
-        matchers: vehicle_matchers(call),
-        range: call.query.range(request.now())?,
-        stop: call.query.parsed(STOP, parse_stop)?,
-    })
-}
-
 #[derive(Serialize, ToSchema)]
-struct FleetTrips {
-    #[serde(flatten)]
-    range: Range,
-    trips: Vec<OfVehicle<PlacedTrip>>,
+struct Ranking {
+    /// The first and last day that it covers.
+    days: [String; 2],
+    /// Days between those that are not summarised, and so not counted.
+    missing_days: Vec<String>,
+    /// Highest first.
+    devices: Vec<Ranked>,
     #[serde(flatten)]
     notes: Notes,
 }
 
-/// The trips of every vehicle
-#[utoipa::path(
-    get,
-    path = "/v1/fleet/trips",
-    tag = "fleet",
-    params(OfFleet, InRange, ForTrips, AsFile),
-    responses((status = 200, description = "Oldest first", body = FleetTrips))
-)]
-pub async fn fleet_trips(call: Call) -> Result<Response> {
-    let request = call.request()?;
-    let question = question(&call, &request)?;
-    let trips = fleet_journeys::trips(&request, &question).await?;
-    if let Some(export) = call.export {
-        return File::of_list("fleet-trips", question.range, trips)
-            .send(&call, &request, export)
-            .await;
-    }
-    call.json(&FleetTrips {
-        range: question.range.into(),
-        trips,
-        notes: Notes::of(&request),
-    })
-}
-
-#[derive(Serialize, ToSchema)]
-struct FleetVisits {
-    #[serde(flatten)]
-    range: Range,
-    visits: Vec<OfVehicle<Visit>>,
-    #[serde(flatten)]
-    notes: Notes,
-}
-
-/// Who was in a geofence
+/// Vehicles in order of a measure
 ///
-/// Every visit that overlaps the range, whole.
+/// From the whole days that `trendgate rollup` has summarised, among those that the range touches.
+/// Without `tz`, a bare date is one of `fleet.tz`.
 #[utoipa::path(
     get,
-    path = "/v1/fleet/visits",
+    path = "/v1/fleet/ranking",
     tag = "fleet",
-    params(OfFleet, InRange, ForVisits, AsFile),
-    responses((status = 200, description = "Oldest first", body = FleetVisits))
+    params(OfFleet, InRange, ForRanking, AsFile),
+    responses((status = 200, description = "The ranking", body = Ranking))
 )]
-pub async fn fleet_visits(call: Call) -> Result<Response> {
+pub async fn fleet_ranking(call: Call) -> Result<Response> {
     let request = call.request()?;
-    let question = question(&call, &request)?;
-    let zones: Vec<&str> = call
-        .query
-        .all(ZONE.name)
-        .filter(|zone| !zone.is_empty())
-        .collect();
-    let visits = fleet_journeys::visits(&request, &question, &zones).await?;
+    let question = RankingQuestion {
+        matchers: vehicle_matchers(&call),
+        range: call
+            .query
+            .range_of_days(request.now(), request.fleet_tz())?,
+        by: call.query.word(BY)?,
+    };
+    let answer = ranking(&request, &question).await?;
     if let Some(export) = call.export {
-        return File::of_list("fleet-visits", question.range, visits)
-            .send(&call, &request, export)
-            .await;
+        let file = File::of_list("fleet-ranking", question.range, answer.devices);
+        return file.send(&call, &request, export).await;
     }
-    call.json(&FleetVisits {
-        range: question.range.into(),
-        visits,
+    call.json(&Ranking {
+        days: answer.days,
+        missing_days: answer.missing_days,
+        devices: answer.devices,
         notes: Notes::of(&request),
     })
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::device_days::{self, DAY_IS_COMPLETE, DeviceDay};
+use super::fingerprint;
 use super::totals::DayTotals;
-use crate::answer::error::{Obstacle, Result};
+use crate::answer::error::{Code, Error, Obstacle, Result};
 use crate::answer::notes::Note;
 use crate::engine::read::derived::each_device_day;
 use crate::engine::read::raw;
@@ -13,7 +14,6 @@ use crate::engine::read::slice::Slice;
 use crate::engine::select::selection::Selection;
 use crate::fleet::settings::Fleet;
 use crate::table::batch::Batch;
-use crate::tiers::provenance;
 use crate::time::{ALL_TIME, HOUR, Order, TimeRange};
 
 /// How far a change of a zone's rules can move the start of a day.
@@ -81,7 +81,7 @@ pub async fn each_summarised_day(
         grid.start_of(range.to - 1) + LARGEST_SHIFT,
     );
     reader.bounds.check_partitions(table, 1, starts)?;
-    let made_with = provenance::of_fleet(events, fleet);
+    let made_with = fingerprint::of_fleet(events, fleet);
     let mut days: Vec<StoredDay> = Vec::new();
     // One partition holds every device's day, so the selection filters its rows. The mark of a
     // complete day sorts before that day's devices.
@@ -130,4 +130,10 @@ pub async fn each_summarised_day(
         }
     }
     Ok(days.iter().map(|day| day.start).collect())
+}
+
+pub fn no_summaries() -> Error {
+    let detail = "No day of this range is summarised. A day is, once it is over and `trendgate \
+                  rollup` has run with the config that this service has.";
+    Error::new(Code::NotFound, detail)
 }

@@ -7,21 +7,34 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::device_days::DeviceDay;
 use super::periods::Periods;
 use super::summarised::each_summarised_day;
-use super::totals::{Day, OfVehicle};
+use super::totals::Day;
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Caveat, Note};
 use crate::engine::explain::{Explanation, PlannedSegment, SegmentSource};
+use crate::engine::plan::Sources;
 use crate::engine::read::derived;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::engine::select::choice::{Sources, SummaryQuestion};
-use crate::fleet::journeys::questions::{
-    VEHICLES_AT_ONCE, Vehicles, note_about, note_unseen_travel,
-};
+use crate::engine::select::choice::Matcher;
 use crate::fleet::journeys::read::VehicleRead;
+use crate::fleet::vehicles::chosen::{VEHICLES_AT_ONCE, Vehicles, note_about, note_unseen_travel};
+use crate::fleet::vehicles::id::OfVehicle;
 use crate::fleet::vehicles::names::note_silent_vehicles;
 use crate::time::grid::Grid;
+use crate::time::period::Period;
+use crate::time::zone::Tz;
 use crate::time::{ALL_TIME, TimeRange, join_ranges};
+
+#[derive(Clone, Debug)]
+pub struct SummaryQuestion {
+    /// The zone that the caller gave. Days are those of `fleet.tz` all the same.
+    pub asked_tz: Option<Tz>,
+    pub matchers: Vec<Matcher>,
+    pub range: TimeRange,
+    /// Whole days. `None` makes the range one period.
+    pub step: Option<Period>,
+    pub source: Sources,
+}
 
 /// The summary as far as the summarised days take it.
 struct Draft {

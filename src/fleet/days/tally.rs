@@ -6,7 +6,7 @@ use crate::fleet::journeys::episodes::Episodes;
 use crate::fleet::journeys::trips::higher;
 use crate::fleet::judge::event::{Event, as_printed};
 use crate::fleet::settings::Fleet;
-use crate::meter::steps::add_steps;
+use crate::meter::add_steps;
 use crate::time::TimeRange;
 use crate::time::grid::Grid;
 

@@ -1,33 +1,11 @@
-//! What vehicles did, as answers have it.
+//! What a vehicle did on a day, as the table, JSON and files have it.
 
-use std::sync::Arc;
-
-use geo::Point;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::fleet::settings::Zones;
-use crate::table::rows::SeriesRows;
-use crate::time::Time;
-
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
-pub struct Trip {
-    pub start: Time,
-    pub end: Time,
-    /// `[lon, lat]`.
-    pub start_pos: [f64; 2],
-    pub end_pos: [f64; 2],
-    pub distance_m: f64,
-    /// In the unit of the speed column; null if it has no value.
-    pub max_speed: Option<f64>,
-    pub idle_s: f64,
-    pub fuel_used_pct: Option<f64>,
-    /// The range may have cut it.
-    pub clipped: bool,
-}
-
-/// Positions with their times, oldest first.
-pub type Path = Vec<(i64, Point)>;
+use crate::encode::lists::{ListColumn, Listed, column};
+use crate::table::cell::CqlType::{Bigint, Double, Text};
+use crate::table::cell::{Cell, double_or_null};
 
 /// What one device did on one day.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
@@ -63,84 +41,27 @@ pub struct Day {
     pub totals: DayTotals,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Visit {
-    pub zone: String,
-    /// The first and last fix inside the zone.
-    pub start: Time,
-    pub end: Time,
-    pub dwell_s: f64,
-    /// It reaches beyond the range, or has the first or last fix that is known.
-    pub clipped: bool,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Anomaly {
-    pub rule: String,
-    pub start: Time,
-    pub end: Time,
-    /// The highest speed, rpm, or metres from the route.
-    #[schema(value_type = Option<f64>)]
-    pub peak: f64,
-}
-
-/// Which vehicle a row is about.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct VehicleId {
-    pub device_id: String,
-    /// From the catalog, or as the vehicle was loaded.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<String>, nullable = false)]
-    pub name: Option<Arc<str>>,
-}
-
-/// A row of an answer about many vehicles.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct OfVehicle<T> {
-    #[serde(flatten)]
-    pub vehicle: VehicleId,
-    #[serde(flatten)]
-    pub row: T,
-}
-
-/// A trip, and what follows from it.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct PlacedTrip {
-    #[serde(flatten)]
-    pub trip: Trip,
-    pub duration_s: f64,
-    /// The smallest geofence round each end.
-    #[schema(required)]
-    pub start_zone: Option<String>,
-    #[schema(required)]
-    pub end_zone: Option<String>,
-}
-
-impl Trip {
-    pub fn placed_in(self, zones: &Zones) -> PlacedTrip {
-        PlacedTrip {
-            duration_s: (self.end.0 - self.start.0) as f64 / 1e3,
-            start_zone: zones.smallest_at(self.start_pos.into()),
-            end_zone: zones.smallest_at(self.end_pos.into()),
-            trip: self,
-        }
+impl Listed for Day {
+    fn columns() -> Vec<ListColumn<Self>> {
+        let number = |name: &str, value: fn(&Self) -> Option<f64>| {
+            column(name, Double, move |day: &Self| double_or_null(value(day)))
+        };
+        let count = |name: &str, value: fn(&Self) -> i64| {
+            column(name, Bigint, move |day: &Self| Cell::Int(value(day)))
+        };
+        vec![
+            column("day", Text, |day: &Self| Cell::Text(&day.day)),
+            count("events", |day| day.totals.events),
+            number("distance_m", |day| Some(day.totals.distance_m)),
+            number("moving_s", |day| Some(day.totals.moving_s)),
+            number("idle_s", |day| day.totals.idle_s),
+            count("trips", |day| day.totals.trips),
+            number("fuel_used_pct", |day| day.totals.fuel_used_pct),
+            count("refuels", |day| day.totals.refuels),
+            number("refuelled_pct", |day| Some(day.totals.refuelled_pct)),
+            number("max_speed", |day| day.totals.max_speed),
+            number("dwell_s", |day| Some(day.totals.dwell_s)),
+            count("anomalies", |day| day.totals.anomalies),
+        ]
     }
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Ranked {
-    #[serde(flatten)]
-    pub vehicle: VehicleId,
-    /// Null for a ratio with nothing to divide by.
-    #[schema(required)]
-    pub value: Option<f64>,
-}
-
-/// Where a vehicle was last seen.
-#[derive(Debug)]
-pub struct LatestFix {
-    /// One row of the events table.
-    pub event: SeriesRows,
-    pub is_stale: Option<bool>,
-    pub name: Option<Arc<str>>,
 }

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::encode::lists::{ListColumn, Listed, column};
 use crate::engine::select::choice::Matcher;
+use crate::table::cell::CqlType::{Double, Text};
+use crate::table::cell::{Cell, double_or_null};
 
 /// The days that count as recent.
 pub const RECENT_DAYS: i64 = 14;
@@ -157,4 +160,29 @@ pub struct Health {
     /// The same sentences, for one cell of a file.
     #[serde(skip)]
     pub flags_as_text: String,
+}
+
+impl Listed for Health {
+    fn columns() -> Vec<ListColumn<Self>> {
+        let number = |name: &str, value: fn(&Self) -> Option<f64>| {
+            column(name, Double, move |health: &Self| {
+                double_or_null(value(health))
+            })
+        };
+        vec![
+            number("km_since_service", |health| health.km_since_service),
+            number("engine_h_since_service", |health| {
+                health.engine_h_since_service
+            }),
+            column("service_due_on", Text, |health: &Self| {
+                Cell::text_or_null(health.service_due_on.as_deref())
+            }),
+            number("idle_share", |health| health.idle_share),
+            number("parked_fuel_loss_pct", |health| health.parked_fuel_loss_pct),
+            number("excess_fuel", |health| health.excess_fuel),
+            column("flags", Text, |health: &Self| {
+                Cell::Text(&health.flags_as_text)
+            }),
+        ]
+    }
 }

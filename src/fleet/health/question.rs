@@ -8,16 +8,19 @@ use super::logbook::{FleetFacts, Logbook, day_number};
 use crate::answer::error::Result;
 use crate::answer::notes::{Caveat, Note};
 use crate::baseline::learn::numbers::median;
-use crate::engine::budget::estimates::{LISTING_BYTES, LOGBOOK_BYTES};
+use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::request::Request;
 use crate::engine::select::choice::What;
 use crate::fleet::days::device_days::DeviceDay;
-use crate::fleet::days::summarised::{each_summarised_day, last_summarised_day};
-use crate::fleet::days::totals::OfVehicle;
-use crate::fleet::journeys::questions::{Vehicles, note_about};
+use crate::fleet::days::summarised::{each_summarised_day, last_summarised_day, no_summaries};
 use crate::fleet::settings::Fleet;
-use crate::fleet::vehicles::positions::no_summaries;
-use crate::time::{ALL_TIME, DAY, TimeRange, first_instant, offset};
+use crate::fleet::vehicles::chosen::{Vehicles, note_about};
+use crate::fleet::vehicles::id::OfVehicle;
+use crate::time::zone::{first_instant, offset};
+use crate::time::{ALL_TIME, DAY, TimeRange};
+
+/// A vehicle's hundred days, as its health is learned from them.
+pub const LOGBOOK_BYTES: usize = 16_000;
 
 /// How far back the last summarised day is looked for, and a service's days.
 const SEARCHED: i64 = 3_660 * DAY;

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::indicators::{Health, HealthQuestion};
 use super::question::health;
 use crate::answer::error::Result;
-use crate::fleet::days::totals::OfVehicle;
+use crate::fleet::vehicles::id::OfVehicle;
 use crate::http::answer::Notes;
 use crate::http::call::Call;
 use crate::http::choice::vehicle_matchers;

@@ -1,9 +1,10 @@
+pub mod answers;
 pub mod episodes;
+pub mod fleet_routes;
 pub mod of_one;
 pub mod questions;
 pub mod read;
 pub mod routes;
-pub mod survey;
 pub mod track;
 pub mod trips;
 pub mod visits;

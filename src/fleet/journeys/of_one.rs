@@ -1,23 +1,34 @@
 //! One vehicle's answers, computed from its events on request.
 
+use super::answers::{Anomaly, PlacedTrip, Trip, Visit};
 use super::episodes::Episodes;
 use super::read::VehicleRead;
-use super::survey::Survey;
-use super::track::Track;
+use super::track::{Path, Track};
 use super::trips::Trips;
 use super::visits::Visits;
 use crate::answer::error::Result;
 use crate::answer::notes::Note;
 use crate::catalog::series::DEVICE;
-use crate::engine::budget::estimates as memory;
-use crate::engine::budget::estimates::{DAY_BYTES, POINT_BYTES};
+use crate::engine::budget::estimates::{self, POINT_BYTES};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::engine::select::choice::{Matcher, VehicleQuestion, What};
-use crate::fleet::days::totals::{Anomaly, Day, Path, PlacedTrip, Trip, Visit};
+use crate::engine::select::choice::{Matcher, What};
+use crate::fleet::days::totals::Day;
 use crate::fleet::judge::event::{Event, as_printed};
+use crate::fleet::judge::survey::Survey;
 use crate::fleet::settings::Fleet;
-use crate::time::Time;
+use crate::fleet::vehicles::chosen::DAY_BYTES;
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
+
+/// A question about the journeys of one vehicle.
+#[derive(Clone, Debug)]
+pub struct VehicleQuestion {
+    pub device: String,
+    pub range: TimeRange,
+    /// Replaces the fleet's setting.
+    pub stop: Option<i64>,
+}
 
 /// The vehicle's events, and the fleet's settings as the question changes them.
 async fn select(request: &Request, question: &VehicleQuestion) -> Result<(Slice, Fleet)> {
@@ -33,7 +44,7 @@ async fn select(request: &Request, question: &VehicleQuestion) -> Result<(Slice,
         .bounds
         .partitions(slice.table(), 1, slice.range);
     request.reader.bounds.limits.check_partitions(partitions)?;
-    let reads = memory::of_reads(slice.table(), 1, partitions, request.page_rows());
+    let reads = estimates::of_reads(slice.table(), 1, partitions, request.page_rows());
     let days = request.fleet.days(slice.range).about_windows();
     request.memory().reserve(reads + days * DAY_BYTES).await?;
     let mut fleet = Fleet::clone(&request.fleet);

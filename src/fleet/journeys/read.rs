@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 
-use super::survey::Survey;
 use super::visits::VisitContext;
 use crate::answer::error::Result;
 use crate::answer::notes::Note;
-use crate::engine::read::expiry::{Tally, expired_events};
+use crate::engine::read::expiry::{Tally, expired_range_of_rows};
 use crate::engine::read::prefetch::Pace;
-use crate::engine::read::raw;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
+use crate::engine::read::{derived, raw};
+use crate::fleet::days::device_days::{self, DeviceDay};
 use crate::fleet::days::tally::Days;
 use crate::fleet::days::totals::DayTotals;
 use crate::fleet::judge::context::Context;
 use crate::fleet::judge::event::{Event, Roles};
 use crate::fleet::judge::journey::Journey;
+use crate::fleet::judge::survey::Survey;
 use crate::fleet::settings::Fleet;
-use crate::time::{Order, TimeRange};
+use crate::time::{ALL_TIME, DAY, HOUR, Order, TimeRange};
 
 const CONTEXT_PAGE_ROWS: usize = 128;
 
@@ -154,4 +155,44 @@ impl<'a> VehicleRead<'a> {
         }
         Ok(events)
     }
+}
+
+/// Where a vehicle's events have expired. Without hourly rollups, its summarised days show that.
+pub async fn expired_events(
+    reader: &Arc<Reader>,
+    slice: &Slice,
+    fleet: &Fleet,
+    tally: Tally,
+) -> Option<TimeRange> {
+    /// The oldest events expire first, so these days before the first that is left tell.
+    const TELLING_DAYS: i64 = 7;
+    if slice.table().is_rolled_up {
+        return expired_range_of_rows(reader, slice, tally).await;
+    }
+    let readable = reader.bounds.readable(slice.table(), slice.range);
+    let silence_end = tally.first_time.unwrap_or(readable.to);
+    let telling = TimeRange::new(silence_end - TELLING_DAYS * DAY, silence_end).intersect(readable);
+    let grid = fleet.days(TimeRange::new(telling.from, ALL_TIME.to));
+    let mut expired_until = None;
+    let visit = |row: DeviceDay<'_>| {
+        if row.device == slice.name()
+            && row.totals.events > 0
+            && grid.end_of(row.day_start) <= silence_end
+        {
+            expired_until = Some(grid.end_of(row.day_start));
+        }
+    };
+    let table = reader
+        .tables()
+        .derived(&device_days::FORMAT)
+        .filter(|_| telling.len() >= DAY - HOUR)?;
+    let days = Slice::unscoped(
+        table,
+        &device_days::days_key(slice.table(), fleet.tz),
+        telling,
+    );
+    derived::each_device_day(&reader.aside(), days, visit)
+        .await
+        .ok()?;
+    Some(TimeRange::new(readable.from, expired_until?))
 }

@@ -4,11 +4,12 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::of_one as engine;
+use super::answers::{Anomaly, PlacedTrip, Trip, Visit};
+use super::of_one::{self, VehicleQuestion};
+use super::track::Path;
 use crate::answer::error::Result;
 use crate::encode::json::to_json;
-use crate::engine::select::choice::VehicleQuestion;
-use crate::fleet::days::totals::{Anomaly, Day, Path, PlacedTrip, Trip, Visit};
+use crate::fleet::days::totals::Day;
 use crate::fleet::settings::parse_stop;
 use crate::http::answer::{Notes, Range};
 use crate::http::call::{Call, GEO_JSON};
@@ -54,7 +55,7 @@ struct Trips {
 pub async fn trips(call: Call) -> Result<Response> {
     let request = call.request()?;
     let question = question(&call, call.query.range(request.now())?)?;
-    let (trips, dropped_fixes) = engine::trips(&request, &question).await?;
+    let (trips, dropped_fixes) = of_one::trips(&request, &question).await?;
     if let Some(export) = call.export {
         return File::of_list("trips", question.range, trips)
             .send(&call, &request, export)
@@ -145,7 +146,7 @@ pub async fn track(call: Call) -> Result<Response> {
         .query
         .parsed(TOLERANCE, parse_metres)?
         .unwrap_or(DEFAULT_TOLERANCE_M);
-    let trips = engine::track(&request, &question, tolerance).await?;
+    let trips = of_one::track(&request, &question, tolerance).await?;
     let track = Track {
         r#type: "FeatureCollection",
         range: question.range.into(),
@@ -181,7 +182,7 @@ pub async fn summary(call: Call) -> Result<Response> {
     let request = call.request()?;
     let tz = request.fleet_tz();
     let question = question(&call, call.query.range_of_days(request.now(), tz)?)?;
-    let days = engine::days(&request, &question).await?;
+    let days = of_one::days(&request, &question).await?;
     if let Some(export) = call.export {
         return File::of_list("summary", question.range, days)
             .send(&call, &request, export)
@@ -217,7 +218,7 @@ struct Visits {
 pub async fn visits(call: Call) -> Result<Response> {
     let request = call.request()?;
     let question = question(&call, call.query.range(request.now())?)?;
-    let visits = engine::visits(&request, &question).await?;
+    let visits = of_one::visits(&request, &question).await?;
     if let Some(export) = call.export {
         return File::of_list("visits", question.range, visits)
             .send(&call, &request, export)
@@ -250,7 +251,7 @@ struct Anomalies {
 pub async fn anomalies(call: Call) -> Result<Response> {
     let request = call.request()?;
     let question = question(&call, call.query.range(request.now())?)?;
-    let anomalies = engine::anomalies(&request, &question).await?;
+    let anomalies = of_one::anomalies(&request, &question).await?;
     if let Some(export) = call.export {
         return File::of_list("anomalies", question.range, anomalies)
             .send(&call, &request, export)

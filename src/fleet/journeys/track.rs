@@ -2,9 +2,12 @@
 
 use geo::{Haversine, LineString, Point, Simplify};
 
+use super::answers::Trip;
 use super::trips::Trips;
-use crate::fleet::days::totals::{Path, Trip};
 use crate::fleet::judge::event::Event;
+
+/// Positions with their times, oldest first.
+pub type Path = Vec<(i64, Point)>;
 
 /// Fixes are simplified this many at a time, which bounds memory and the algorithm's worst case.
 const FIXES_AT_ONCE: usize = 1_024;

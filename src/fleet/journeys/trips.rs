@@ -2,10 +2,11 @@
 
 use geo::Point;
 
-use crate::fleet::days::totals::Trip;
+use super::answers::Trip;
 use crate::fleet::judge::event::{Event, as_printed};
-use crate::meter::steps::add_steps;
-use crate::time::{Time, TimeRange};
+use crate::meter::add_steps;
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 /// What an event did to the list of trips.
 #[derive(Clone, Copy, Default)]

@@ -1,10 +1,11 @@
 //! Judged events to the visits that overlap a range, each of them whole.
 
+use super::answers::Visit;
 use super::episodes::Episodes;
-use crate::fleet::days::totals::Visit;
 use crate::fleet::judge::event::Event;
 use crate::fleet::settings::Fleet;
-use crate::time::{Time, TimeRange};
+use crate::time::TimeRange;
+use crate::time::rfc3339::Time;
 
 /// A few fixes outside a zone may be strays, but this many are not.
 const FIXES_TO_LEAVE: usize = 5;

@@ -3,9 +3,10 @@
 use geo::{Distance, Haversine, Point};
 
 use crate::answer::error::{Code, Error, Result};
+use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::Cell;
-use crate::table::{Role, Table};
+use crate::table::column::Role;
 use crate::time::{DAY, MINUTE};
 
 /// Fixes, and fuel readings, that are further apart than this are not neighbours.

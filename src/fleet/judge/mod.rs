@@ -11,3 +11,4 @@ pub mod journey;
 mod motion;
 mod stops;
 mod strays;
+pub mod survey;

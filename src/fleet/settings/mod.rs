@@ -13,8 +13,8 @@ use rstar::primitives::{GeomWithData, Rectangle};
 use crate::time::grid::Grid;
 use crate::time::period::Period;
 use crate::time::text::parse_duration;
-use crate::time::zone::Tz;
-use crate::time::{DAY, TimeRange, civil, offset};
+use crate::time::zone::{Tz, offset};
+use crate::time::{DAY, TimeRange, civil};
 
 #[derive(Clone, Debug)]
 pub struct Fleet {

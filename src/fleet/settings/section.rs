@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Fleet, Rule, RuleTest, Zones, geofences, parse_stop};
-use crate::config::{Document, Known, fixed_time, read_text};
+use crate::import::document::{Document, Known, fixed_time, read_text};
 use crate::time::text::parse_zone;
 use crate::time::zone::Tz;
 use crate::time::{MINUTE, TimeRange};

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::catalog::series::SeriesKey;
 use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::derived::{Format, NamedCells, StoredColumn};
+use crate::table::key::SeriesKey;
 use crate::time::TimeRange;
 use crate::time::period::Period;
 

@@ -1,4 +1,8 @@
+pub mod chosen;
 pub mod device_names;
+pub mod fixes;
+pub mod id;
+pub mod list;
 pub mod names;
 pub mod positions;
 pub mod routes;

@@ -3,14 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::answer::error::Result;
+use futures::TryStreamExt;
+
+use super::device_names;
+use super::id::VehicleId;
+use crate::answer::error::{Code, Result};
 use crate::answer::notes::{Caveat, Note};
 use crate::catalog::Catalog;
 use crate::catalog::series::DEVICE;
-use crate::engine::read::derived;
+use crate::engine::read::prefetch::Pace;
+use crate::engine::read::raw;
+use crate::engine::read::reader::Reader;
+use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::Matcher;
-use crate::fleet::days::totals::VehicleId;
+use crate::time::Order;
 
 /// By the vehicle's id.
 pub type LoadedNames = Arc<HashMap<String, Arc<str>>>;
@@ -24,7 +31,7 @@ impl VehicleNames {
     pub async fn read(request: &Request) -> Result<Self> {
         Ok(Self {
             catalog: request.catalog.clone(),
-            loaded: Arc::new(derived::device_names(&request.reader.aside()).await?),
+            loaded: Arc::new(loaded_names(&request.reader.aside()).await?),
         })
     }
 
@@ -71,6 +78,28 @@ pub fn note_silent_vehicles(
                 .reader
                 .findings
                 .note(Note::of_line(Caveat::NoEvents, name));
+        }
+    }
+}
+
+/// The names by which vehicles were loaded, by id. A keyspace without their table has none.
+async fn loaded_names(reader: &Arc<Reader>) -> Result<HashMap<String, Arc<str>>> {
+    let mut names = HashMap::new();
+    let Some(table) = reader.tables().derived(&device_names::FORMAT) else {
+        return Ok(names);
+    };
+    let key = device_names::key(reader.tables().events()?);
+    let slice = Slice::unscoped(table, &key, device_names::TIME);
+    let mut batches = raw::batches(reader, slice, Order::Asc, Pace::WHOLE);
+    loop {
+        match batches.try_next().await {
+            Ok(Some(batch)) => {
+                let rows = device_names::read(table, &batch);
+                names.extend(rows.map(|(id, name)| (id.to_owned(), name.into())));
+            }
+            // A role that was granted the other tables one by one may not read this one.
+            Err(error) if error.code != Code::ClusterRefused => return Err(error),
+            _ => return Ok(names),
         }
     }
 }

@@ -2,26 +2,33 @@
 
 use std::sync::Arc;
 
+use super::fixes::LatestFix;
 use super::names::{LoadedNames, VehicleNames, note_silent_vehicles};
-use crate::answer::error::{Code, Error, Result};
+use crate::answer::error::Result;
 use crate::answer::notes::{Hint, Note};
 use crate::engine::budget::admission::within_deadline;
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::read::newest::newest_rows;
 use crate::engine::request::Request;
-use crate::engine::select::choice::{PositionsQuestion, RankingQuestion, What};
+use crate::engine::select::choice::{Matcher, What};
+use crate::engine::select::latest_value::is_stale;
 use crate::engine::select::listings::Listings;
 use crate::engine::select::selection::Selection;
-use crate::fleet::days::device_days::DeviceDay;
-use crate::fleet::days::ranking::Ranking;
-use crate::fleet::days::summarised::each_summarised_day;
-use crate::fleet::days::totals::{LatestFix, Ranked};
 use crate::fleet::judge::event::Roles;
-use crate::table::Field;
 use crate::table::batch::Batch;
-use crate::table::latest::is_stale;
+use crate::table::column::Field;
 use crate::table::rows::{Layout, SeriesRows};
 use crate::time::TimeRange;
+
+#[derive(Clone, Debug)]
+pub struct PositionsQuestion {
+    pub matchers: Vec<Matcher>,
+    /// `None` is now.
+    pub at: Option<i64>,
+    /// The age of the oldest fix that counts.
+    pub within: i64,
+    pub fresh_since: Option<i64>,
+}
 
 /// What callers with the same selection share.
 pub struct Positions {
@@ -104,53 +111,4 @@ async fn newest_fixes(
         names: VehicleNames::read(&request).await?.into_loaded(),
         hint: reader.findings.hint(),
     })
-}
-
-pub struct RankingAnswer {
-    /// The first and last day that it covers.
-    pub days: [String; 2],
-    /// The days between those that are not summarised.
-    pub missing_days: Vec<String>,
-    pub devices: Vec<Ranked>,
-}
-
-/// Ranks the vehicles over the summarised days that the range touches.
-pub async fn ranking(request: &Request, question: &RankingQuestion) -> Result<RankingAnswer> {
-    let selection = request.select(&What::Events, &question.matchers)?;
-    let reader = &request.reader;
-    let fleet = &*request.fleet;
-    request.memory().reserve(2 * LISTING_BYTES).await?;
-    let mut ranking = Ranking::new(question.by);
-    let add = |row: DeviceDay<'_>| ranking.add(row.device, &row.totals);
-    let complete_days = each_summarised_day(reader, &selection, fleet, question.range, add).await?;
-    let (&first, &last) = complete_days
-        .first()
-        .zip(complete_days.last())
-        .ok_or_else(no_summaries)?;
-    if ranking.unranked() > 0 {
-        reader
-            .findings
-            .note(Note::UnrankedForIdling(ranking.unranked()));
-    }
-    let names = VehicleNames::read(request).await?;
-    let all_days = fleet.days(TimeRange::new(first, last)).starts();
-    let missing_days = all_days.filter(|day| complete_days.binary_search(day).is_err());
-    let days = [first, last].map(|day| fleet.date_of(day));
-    // A file has no place for the days that it covers.
-    if reader.options.is_bulk && fleet.days(question.range).starts().count() > complete_days.len() {
-        reader
-            .findings
-            .note(Note::OnlySummarisedDays(complete_days.len(), days.clone()));
-    }
-    Ok(RankingAnswer {
-        days,
-        missing_days: missing_days.map(|day| fleet.date_of(day)).collect(),
-        devices: ranking.finish(|id| names.of(id)),
-    })
-}
-
-pub fn no_summaries() -> Error {
-    let detail = "No day of this range is summarised. A day is, once it is over and `trendgate \
-                  rollup` has run with the config that this service has.";
-    Error::new(Code::NotFound, detail)
 }

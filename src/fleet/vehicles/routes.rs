@@ -4,25 +4,22 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::positions::{positions, ranking};
+use super::fixes::positions_list;
+use super::id::VehicleId;
+use super::list::{self, zones};
+use super::positions::{PositionsQuestion, positions};
 use crate::answer::error::Result;
+use crate::catalog::{Labels, Vehicle};
 use crate::encode::answers::JsonRows;
 use crate::encode::json::{JsonObject, to_json};
-use crate::encode::lists;
-use crate::engine::select::choice::{PositionsQuestion, RankingQuestion};
-use crate::fleet::days::totals::Ranked;
 use crate::http::answer::{Notes, Row};
 use crate::http::call::{Call, GEO_JSON, JSON};
 use crate::http::choice::vehicle_matchers;
 use crate::http::export::File;
-use crate::http::parameters::{
-    AT, AsFile, BY, InRange, OfFleet, STALE_AFTER, WITHIN, parameter_set,
-};
-use crate::series::listings::zones;
+use crate::http::parameters::{AT, AsFile, OfFleet, STALE_AFTER, WITHIN, parameter_set};
 use crate::time::{DAY, TimeRange};
 
 parameter_set!(ForPositions = AT, TZ, WITHIN, STALE_AFTER);
-parameter_set!(ForRanking = BY);
 
 // This is the shape for the OpenAPI document. The handler writes the answer piece by piece.
 #[derive(Serialize, ToSchema)]
@@ -58,7 +55,7 @@ pub async fn fleet_latest(call: Call) -> Result<Response> {
     };
     let (layout, fixes) = positions(&request, &question).await?;
     if let Some(export) = call.export {
-        let list = lists::positions(layout, fixes, question.fresh_since.is_some());
+        let list = positions_list(layout, fixes, question.fresh_since.is_some());
         return File::of_list("fleet-latest", TimeRange::new(instant, instant), list)
             .send(&call, &request, export)
             .await;
@@ -66,51 +63,6 @@ pub async fn fleet_latest(call: Call) -> Result<Response> {
     let mut devices = JsonObject::new().array("devices");
     JsonRows::new(&layout).append_fixes(&mut devices, &fixes);
     Ok(call.send(JSON, devices.end().members(&Notes::of(&request))?.finish()))
-}
-
-#[derive(Serialize, ToSchema)]
-struct Ranking {
-    /// The first and last day that it covers.
-    days: [String; 2],
-    /// Days between those that are not summarised, and so not counted.
-    missing_days: Vec<String>,
-    /// Highest first.
-    devices: Vec<Ranked>,
-    #[serde(flatten)]
-    notes: Notes,
-}
-
-/// Vehicles in order of a measure
-///
-/// From the whole days that `trendgate rollup` has summarised, among those that the range touches.
-/// Without `tz`, a bare date is one of `fleet.tz`.
-#[utoipa::path(
-    get,
-    path = "/v1/fleet/ranking",
-    tag = "fleet",
-    params(OfFleet, InRange, ForRanking, AsFile),
-    responses((status = 200, description = "The ranking", body = Ranking))
-)]
-pub async fn fleet_ranking(call: Call) -> Result<Response> {
-    let request = call.request()?;
-    let question = RankingQuestion {
-        matchers: vehicle_matchers(&call),
-        range: call
-            .query
-            .range_of_days(request.now(), request.fleet_tz())?,
-        by: call.query.word(BY)?,
-    };
-    let answer = ranking(&request, &question).await?;
-    if let Some(export) = call.export {
-        let file = File::of_list("fleet-ranking", question.range, answer.devices);
-        return file.send(&call, &request, export).await;
-    }
-    call.json(&Ranking {
-        days: answer.days,
-        missing_days: answer.missing_days,
-        devices: answer.devices,
-        notes: Notes::of(&request),
-    })
 }
 
 /// A GeoJSON FeatureCollection.
@@ -142,4 +94,57 @@ pub async fn geofences(call: Call) -> Result<Response> {
         features: &zones.features,
     };
     Ok(call.send(GEO_JSON, to_json(&geofences)?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Devices {
+    devices: Vec<String>,
+    /// Those of them that have a name or are in the catalog.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    vehicles: Vec<VehicleInfo>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct VehicleInfo {
+    #[serde(flatten)]
+    id: VehicleId,
+    #[schema(value_type = BTreeMap<String, String>)]
+    labels: Labels,
+    #[schema(format = Date)]
+    serviced_on: Option<String>,
+    service_every_km: Option<f64>,
+    service_every_engine_h: Option<f64>,
+}
+
+impl VehicleInfo {
+    fn new((id, known): (VehicleId, Option<Vehicle>)) -> Option<Self> {
+        let known = known.or_else(|| id.name.is_some().then(Vehicle::default))?;
+        Some(Self {
+            id,
+            labels: known.description.labels.clone(),
+            serviced_on: known.serviced_on,
+            service_every_km: known.service_every_km,
+            service_every_engine_h: known.service_every_engine_h,
+        })
+    }
+}
+
+/// The devices
+///
+/// Those that `trendgate rollup` has seen or, without it, those of a cached walk of the events
+/// table.
+#[utoipa::path(
+    get,
+    path = "/v1/devices",
+    tag = "fleet",
+    params(OfFleet),
+    responses((status = 200, description = "Sorted ids", body = Devices))
+)]
+pub async fn devices(call: Call) -> Result<Response> {
+    let found = list::devices(&call.request()?, &vehicle_matchers(&call)).await?;
+    call.json(&Devices {
+        devices: found.iter().map(|(id, _)| id.device_id.clone()).collect(),
+        vehicles: found.into_iter().filter_map(VehicleInfo::new).collect(),
+    })
 }

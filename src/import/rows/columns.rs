@@ -6,15 +6,16 @@ use anyhow::{Context, Result, ensure};
 use unicode_normalization::UnicodeNormalization;
 
 use super::names::{DEVICE_NAMES, POINT_NAMES, SITE_NAMES, TIME_NAMES, fold};
+use super::options::{Kind, LoadOptions};
 use super::sheet::Sheet;
 use super::times::{TimeReader, with_its_parts};
 use super::zones;
 use crate::answer::error::quote;
 use crate::import::sheet::dates::DateOrder;
-use crate::jobs::load::{Kind, LoadOptions};
+use crate::table::Table;
 use crate::table::cell::CqlType;
+use crate::table::column::{Column, EpochUnit, Role};
 use crate::table::set::TableSet;
-use crate::table::{Column, EpochUnit, Role, Table};
 
 /// Joins the parts of a name that comes from several columns.
 pub const NAME_JOINT: &str = ".";

@@ -2,6 +2,7 @@ pub mod cells;
 pub mod columns;
 pub mod lookalikes;
 pub mod names;
+pub mod options;
 pub mod periods;
 pub mod plan;
 pub mod points;

@@ -1,8 +1,8 @@
 //! What a heading says, and how a message names it. Where cells can tell more, they decide.
 
+use super::options::LoadOptions;
 pub use crate::import::sheet::headings::{DEVICE_NAMES, POINT_NAMES, SITE_NAMES, fold};
 use crate::import::words::words;
-use crate::jobs::load::LoadOptions;
 
 /// In order of preference, and folded.
 pub const TIME_NAMES: [&str; 5] = ["ts", "timestamp", "datetime", "date", "time"];

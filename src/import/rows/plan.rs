@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::columns::Columns;
+use super::options::{Kind, LoadOptions};
 use super::sheet::Sheet;
 use super::zones::Zone;
 use super::{points, repeated_hour, splits, survey};
 use crate::answer::error::quote;
 use crate::import::sheet::numbers::Marks;
-use crate::jobs::load::{Kind, LoadOptions};
 use crate::table::set::TableSet;
 
 pub struct Plan {

@@ -3,21 +3,25 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::columns::{Columns, NAME_JOINT};
 use super::lookalikes;
+use super::options::Kind;
 use super::plan::Plan;
 use super::units::split_unit;
 use crate::answer::error::quote;
-use crate::catalog::series::SeriesKey;
 use crate::import::sheet::numbers::Marks;
 use crate::import::words::counted;
-use crate::jobs::load::Kind;
 use crate::jobs::load::writer::Writer;
-use crate::jobs::names::DeviceNames;
 use crate::table::cell::{Cell, CqlType, Key};
-use crate::table::{Column, Role};
+use crate::table::column::{Column, Role};
+use crate::table::key::SeriesKey;
 use crate::time::text::Written;
 use crate::time::{DAY, now};
+
+/// By id.
+pub type DeviceNames = BTreeMap<String, String>;
 
 pub struct RowReader<'a> {
     columns: &'a Columns,

@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::cells::{TimeLook, is_number, time_look};
 use super::names::names_the_time;
+use super::options::LoadOptions;
 use super::units::is_unit;
 use crate::answer::error::quote;
 use crate::import::sheet::numbers::is_no_value;
 use crate::import::sheet::records::{NOT_UTF8, Record, Records, SEPARATORS};
 use crate::import::words::counted;
-use crate::jobs::load::LoadOptions;
 
 /// The header must be among this many rows, and bytes.
 const TOP_ROWS: usize = 200;

@@ -10,11 +10,11 @@ use anyhow::{Result, bail};
 use super::cells::{is_date, is_time_of_day};
 use super::columns::Columns;
 use super::names::{self, column_flag, fold};
+use super::options::Kind;
 use super::sheet::Sheet;
 use super::survey::Survey;
 use super::units::is_unit;
 use crate::answer::error::quote;
-use crate::jobs::load::Kind;
 use crate::time::text::Written;
 
 /// Rows are remembered, to find others of their time, up to this many cells.

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 
 use super::columns::Columns;
+use super::options::LoadOptions;
 use super::periods::{PeriodSigns, start_of_period};
 use super::sheet::Sheet;
 use super::units::split_unit;
 use crate::answer::error::quote;
 use crate::import::sheet::dates::DateOrder;
 use crate::import::sheet::numbers::{Marks, is_no_value};
-use crate::jobs::load::LoadOptions;
 
 /// A column's distinct values are counted up to this.
 const MOST_DISTINCT: usize = 10_000;

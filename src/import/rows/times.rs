@@ -10,9 +10,10 @@ use super::sheet::Sheet;
 use super::zones::{self, Mention, Zone};
 use crate::answer::error::quote;
 use crate::import::sheet::dates::{self, DateOrder};
+use crate::time::rfc3339::Time;
 use crate::time::text::Written;
 use crate::time::zone::Tz;
-use crate::time::{DAY, Time, TimeRange};
+use crate::time::{DAY, TimeRange};
 
 /// No format is advised that would put a reading outside 1971 to 2100.
 const LIKELY_TIMES: TimeRange = TimeRange::new(365 * DAY, 130 * 365 * DAY);

@@ -10,8 +10,8 @@ use super::cells::Pattern;
 use super::sheet::Sheet;
 use crate::answer::error::quote;
 use crate::time::text::{Written, parse_zone};
-use crate::time::zone::Tz;
-use crate::time::{DAY, MINUTE, offset};
+use crate::time::zone::{Tz, offset};
+use crate::time::{DAY, MINUTE};
 
 /// Zones that go by the usual abbreviations. Several zones share each, so these are only advice.
 const USUAL_ZONES: [(&str, &str); 12] = [

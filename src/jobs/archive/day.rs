@@ -11,9 +11,9 @@ use tokio::runtime::Handle;
 use super::day_file::{DayFile, Outcome};
 use super::destination::{DayPlace, Destination};
 use super::options::NamedTable;
-use crate::catalog::series::SeriesKey;
 use crate::engine::job::JobReader;
 use crate::jobs::Progress;
+use crate::table::key::SeriesKey;
 use crate::time::TimeRange;
 
 const ATTEMPTS: usize = 3;

@@ -14,14 +14,15 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::archived::{ArchivedRow, ArchivedRows, comparable};
-use crate::catalog::series::SeriesKey;
 use crate::encode::parquet::Parquet;
 use crate::encode::records::{Columns, Encoder, Records, raw_columns};
 use crate::import::words::counted;
+use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, Key};
+use crate::table::column::Field;
+use crate::table::key::SeriesKey;
 use crate::table::rows::{Layout, SeriesRows};
-use crate::table::{Field, Table};
 
 /// Readers take a column of this name from the folder's name.
 const PARTITION_COLUMN: &str = "day";

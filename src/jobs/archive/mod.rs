@@ -22,10 +22,10 @@ pub use self::options::ArchiveOptions;
 use self::options::NamedTable;
 use super::units::{Round, SplitJob};
 use super::{Progress, Target};
-use crate::catalog::series::SeriesKey;
 use crate::engine::job::JobReader;
 use crate::import::words::counted;
-use crate::table::Source;
+use crate::table::column::Source;
+use crate::table::key::SeriesKey;
 use crate::table::schema::Schema;
 use crate::time::{self, ALL_TIME, DAY, TimeRange};
 

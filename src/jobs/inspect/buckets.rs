@@ -7,12 +7,13 @@ use anyhow::{Result, bail, ensure};
 use super::search::{Fit, Search, is_small};
 use super::{InspectOptions, Sample, Width, names};
 use crate::import::words::counted;
-use crate::table::Column;
 use crate::table::bucket::BucketRule;
 use crate::table::cell::Key;
+use crate::table::column::Column;
+use crate::time::HOUR;
 use crate::time::period::Period;
-use crate::time::zone::Tz;
-use crate::time::{HOUR, Time, offset};
+use crate::time::rfc3339::Time;
+use crate::time::zone::{Tz, offset};
 
 const USUAL_WIDTHS: &str = "1m 5m 10m 15m 30m 1h 2h 3h 4h 6h 8h 12h 1d 1w 1w-sunday 1mo 3mo 1y";
 /// Rows in the wrong bucket are taken for strays while they are at most one in this many.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{InspectOptions, Sampled, names};
 use crate::table::cell::CqlType;
-use crate::table::{Column, EpochUnit};
+use crate::table::column::{Column, EpochUnit};
 use crate::time::{DAY, HOUR, MINUTE};
 
 /// Epoch values in these ranges are between 1973 and 5138.

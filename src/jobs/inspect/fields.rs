@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Sampled, names};
 use crate::import::words::{counted, words};
 use crate::table::cell::{Cell, CqlType};
-use crate::table::{Column, Role};
+use crate::table::column::{Column, Role};
 
 /// The sampled values of a field that are not null.
 fn values(sampled: &Sampled, field: usize) -> impl Iterator<Item = &str> {

@@ -6,11 +6,12 @@ use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use tokio::sync::Semaphore;
 
-use crate::catalog::series::SeriesKey;
 use crate::store::Store;
 use crate::store::scan::{Caller, Scan};
 use crate::table::Table;
-use crate::time::{Order, Time, TimeRange};
+use crate::table::key::SeriesKey;
+use crate::time::rfc3339::Time;
+use crate::time::{Order, TimeRange};
 
 /// A sampled row that the description has to find.
 pub struct Witness {

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Sample, names};
-use crate::table::Column;
 use crate::table::bucket::{BucketRule, Spelling};
 use crate::table::cell::{CqlType, Key};
+use crate::table::column::Column;
 use crate::time::period::Period;
-use crate::time::zone::Tz;
-use crate::time::{self, DAY, HOUR, MINUTE, SECOND, offset};
+use crate::time::zone::{Tz, offset};
+use crate::time::{self, DAY, HOUR, MINUTE, SECOND};
 
 /// `-` stands for each usual separator, and `T` for each usual joint of date and time.
 const FORMATS: &str = "%Y-%m-%d %Y-%m %Y %Y-%m-%dT%H %Y-%m-%dT%H:%M %Y-%m-%dT%H:%M:%S \

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::{InspectOptions, Sample, names};
-use crate::table::{Column, Shards};
+use crate::table::Shards;
+use crate::table::column::Column;
 
 const MOST_SHARDS: i64 = 1_024;
 

@@ -8,14 +8,15 @@ use std::time::SystemTime;
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::catalog::series::SeriesKey;
 use crate::import::words::counted;
 use crate::jobs::{Target, rollup};
 use crate::store::{Nulls, write_series};
+use crate::table::Table;
 use crate::table::batch::{Batch, BatchBuilder};
 use crate::table::cell::Cell;
+use crate::table::column::Role;
+use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, is_far_ahead};
-use crate::table::{Role, Table};
 use crate::time::{self, DAY, Order, TimeRange, floor_to, join_ranges};
 
 const BUFFERED_ROWS: usize = 200_000;

@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use crate::answer::error::Result;
-use crate::catalog::series::SeriesKey;
 use crate::jobs::Target;
 use crate::store::{Nulls, write_series};
 use crate::table::Table;
 use crate::table::derived::rows_of;
+use crate::table::key::SeriesKey;
 use crate::tiers::checkpoints::{self, Checkpoint, Marks, TIME};
 use crate::tiers::hourly_rollups::series_text;
 

@@ -7,17 +7,18 @@ use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::pass::{Extents, Pass};
-use crate::catalog::series::SeriesKey;
 use crate::engine::job::JobReader;
 use crate::fleet::days::device_days::{
     self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME, days_key, roster_key,
 };
+use crate::fleet::days::fingerprint;
 use crate::fleet::days::totals::DayTotals;
 use crate::jobs::Target;
 use crate::store::{Nulls, write_series};
+use crate::table::Table;
+use crate::table::column::Role;
 use crate::table::derived::{NamedCells, rows_of};
-use crate::table::{Role, Table};
-use crate::tiers::provenance;
+use crate::table::key::SeriesKey;
 use crate::time::{self, DAY, TimeRange, join_ranges};
 
 const DEVICES_AT_ONCE: usize = 8;
@@ -76,7 +77,7 @@ impl<'a> Summariser<'a> {
             events,
             table: table.context("there is no summary table")?,
             series: days_key(events, target.fleet.tz),
-            made_with: provenance::of_fleet(events, &target.fleet),
+            made_with: fingerprint::of_fleet(events, &target.fleet),
         })
     }
 

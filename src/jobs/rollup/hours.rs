@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::packs::Packer;
 use super::pass::{Extents, MONTHS_AT_ONCE, Pass, SeriesMonth};
-use crate::catalog::series::SeriesKey;
 use crate::engine::job::JobReader;
 use crate::jobs::{Progress, Target};
 use crate::readings::hour::Hour;
 use crate::store::{Nulls, write_series};
 use crate::table::Table;
 use crate::table::derived::rows_of;
+use crate::table::key::SeriesKey;
 use crate::tiers::{hourly_rollups, provenance};
 use crate::time::grid::Grid;
 use crate::time::period::Period;

@@ -1,16 +1,16 @@
 //! Materialises hourly rollups and device-day summaries. Every write stands alone, so a kill leaves
 //! no wrong row.
 
-mod checkpoint;
-mod device_days;
-mod hours;
-mod options;
-mod packs;
-mod pass;
-mod rounds;
-mod schedule;
-mod table_job;
-mod turn;
+pub mod checkpoint;
+pub mod device_days;
+pub mod hours;
+pub mod options;
+pub mod packs;
+pub mod pass;
+pub mod rounds;
+pub mod schedule;
+pub mod table_job;
+pub mod turn;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,14 +19,14 @@ use std::time::Duration;
 use anyhow::Result;
 
 use self::hours::Outcome;
-pub use self::options::RollupOptions;
+use self::options::RollupOptions;
 use self::rounds::Rounds;
 use self::schedule::Reach;
 use self::table_job::TableJob;
 use super::Target;
-use crate::catalog::series::SeriesKey;
 use crate::metrics::METRICS;
 use crate::table::Table;
+use crate::table::key::SeriesKey;
 use crate::tiers::hourly_rollups;
 use crate::time::{self, HOUR, MINUTE, TimeRange};
 

@@ -13,13 +13,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::pass::{MONTHS_AT_ONCE, Pass, SeriesMonth};
 use crate::answer::error::{Error, Obstacle};
-use crate::catalog::series::SeriesKey;
 use crate::engine::job::JobReader;
 use crate::jobs::{Progress, Target};
 use crate::meter::rolled::drop_needless_traces;
 use crate::store::{Nulls, write_series};
 use crate::table::Table;
 use crate::table::derived::rows_of;
+use crate::table::key::SeriesKey;
 use crate::tiers::hourly_rollups;
 use crate::tiers::pack::{pack, unpack};
 use crate::tiers::packed_rollups::{self, WITHDRAWN};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::series::SeriesKey;
+use crate::table::key::SeriesKey;
 use crate::time::TimeRange;
 
 /// How many months of a series are worked on side by side.

@@ -20,7 +20,7 @@ pub(super) struct Rounds<'j, 'a, R> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Plan {
+pub struct Plan {
     /// When the first round was listed. Every table is rolled up to the same hour.
     now: i64,
     table: usize,

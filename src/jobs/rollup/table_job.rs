@@ -13,12 +13,14 @@ use super::packs::Packer;
 use super::pass::{Extents, MONTHS_AT_ONCE, Pass};
 use super::schedule::{Reach, Schedule};
 use super::turn::{Stage, Turn, Unit};
-use crate::catalog::series::SeriesKey;
+use crate::fleet::days::fingerprint;
 use crate::jobs::{Progress, Target};
 use crate::table::Table;
+use crate::table::key::SeriesKey;
 use crate::tiers::checkpoints::{Checkpoint, Marks};
 use crate::tiers::provenance;
-use crate::time::{ALL_TIME, Time, TimeRange};
+use crate::time::rfc3339::Time;
+use crate::time::{ALL_TIME, TimeRange};
 
 type SeriesSet = BTreeSet<Arc<SeriesKey>>;
 
@@ -68,7 +70,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                 provenance::of_fields(table, table.numeric_fields().map(|field| field.column));
         }
         if device_days::applies(self.target, table) {
-            fingerprint ^= provenance::of_fleet_days(table, &self.target.fleet);
+            fingerprint ^= fingerprint::of_fleet_days(table, &self.target.fleet);
         }
         fingerprint
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hours::Outcome;
 use super::pass::{Extents, Pass, SeriesMonth};
-use crate::catalog::series::SeriesKey;
+use crate::table::key::SeriesKey;
 use crate::tiers::checkpoints::Checkpoint;
 use crate::time::TimeRange;
 

@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 use Quantity::{Co2, Energy, Humidity, Outdoors, Power, Pump, Room, SupplyAir};
 
 use super::{Values, noise, rounded};
-use crate::table::Role;
+use crate::table::column::Role;
 use crate::time::{DAY, HOUR, MINUTE, floor_to};
 
 #[derive(Clone, Copy)]

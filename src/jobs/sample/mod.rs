@@ -10,11 +10,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::Target;
-use super::load::Writer;
-use super::names::DeviceNames;
-use crate::catalog::series::SeriesKey;
+use super::load::writer::Writer;
+use crate::import::rows::reader::DeviceNames;
+use crate::table::Table;
 use crate::table::cell::Cell;
-use crate::table::{Role, Table};
+use crate::table::column::Role;
+use crate::table::key::SeriesKey;
 use crate::time::{self, DAY, MINUTE, SECOND, ceil_to, floor_to};
 
 pub const CONFIG: &str = include_str!("config.toml");

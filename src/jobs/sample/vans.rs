@@ -6,7 +6,7 @@ use std::f64::consts::{PI, TAU};
 use geo::{Bearing, Distance, Haversine, Point};
 
 use super::{Values, noise, rounded, van_name};
-use crate::table::Role;
+use crate::table::column::Role;
 use crate::time::{self, DAY, HOUR, MINUTE, SECOND, civil};
 
 pub const COUNT: usize = 5;

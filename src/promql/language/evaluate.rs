@@ -17,7 +17,7 @@ use super::source::{Samples, Source, Windows};
 use super::vector::{Column, Vector, map_values, merged};
 use crate::answer::error::Result;
 use crate::promql::windows::cuts::{Instants, Over};
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 use crate::time::{MINUTE, TimeRange, floor_to};
 
 /// Prometheus takes its own interval of evaluation, which is this by default.

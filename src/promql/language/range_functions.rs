@@ -5,8 +5,8 @@ use crate::meter::carry::Carry;
 use crate::meter::kind::MeterKind;
 use crate::promql::windows::cuts::{Instants, Over, Sliding};
 use crate::promql::windows::sliding::SlidingWindows;
+use crate::readings::Reading;
 use crate::readings::feed::Consumer;
-use crate::readings::hour::Reading;
 use crate::time::SECOND;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -7,7 +7,7 @@ use super::guard::parse;
 use super::tests::InMemory;
 use crate::catalog::Labels;
 use crate::promql::windows::cuts::Instants;
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 
 type Series = Vec<(Labels, Vec<Option<f64>>)>;
 

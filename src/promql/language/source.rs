@@ -7,7 +7,7 @@ use super::vector::Column;
 use crate::answer::error::Result;
 use crate::catalog::Labels;
 use crate::promql::windows::cuts::{Instants, Over};
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 use crate::time::TimeRange;
 
 /// The readings of one series, ascending.

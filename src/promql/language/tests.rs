@@ -13,7 +13,7 @@ use crate::answer::error::Result;
 use crate::catalog::Labels;
 use crate::engine::budget::limits::Limits;
 use crate::promql::windows::cuts::Instants;
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 use crate::time::{MINUTE, TimeRange};
 
 pub struct InMemory(pub Vec<(Labels, Vec<Reading>)>);

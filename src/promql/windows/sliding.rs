@@ -8,10 +8,12 @@ use super::cuts::{Cuts, Over, Sliding};
 use crate::answer::notes::Caveat;
 use crate::meter::carry::Carry;
 use crate::meter::kind::{LONGEST_STEP, MeterKind};
-use crate::meter::rolled;
-use crate::meter::steps::{Meter, Step, add_steps};
+use crate::meter::steps::Meter;
+use crate::meter::{Step, add_steps, rolled};
+use crate::readings::Reading;
 use crate::readings::feed::{Consumer, take_before};
-use crate::readings::hour::{Extremes, Hour, Reading, Summary};
+use crate::readings::hour::Hour;
+use crate::readings::summary::{Extremes, Summary};
 use crate::time::SECOND;
 
 /// What lies after one edge, up to and including the next.

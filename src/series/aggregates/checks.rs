@@ -1,15 +1,15 @@
 //! Refuses a question about aggregates that has no meaning, or that is too large.
 
-use super::question::Cycle;
+use super::question::AggregatesQuestion;
 use crate::answer::error::{Code, Error, Result};
 use crate::engine::budget::bounds::Bounds;
-use crate::engine::select::choice::{AggregatesQuestion, Fill};
+use crate::engine::budget::limits::WORK_FOR_EACH_WINDOW;
+use crate::series::windows::reduction::Fill;
+use crate::time::cycle::Cycle;
 use crate::time::period::Period;
 use crate::time::schedule::Pieces;
 use crate::time::{self, DAY, SECOND};
 
-/// A report may compute this many times `--max-windows` on the way to its answer.
-pub const WORK_FOR_EACH_WINDOW: usize = 100;
 /// A window with more statistics than this counts as several.
 const STATISTICS_OF_A_WINDOW: usize = 16;
 

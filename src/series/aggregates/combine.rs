@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::question::Combine;
+use super::groups::Group;
+use super::question::{AggregatesQuestion, Combine};
 use crate::answer::notes::{Caveat, Note};
 use crate::catalog::series::Series;
-use crate::engine::line::{Group, Line, Members, StatisticColumn, WindowValues};
-use crate::engine::select::choice::AggregatesQuestion;
+use crate::engine::line::{Line, Members, StatisticColumn, WindowValues};
 use crate::series::windows::statistic::Statistic;
 
 struct Totals {

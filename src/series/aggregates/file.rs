@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::question::Cycle;
+use super::question::AggregatesQuestion;
 use crate::encode::records::{Columns, Records};
 use crate::engine::line::LineBlock;
-use crate::engine::select::choice::AggregatesQuestion;
-use crate::table::Field;
 use crate::table::cell::{Cell, CqlType};
-use crate::time::{DAY, SECOND, Time};
+use crate::table::column::Field;
+use crate::time::cycle::Cycle;
+use crate::time::rfc3339::Time;
+use crate::time::{DAY, SECOND};
 
 const DAY_NAMES: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 

@@ -3,13 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::question::AggregatesQuestion;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::answer::notes::{Caveat, Note};
 use crate::catalog::series::Series;
 use crate::catalog::{Description, label_key};
-use crate::engine::line::{Group, LineId};
-use crate::engine::select::choice::AggregatesQuestion;
-use crate::table::{Field, Role, Table};
+use crate::engine::line::LineId;
+use crate::table::Table;
+use crate::table::column::{Field, Role};
+
+/// Some lines that are combined into one.
+#[derive(Clone)]
+pub struct Group {
+    pub id: LineId,
+    pub size: usize,
+}
 
 /// `by=field` tells the lines of one series apart.
 const FIELD: &str = "field";

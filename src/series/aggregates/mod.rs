@@ -6,6 +6,7 @@ pub mod combine;
 pub mod file;
 pub mod groups;
 pub mod parameters;
+pub mod plan;
 pub mod question;
 pub mod rank;
 pub mod recipe;
@@ -18,26 +19,26 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::census::likely_rows;
-use self::checks as report;
 use self::combine::Combiner;
 use self::groups::{Groups, depends_on_unit};
-use self::question::{Combine, Rank, SeriesRules};
+use self::plan::{KEPT_READING_BYTES, memory_of_aggregates, plan_aggregates};
+use self::question::{AggregatesQuestion, Combine, Rank};
 use self::rank::Ranker;
 use self::recipe::{BLOCK_WINDOWS, Lines, Recipe, note_gauges};
+use super::windows::reduction::SeriesRules;
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Caveat, Note};
 use crate::catalog::series::Series;
-use crate::engine::budget::estimates as memory;
+use crate::engine::budget::estimates;
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
 use crate::engine::line::{Line, LineBlock};
-use crate::engine::plan::{Need, plan_aggregates};
+use crate::engine::plan::Need;
 use crate::engine::read::prefetch::{Pace, SERIES_AT_ONCE, concatenate, read_ahead};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::engine::select::choice::AggregatesQuestion;
 use crate::engine::select::fields::Wanted;
-use crate::table::Field;
+use crate::table::column::Field;
 use crate::time;
 
 /// An export holds up to this many windows back, in order to know its hint.
@@ -122,7 +123,7 @@ impl<'a> Report<'a> {
         let reader = &request.reader;
         let bounds = &reader.bounds;
         let stages = &question.stages;
-        report::check_meaning(question, bounds)?;
+        checks::check_meaning(question, bounds)?;
         let slice = request
             .slice(&question.choice, Wanted::Numbers, question.grid.range)
             .await?;
@@ -146,7 +147,7 @@ impl<'a> Report<'a> {
             groups = Some((combination.how, found));
         }
         let lines_at_once = lines.min(SERIES_AT_ONCE * slice.fields.len());
-        report::check_size(question, lines, lines_at_once, answer_lines, bounds)?;
+        checks::check_size(question, lines, lines_at_once, answer_lines, bounds)?;
         let report = Self {
             request,
             question: Arc::new(question.clone()),
@@ -159,12 +160,12 @@ impl<'a> Report<'a> {
         let of_reads = report
             .recipes
             .values()
-            .map(|(_, recipe)| memory::of_tiers(&recipe.plan, inputs, request.page_rows()));
+            .map(|(_, recipe)| estimates::of_tiers(&recipe.plan, inputs, request.page_rows()));
         let of_answer =
-            memory::of_aggregates(question, inputs, answer_lines, reader.options.is_bulk);
+            memory_of_aggregates(question, inputs, answer_lines, reader.options.is_bulk);
         let bytes = of_reads.max().unwrap_or(0)
             + of_answer
-            + report.kept_readings().await? * memory::KEPT_READING_BYTES;
+            + report.kept_readings().await? * KEPT_READING_BYTES;
         request.memory().reserve(bytes).await?;
         Ok(report)
     }

@@ -1,16 +1,128 @@
-//! The stages that a question about aggregates may add, as plain values. `ops/report/` runs them.
+//! A question about aggregates, and the stages that it may add.
 
 use std::sync::Arc;
 
 use strum::{EnumString, VariantNames};
 
-use crate::engine::select::choice::Fill;
+use crate::catalog::PointKind;
+use crate::catalog::series::Series;
+use crate::engine::plan::Sources;
+use crate::engine::select::choice::Choice;
 use crate::meter::kind::{Gaps, MeterKind};
-use crate::series::windows::statistic::{Basis, Statistic};
-use crate::time::DAY;
+use crate::series::windows::reduction::{Fill, Reduction, SeriesRules};
+use crate::series::windows::statistic::Statistic;
+use crate::table::cell::CqlType;
+use crate::time::TimeRange;
+use crate::time::cycle::Cycle;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
-use crate::time::schedule::{Pieces, Schedule, WEEK, time_of_week};
+use crate::time::schedule::{Pieces, Schedule};
+
+#[derive(Clone, Debug)]
+pub struct AggregatesQuestion {
+    pub choice: Choice,
+    pub grid: Grid,
+    pub statistics: Vec<Statistic>,
+    pub fill: Fill,
+    /// Without these two, each series has the catalog's, or else the default.
+    pub meter: Option<MeterKind>,
+    pub hold: Option<i64>,
+    pub gaps: Gaps,
+    pub source: Sources,
+    pub stages: Stages,
+}
+
+impl AggregatesQuestion {
+    pub fn rules_for(&self, series: &Series, longest_hold: i64) -> SeriesRules {
+        let description = series.description.as_deref();
+        let own_meter = match description.and_then(|known| known.kind) {
+            Some(PointKind::Meter(meter)) => meter,
+            _ => MeterKind::default(),
+        };
+        let hold = self.hold.or(description.and_then(|known| known.hold));
+        SeriesRules {
+            meter: self.meter.unwrap_or(own_meter),
+            hold: hold.unwrap_or(longest_hold).min(longest_hold),
+        }
+    }
+
+    /// The statistics that are computed from the stored readings.
+    pub fn first_statistics(&self) -> Vec<Statistic> {
+        self.stages
+            .of
+            .map_or_else(|| self.statistics.clone(), |(statistic, _)| vec![statistic])
+    }
+
+    /// The reduction of the stored readings and, with `of=`, that of its values.
+    pub fn reductions(&self, rules: SeriesRules) -> (Reduction, Option<Reduction>) {
+        let combination = self.stages.combine.as_ref();
+        let is_summed = combination.is_some_and(|combination| combination.how == Combine::Sum);
+        let is_total =
+            |statistic: &Statistic| matches!(statistic, Statistic::Sum | Statistic::Increase);
+        let has_totals = self.statistics.iter().any(is_total);
+        let last = Reduction {
+            pieces: Pieces {
+                grid: self.grid,
+                schedule: self.stages.schedule.clone(),
+            },
+            statistics: self.statistics.clone(),
+            rules,
+            gaps: self.gaps,
+            fill: self.fill,
+            fold: self.stages.fold,
+            is_member: is_summed || (self.stages.condenses() && has_totals),
+        };
+        let Some((statistic, step)) = self.stages.of else {
+            return (last, None);
+        };
+        let mut first = Reduction {
+            statistics: vec![statistic],
+            fill: Fill::None,
+            fold: None,
+            is_member: false,
+            ..last.clone()
+        };
+        first.pieces.grid.step = Some(step);
+        (first, Some(last))
+    }
+
+    /// Whether the range or `now` cuts a window of `of=`, so that its total is too small to stand
+    /// beside the others.
+    pub fn cuts_a_total(&self, now: i64) -> bool {
+        let Some((statistic, step)) = self.stages.of else {
+            return false;
+        };
+        let inner = Grid {
+            step: Some(step),
+            ..self.grid
+        };
+        let range = inner.range.intersect(TimeRange::new(i64::MIN, now));
+        let is_cut = |edge: i64| inner.start_of(edge) != edge;
+        statistic.grows_with_time()
+            && self.statistics.iter().any(|&outer| outer != Statistic::Sum)
+            && !range.is_empty()
+            && (is_cut(range.from) || is_cut(range.to))
+    }
+
+    /// Where each window of the answer starts: an instant or, if it is folded, a slot.
+    pub fn starts(&self) -> Vec<i64> {
+        match self.stages.fold {
+            Some(cycle) => cycle.slots(self.grid).collect(),
+            None => self.grid.starts().collect(),
+        }
+    }
+
+    /// The type of a statistic's values, for a field of the given type.
+    pub fn kind_of(&self, statistic: Statistic, field: CqlType) -> CqlType {
+        match &self.stages.combine {
+            Some(Combination {
+                how: Combine::Mean, ..
+            }) => CqlType::Double,
+            None if self.stages.of.is_none() => statistic.kind(field),
+            _ => statistic.kind(CqlType::Double),
+        }
+    }
+}
 
 /// They run in this order.
 #[derive(Clone, Debug, Default)]
@@ -27,40 +139,6 @@ impl Stages {
     /// Whether the answer may have far fewer lines than were read.
     pub fn condenses(&self) -> bool {
         self.combine.is_some() || self.rank.is_some()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
-#[strum(serialize_all = "snake_case")]
-pub enum Cycle {
-    Day,
-    Week,
-}
-
-impl Cycle {
-    fn millis(self) -> i64 {
-        match self {
-            Self::Day => DAY,
-            Self::Week => WEEK,
-        }
-    }
-
-    fn slot_millis(self, grid: Grid) -> i64 {
-        grid.step.map_or(self.millis(), Period::nominal_millis)
-    }
-
-    /// The start of each slot, in milliseconds from midnight or from Monday's.
-    pub fn slots(self, grid: Grid) -> impl Iterator<Item = i64> {
-        (0..self.millis()).step_by(self.slot_millis(grid) as usize)
-    }
-
-    pub fn slot_count(self, grid: Grid) -> usize {
-        (self.millis() / self.slot_millis(grid)) as usize
-    }
-
-    /// The index of the slot of the window that starts at this time.
-    pub fn slot_of(self, start: i64, grid: Grid) -> usize {
-        (time_of_week(start, grid.tz) % self.millis() / self.slot_millis(grid)) as usize
     }
 }
 
@@ -84,42 +162,4 @@ pub enum Combine {
 pub enum Rank {
     Top(usize),
     Bottom(usize),
-}
-
-/// The settings that the catalog may give each series apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SeriesRules {
-    pub meter: MeterKind,
-    /// The longest that a reading holds, in milliseconds.
-    pub hold: i64,
-}
-
-/// One step from readings to windows.
-#[derive(Clone, Debug)]
-pub struct Reduction {
-    pub pieces: Pieces,
-    pub statistics: Vec<Statistic>,
-    pub rules: SeriesRules,
-    pub gaps: Gaps,
-    pub fill: Fill,
-    pub fold: Option<Cycle>,
-    /// Its totals are combined or ranked with those of other series, where a short one would not
-    /// show.
-    pub is_member: bool,
-}
-
-impl Reduction {
-    pub fn bases(&self) -> impl Iterator<Item = Basis> {
-        self.statistics
-            .iter()
-            .map(|statistic| statistic.basis(self.rules.meter))
-    }
-
-    pub fn needs(&self, basis: Basis) -> bool {
-        self.bases().any(|needed| needed == basis)
-    }
-
-    pub fn needs_holds(&self) -> bool {
-        self.bases().any(Basis::needs_holds)
-    }
 }

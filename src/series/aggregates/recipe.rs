@@ -6,7 +6,6 @@ use async_stream::try_stream;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 
-use super::question::Reduction;
 use super::reducer::SeriesWindows;
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Caveat, Note};
@@ -20,7 +19,8 @@ use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::read::tiered::TieredRead;
 use crate::engine::select::choice::What;
-use crate::series::windows::statistic::Basis;
+use crate::readings::basis::Basis;
+use crate::series::windows::reduction::Reduction;
 
 /// Finished windows are passed on in blocks of about this many.
 pub const BLOCK_WINDOWS: usize = 16_384;

@@ -1,14 +1,13 @@
 //! The windows of every field of one series, kept in step.
 
-use super::question::Reduction;
 use crate::answer::notes::Note;
 use crate::engine::line::{Line, LineBlock, LineId};
 use crate::meter::carry::Carry;
-use crate::readings::feed::feed;
-use crate::readings::hour::SeriesData;
+use crate::readings::feed::{SeriesData, feed};
 use crate::series::windows::line::Windows;
+use crate::series::windows::reduction::Reduction;
 use crate::series::windows::second_reduction::SecondReduction;
-use crate::table::Field;
+use crate::table::column::Field;
 use crate::time::TimeRange;
 
 pub struct SeriesWindows {

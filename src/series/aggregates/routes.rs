@@ -10,10 +10,10 @@ use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Schema, SchemaType, T
 use utoipa::{PartialSchema, ToSchema};
 
 use super::file::{LineLayout, LineRecords};
-use super::parameters as report;
+use super::parameters;
+use super::question::AggregatesQuestion;
 use crate::answer::error::Result;
 use crate::engine::line::{Line, StatisticColumn};
-use crate::engine::select::choice::AggregatesQuestion;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
 use crate::http::choice::{Subject, choice};
@@ -22,7 +22,6 @@ use crate::http::parameters::{
     AsFile, EXPLAIN, FILL, GAPS, HOLD, InRange, METER, OfDevice, OfSite, OfTable, SOURCE, STEP,
     parameter_set,
 };
-use crate::series::aggregates as engine;
 use crate::series::windows::statistic::{NAMED, Statistic};
 use crate::time::grid::Grid;
 use crate::time::period::Period;
@@ -230,18 +229,18 @@ fn question(
         hold: query.parsed(HOLD, parse_hold)?,
         gaps: query.word(GAPS)?,
         source: query.word(SOURCE)?,
-        stages: report::stages(query)?,
+        stages: parameters::stages(query)?,
         choice: choice(call, subject)?,
     })
 }
 
 async fn aggregates(call: Call, subject: Subject) -> Result<Response> {
     let request = call.request()?;
-    let (names, statistics) = report::statistics(&call.query)?;
+    let (names, statistics) = parameters::statistics(&call.query)?;
     let question = question(&call, subject, statistics, request.now())?;
     let grid = question.grid;
     if let Some(export) = call.export {
-        let answer = engine::stream(&request, &question).await?;
+        let answer = super::stream(&request, &question).await?;
         let layout = Arc::new(LineLayout::new(&question, &names, &answer.fields));
         let file = File {
             only_series: answer.only_series,
@@ -278,14 +277,14 @@ async fn aggregates(call: Call, subject: Subject) -> Result<Response> {
         }
     };
     if call.query.flag(EXPLAIN)? {
-        let plan = engine::explain(&request, &question).await?;
+        let plan = super::explain(&request, &question).await?;
         return call.json(&answer(
             Vec::new(),
             Vec::new(),
             Notes::explaining(&request, plan),
         ));
     }
-    let lines = engine::aggregates(&request, &question).await?;
+    let lines = super::aggregates(&request, &question).await?;
     let series = lines
         .into_iter()
         .map(|line| Statistics::new(line, &names))

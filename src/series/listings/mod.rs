@@ -5,18 +5,11 @@ pub mod routes;
 use std::sync::Arc;
 
 use crate::answer::error::{Code, Result};
-use crate::catalog::Vehicle;
 use crate::catalog::series::{DEVICE, Series};
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::request::Request;
-use crate::engine::select::access::Scope;
 use crate::engine::select::choice::{Matcher, What};
 use crate::engine::select::selection::Selection;
-use crate::engine::select::selector::Selector;
-use crate::engine::service::Engine;
-use crate::fleet::days::totals::VehicleId;
-use crate::fleet::settings::Zones;
-use crate::fleet::vehicles::names::VehicleNames;
 use crate::table::Table;
 
 pub struct ListedTable {
@@ -26,7 +19,11 @@ pub struct ListedTable {
 }
 
 /// A key that covers nothing of a kind gets an empty list, and not a refusal, unless it names one.
-fn select_all(request: &Request, what: &What, matchers: &[Matcher]) -> Result<Option<Selection>> {
+pub fn select_all(
+    request: &Request,
+    what: &What,
+    matchers: &[Matcher],
+) -> Result<Option<Selection>> {
     let names_one = matchers
         .iter()
         .any(|matcher| matcher.label == DEVICE && !matcher.names.is_empty());
@@ -64,24 +61,6 @@ pub async fn points(request: &Request, matchers: &[Matcher]) -> Result<Vec<Arc<S
         .await
 }
 
-/// The devices with what the catalog says of each, sorted by id.
-pub async fn devices(
-    request: &Request,
-    matchers: &[Matcher],
-) -> Result<Vec<(VehicleId, Option<Vehicle>)>> {
-    let Some(selection) = select_all(request, &What::Events, matchers)? else {
-        return Ok(Vec::new());
-    };
-    let ids = request
-        .engine
-        .listings
-        .devices(&selection, &request.reader)
-        .await?;
-    let names = VehicleNames::read(request).await?;
-    let described = |id: &String| (names.of(id), request.catalog.vehicles.get(id).cloned());
-    Ok(ids.iter().map(described).collect())
-}
-
 /// The tables are sorted by name.
 pub fn tables(request: &Request) -> Result<Vec<ListedTable>> {
     let tables = request.reader.tables();
@@ -101,16 +80,4 @@ pub fn tables(request: &Request) -> Result<Vec<ListedTable>> {
         }
     }
     Ok(listed)
-}
-
-/// The zones are for any caller who may see a vehicle. They need no cluster.
-pub fn zones(engine: &Engine, scope: &Scope) -> Result<Arc<Zones>> {
-    let described = &engine.settings.described;
-    Selector {
-        described,
-        found: described,
-        catalog: &engine.catalog(),
-    }
-    .select(scope, &What::Events, &[])?;
-    Ok(engine.fleet().zones.clone())
 }

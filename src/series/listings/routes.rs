@@ -6,15 +6,13 @@ use utoipa::ToSchema;
 
 use super::ListedTable;
 use crate::answer::error::Result;
-use crate::catalog::{Description, Labels, PointKind, Vehicle};
+use crate::catalog::{Description, Labels, PointKind};
 use crate::engine::select::choice::What;
-use crate::fleet::days::totals::VehicleId;
 use crate::http::call::Call;
-use crate::http::choice::{point_matchers, vehicle_matchers};
-use crate::http::parameters::{OfFleet, parameter_set};
-use crate::series::listings as engine;
+use crate::http::choice::point_matchers;
+use crate::http::parameters::parameter_set;
 use crate::table::cell::CqlType;
-use crate::table::{Column, Role};
+use crate::table::column::{Column, Role};
 
 #[derive(Serialize, ToSchema)]
 struct Sites {
@@ -29,7 +27,7 @@ struct Sites {
     responses((status = 200, description = "Sorted names", body = Sites))
 )]
 pub async fn sites(call: Call) -> Result<Response> {
-    let sites = engine::sites(&call.request()?).await?;
+    let sites = super::sites(&call.request()?).await?;
     call.json(&Sites { sites })
 }
 
@@ -66,7 +64,7 @@ struct PointInfo<'a> {
     responses((status = 200, description = "Sorted by name", body = Points))
 )]
 pub async fn site_points(call: Call) -> Result<Response> {
-    let series = engine::points(&call.request()?, &point_matchers(&call)?).await?;
+    let series = super::points(&call.request()?, &point_matchers(&call)?).await?;
     let unknown = Description::default();
     let points = series.iter().map(|series| {
         let known = series.description.as_deref().unwrap_or(&unknown);
@@ -81,59 +79,6 @@ pub async fn site_points(call: Call) -> Result<Response> {
     });
     call.json(&Points {
         points: points.collect(),
-    })
-}
-
-#[derive(Serialize, ToSchema)]
-struct Devices {
-    devices: Vec<String>,
-    /// Those of them that have a name or are in the catalog.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false)]
-    vehicles: Vec<VehicleInfo>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct VehicleInfo {
-    #[serde(flatten)]
-    id: VehicleId,
-    #[schema(value_type = BTreeMap<String, String>)]
-    labels: Labels,
-    #[schema(format = Date)]
-    serviced_on: Option<String>,
-    service_every_km: Option<f64>,
-    service_every_engine_h: Option<f64>,
-}
-
-impl VehicleInfo {
-    fn new((id, known): (VehicleId, Option<Vehicle>)) -> Option<Self> {
-        let known = known.or_else(|| id.name.is_some().then(Vehicle::default))?;
-        Some(Self {
-            id,
-            labels: known.description.labels.clone(),
-            serviced_on: known.serviced_on,
-            service_every_km: known.service_every_km,
-            service_every_engine_h: known.service_every_engine_h,
-        })
-    }
-}
-
-/// The devices
-///
-/// Those that `trendgate rollup` has seen or, without it, those of a cached walk of the events
-/// table.
-#[utoipa::path(
-    get,
-    path = "/v1/devices",
-    tag = "fleet",
-    params(OfFleet),
-    responses((status = 200, description = "Sorted ids", body = Devices))
-)]
-pub async fn devices(call: Call) -> Result<Response> {
-    let found = engine::devices(&call.request()?, &vehicle_matchers(&call)).await?;
-    call.json(&Devices {
-        devices: found.iter().map(|(id, _)| id.device_id.clone()).collect(),
-        vehicles: found.into_iter().filter_map(VehicleInfo::new).collect(),
     })
 }
 
@@ -207,7 +152,7 @@ impl<'a> From<&'a ListedTable> for TableInfo<'a> {
     responses((status = 200, description = "Sorted by name", body = Tables))
 )]
 pub async fn tables(call: Call) -> Result<Response> {
-    let tables = engine::tables(&call.request()?)?;
+    let tables = super::tables(&call.request()?)?;
     call.json(&Tables {
         tables: tables.iter().map(TableInfo::from).collect(),
     })

@@ -8,11 +8,12 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::plan::RowsQuestion;
 use super::table_name;
 use crate::answer::error::{Code, Error, Result};
 use crate::encode::json::to_json;
 use crate::engine::request::Request;
-use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX, RowsQuestion};
+use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
 use crate::http::call::Call;
 use crate::http::parameters::{CURSOR, EXCEPT_QUALITY, FROM, MATCH, POINT, QUALITY, TO};
 use crate::table::rows::SortKey;

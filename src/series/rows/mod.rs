@@ -9,14 +9,13 @@ use async_stream::try_stream;
 use futures::{StreamExt, TryStreamExt};
 
 use self::page::PageStream;
-use self::plan::RowsPlan;
+use self::plan::{RowsPlan, RowsQuestion, memory_of_rows};
 use crate::answer::error::Result;
-use crate::engine::budget::estimates as memory;
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::engine::select::choice::{Choice, RowsQuestion};
+use crate::engine::select::choice::Choice;
 use crate::engine::select::fields::Wanted;
 use crate::table::rows::Layout;
 
@@ -42,7 +41,7 @@ pub async fn rows(request: &Request, question: &RowsQuestion) -> Result<RowsAnsw
         .limit
         .filter(|_| !is_export || plan.is_turned)
         .unwrap_or(0);
-    let bytes = memory::of_rows(
+    let bytes = memory_of_rows(
         slice.table(),
         slice.series().len(),
         plan.limit,

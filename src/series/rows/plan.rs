@@ -2,10 +2,23 @@
 
 use crate::answer::error::Result;
 use crate::engine::budget::bounds::Bounds;
-use crate::engine::select::choice::RowsQuestion;
+use crate::engine::budget::estimates::{FILE_BYTES, row_bytes};
+use crate::engine::select::choice::Choice;
 use crate::table::Table;
 use crate::table::rows::SortKey;
 use crate::time::{Order, TimeRange};
+
+#[derive(Clone, Debug)]
+pub struct RowsQuestion {
+    pub choice: Choice,
+    pub range: TimeRange,
+    pub order: Order,
+    pub limit: Option<usize>,
+    /// The range only bounds a search for the newest rows.
+    pub is_tail: bool,
+    /// The last row of the page before.
+    pub after: Option<SortKey>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RowsPlan {
@@ -71,6 +84,27 @@ impl RowsPlan {
                 .saturating_add(1 + usize::from(self.after.is_some())),
         )
     }
+}
+
+/// A merge has a page of every series in hand. `held_rows` are those that the answer keeps.
+pub fn memory_of_rows(
+    table: &Table,
+    series: usize,
+    limit: Option<usize>,
+    held_rows: usize,
+    page_rows: usize,
+) -> usize {
+    let inputs = series * table.shard_values().len();
+    let unlimited = (3 * inputs).max(64) * page_rows;
+    let rows_ahead = limit.map_or(unlimited, |limit| {
+        limit
+            .saturating_mul(8)
+            .saturating_add(16 * inputs)
+            .min(unlimited)
+    });
+    let text_bytes = 40 * (table.keys.len() + 1 + table.columns.len());
+    let encoder = if held_rows == 0 { FILE_BYTES } else { 0 };
+    rows_ahead * row_bytes(table) + held_rows.saturating_mul(text_bytes) + encoder
 }
 
 #[cfg(test)]

@@ -7,13 +7,13 @@ use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::plan::RowsQuestion;
 use super::{RowsAnswer, cursor};
 use crate::answer::error::Result;
 use crate::encode::answers::JsonRows;
 use crate::encode::json::JsonObject;
 use crate::encode::records::{RawRecords, raw_columns};
 use crate::engine::request::Request;
-use crate::engine::select::choice::RowsQuestion;
 use crate::http::answer::{Notes, Range, Row};
 use crate::http::call::{Call, JSON};
 use crate::http::choice::{Subject, choice};
@@ -21,7 +21,6 @@ use crate::http::export::File;
 use crate::http::parameters::{
     CURSOR, EXPLAIN, FROM, InRange, LIMIT, ORDER, OfDevice, OfSite, OfTable, parameter_set,
 };
-use crate::series::rows as engine;
 use crate::time::{DAY, TimeRange};
 
 parameter_set!(
@@ -126,7 +125,7 @@ async fn rows(call: Call, subject: Subject, contents: &'static str) -> Result<Re
     let request = call.request()?;
     let question = question(&call, &request, subject)?;
     if call.query.flag(EXPLAIN)? {
-        let plan = engine::explain(&request, &question).await?;
+        let plan = super::explain(&request, &question).await?;
         let end = PageEnd {
             next_cursor: None,
             notes: Notes::explaining(&request, plan),
@@ -137,7 +136,7 @@ async fn rows(call: Call, subject: Subject, contents: &'static str) -> Result<Re
             end,
         });
     }
-    let answer = engine::rows(&request, &question).await?;
+    let answer = super::rows(&request, &question).await?;
     match call.export {
         Some(export) => {
             file(answer, contents, question.range)

@@ -1,7 +1,9 @@
 //! A line for a chart: the first, last, lowest and highest reading of each column.
 
+use crate::readings::Reading;
 use crate::readings::feed::{Consumer, take_before};
-use crate::readings::hour::{Extremes, Hour, Reading};
+use crate::readings::hour::Hour;
+use crate::readings::summary::Extremes;
 use crate::time::{TimeRange, floor_to};
 
 pub struct M4 {

@@ -2,6 +2,7 @@
 
 pub mod columns;
 pub mod m4;
+pub mod plan;
 pub mod routes;
 
 use std::sync::Arc;
@@ -9,22 +10,20 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::m4::M4;
+use self::plan::{EDGE_REACH, TrendPlan, TrendQuestion, memory_of_trend, plan_trend};
 use crate::answer::error::Result;
-use crate::engine::budget::estimates as memory;
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
 use crate::engine::line::TrendLine;
-use crate::engine::plan::{EDGE_REACH, TrendPlan, plan_trend};
 use crate::engine::read::look_around::{look_ahead, look_back};
 use crate::engine::read::prefetch::{Pace, SERIES_AT_ONCE};
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::read::tiered::TieredRead;
 use crate::engine::request::Request;
-use crate::engine::select::choice::TrendQuestion;
 use crate::engine::select::fields::Wanted;
+use crate::readings::Reading;
 use crate::readings::feed::feed;
-use crate::readings::hour::Reading;
 
 /// Each answer comes with the width of a column, in milliseconds.
 pub async fn trend(request: &Request, question: &TrendQuestion) -> Result<(i64, Vec<TrendLine>)> {
@@ -67,7 +66,7 @@ async fn select_and_plan(
         .await?;
     let inputs = slice.plan_inputs(reader.tables(), &reader.bounds);
     let plan = plan_trend(question, inputs)?;
-    let bytes = memory::of_trend(&plan.reads, inputs, request.page_rows());
+    let bytes = memory_of_trend(&plan.reads, inputs, request.page_rows());
     request.memory().reserve(bytes).await?;
     Ok((slice, plan))
 }

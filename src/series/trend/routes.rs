@@ -4,16 +4,15 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::plan::{Gap, TrendQuestion};
 use crate::answer::error::Result;
 use crate::engine::line::TrendLine;
-use crate::engine::select::choice::{Gap, TrendQuestion};
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
 use crate::http::choice::{Subject, choice};
 use crate::http::parameters::{
     EDGES, EXPLAIN, GAP, InRange, OfDevice, OfSite, OfTable, SOURCE, WIDTH, parameter_set,
 };
-use crate::series::trend as engine;
 use crate::table::cell::{Cell, CqlType};
 use crate::time::text::parse_duration;
 
@@ -133,7 +132,7 @@ async fn trend(call: Call, subject: Subject) -> Result<Response> {
     };
     let range = question.range.into();
     if query.flag(EXPLAIN)? {
-        let (step_ms, plan) = engine::explain(&request, &question).await?;
+        let (step_ms, plan) = super::explain(&request, &question).await?;
         let notes = Notes::explaining(&request, plan);
         return call.json(&Trend {
             range,
@@ -142,7 +141,7 @@ async fn trend(call: Call, subject: Subject) -> Result<Response> {
             notes,
         });
     }
-    let (step_ms, lines) = engine::trend(&request, &question).await?;
+    let (step_ms, lines) = super::trend(&request, &question).await?;
     let series = lines.into_iter().map(Line::from).collect();
     call.json(&Trend {
         range,

@@ -2,7 +2,7 @@
 
 use super::time_filter::pool;
 use super::totals::Poolable;
-use crate::series::aggregates::question::Cycle;
+use crate::time::cycle::Cycle;
 use crate::time::grid::Grid;
 
 pub struct Fold<T> {

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use super::reduction::Reduction;
 use super::silence::Silence;
-use super::statistic::Basis;
 use super::totals::ReadingTotals;
 use super::values::ValueWriter;
 use crate::answer::notes::Caveat;
 use crate::engine::line::WindowValues;
 use crate::meter::carry::Carry;
 use crate::meter::windows::MeterWindows;
+use crate::readings::Reading;
+use crate::readings::basis::Basis;
 use crate::readings::feed::{Consumer, take_before};
 use crate::readings::holds::Held;
-use crate::readings::hour::{Hour, Reading, Summary};
-use crate::series::aggregates::question::Reduction;
-use crate::table::Field;
+use crate::readings::hour::Hour;
+use crate::readings::summary::Summary;
+use crate::table::column::Field;
 use crate::time::TimeRange;
 use crate::time::schedule::Pieces;
 

@@ -1,5 +1,6 @@
 pub mod fold;
 pub mod line;
+pub mod reduction;
 pub mod runs;
 pub mod second_reduction;
 pub mod silence;

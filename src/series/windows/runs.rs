@@ -1,6 +1,6 @@
 //! What depends on the order of a window's readings: starts, and runs of equal values.
 
-use crate::readings::hour::Reading;
+use crate::readings::Reading;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Runs {

@@ -1,13 +1,13 @@
 //! Takes the values of `of=` as readings.
 
 use super::line::Windows;
+use super::reduction::Reduction;
 use super::statistic::Statistic;
 use crate::engine::line::WindowValues;
 use crate::meter::carry::Carry;
-use crate::readings::hour::Reading;
-use crate::series::aggregates::question::Reduction;
-use crate::table::Field;
+use crate::readings::Reading;
 use crate::table::cell::CqlType;
+use crate::table::column::Field;
 use crate::time::schedule::Pieces;
 
 pub struct SecondReduction {

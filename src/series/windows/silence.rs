@@ -1,6 +1,6 @@
 //! Tells whether a line's readings start late or stop early in a window.
 
-use crate::readings::hour::Summary;
+use crate::readings::summary::Summary;
 use crate::time::{HOUR, TimeRange};
 
 /// A silence of this many usual pauses may leave a total short.

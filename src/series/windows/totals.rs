@@ -1,10 +1,12 @@
 //! What a window's readings and steps add up to, and each statistic's value from that.
 
 use super::runs::Runs;
-use super::statistic::{Statistic, Threshold, percentile};
-use crate::meter::steps::add_steps;
+use super::statistic::{Statistic, percentile};
+use crate::meter::add_steps;
+use crate::meter::windows::StepTotals;
+use crate::readings::basis::Threshold;
 use crate::readings::holds::{Beyond, Held};
-use crate::readings::hour::Summary;
+use crate::readings::summary::Summary;
 use crate::time::{DAY, HOUR};
 
 /// Totals that can be joined. The default is those of no time at all.
@@ -36,18 +38,6 @@ impl Poolable for ReadingTotals {
         self.lacks_readings |= later.lacks_readings;
         self.lacks_holds |= later.lacks_holds;
     }
-}
-
-/// They are known later than the window's readings.
-#[derive(Clone, Copy, Default)]
-pub struct StepTotals {
-    pub increase: Option<f64>,
-    /// The window's shares of the steps that cross it, and the time that those cover.
-    pub spread: Option<f64>,
-    pub covered_millis: i64,
-    /// Whether a read failed on which each depends.
-    pub lacks_increase: bool,
-    pub lacks_spread: bool,
 }
 
 impl Poolable for StepTotals {

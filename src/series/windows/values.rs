@@ -1,15 +1,14 @@
 //! The totals of one line's pieces, through the time filter and the fold, to its columns.
 
 use super::fold::Fold;
-use super::statistic::Basis;
+use super::reduction::{Fill, Reduction};
 use super::time_filter::TimeFilter;
-use super::totals as statistics;
-use super::totals::{Poolable, ReadingTotals, StepTotals};
+use super::totals::{Poolable, ReadingTotals, of_readings, of_steps};
 use crate::engine::line::WindowValues;
-use crate::engine::select::choice::Fill;
 use crate::meter::kind::MeterKind;
-use crate::readings::hour::Summary;
-use crate::series::aggregates::question::Reduction;
+use crate::meter::windows::StepTotals;
+use crate::readings::basis::Basis;
+use crate::readings::summary::Summary;
 use crate::table::cell::CqlType;
 use crate::time::TimeRange;
 
@@ -120,7 +119,7 @@ impl ValueWriter {
         self.finished.starts.push(start);
         for column in &mut self.finished.columns {
             if column.statistic.basis(self.meter) != Basis::Steps {
-                let value = statistics::of_readings(column.statistic, &totals, shown.as_ref());
+                let value = of_readings(column.statistic, &totals, shown.as_ref());
                 column.values.push(value.unwrap_or(f64::NAN));
             }
         }
@@ -129,8 +128,7 @@ impl ValueWriter {
     fn write_steps(&mut self, (_, totals): Window<StepTotals>) {
         for column in &mut self.finished.columns {
             if column.statistic.basis(self.meter) == Basis::Steps {
-                let value =
-                    totals.and_then(|totals| statistics::of_steps(column.statistic, &totals));
+                let value = totals.and_then(|totals| of_steps(column.statistic, &totals));
                 column.values.push(value.unwrap_or(f64::NAN));
             }
         }

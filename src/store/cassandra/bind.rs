@@ -4,8 +4,8 @@ use scylla::errors::SerializationError;
 use scylla::serialize::row::{RowSerializationContext, SerializeRow};
 use scylla::serialize::writers::RowWriter;
 
-use crate::table::EpochUnit;
 use crate::table::cell::{Cell, CqlType};
+use crate::table::column::EpochUnit;
 use crate::time::TimeRange;
 
 /// A `date` is days since 1970 plus this.

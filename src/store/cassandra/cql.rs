@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use crate::table::Table;
 use crate::table::cell::CqlType;
+use crate::table::column::{Column, Source};
 use crate::table::latest::LatestTable;
-use crate::table::{Column, Source, Table};
 use crate::time::Order;
 
 pub fn identifier(name: &str) -> String {

@@ -13,12 +13,13 @@ use uuid::Uuid;
 use super::bind::DATE_OFFSET;
 use super::cql::row_columns;
 use crate::answer::error::{Code, Error, Result};
-use crate::catalog::series::SeriesKey;
+use crate::table::Table;
 use crate::table::batch::{Batch, Values};
 use crate::table::bucket::{Bucket, BucketRule};
 use crate::table::cell::{Cell, CqlType, Key};
+use crate::table::column::Column;
+use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
-use crate::table::{Column, Table};
 use crate::time::{ALL_TIME, Order};
 
 fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {

@@ -15,8 +15,8 @@ use super::pages::Select;
 use super::walk::{Area, Walk};
 use crate::answer::error::{Obstacle, Result};
 use crate::table::cell::{Cell, CqlType, Key};
+use crate::table::column::{Column, EpochUnit, Source};
 use crate::table::schema::{Schema, SchemaColumn};
-use crate::table::{Column, EpochUnit, Source};
 use crate::time::ALL_TIME;
 
 /// Partitions sampled from each token range.

@@ -15,7 +15,7 @@ use super::tombstones::halves;
 use super::{cql, decode};
 use crate::answer::error::{Obstacle, Result};
 use crate::table::cell::{Cell, CqlType};
-use crate::table::{Column, EpochUnit, Source};
+use crate::table::column::{Column, EpochUnit, Source};
 use crate::time::{ALL_TIME, TimeRange};
 
 const TOKEN_RANGES: i128 = 16;

@@ -13,10 +13,11 @@ use super::cql;
 use super::failure::{of_execution, with_retries};
 use crate::answer::error::{Error, Result};
 use crate::store::{Nulls, Sink};
+use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, Key};
+use crate::table::column::{Column, Source};
 use crate::table::latest::{LatestPoint, LatestTable};
-use crate::table::{Column, Source, Table};
 
 /// Rows of one partition go in one unlogged batch, which is a single mutation.
 const ROWS_PER_BATCH: usize = 500;

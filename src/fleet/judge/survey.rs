@@ -2,8 +2,8 @@
 
 use geo::{Distance, Haversine, Point};
 
+use super::event::{Event, SAME_PLACE_M};
 use crate::answer::notes::Note;
-use crate::fleet::judge::event::{Event, SAME_PLACE_M};
 use crate::time::TimeRange;
 
 pub struct Survey {

@@ -1,0 +1,22 @@
+//! The sections of a config file.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::keys::KeyEntry;
+use super::tables::entries::{LatestEntry, TableEntry};
+use crate::fleet::settings::section::FleetEntry;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    #[serde(default)]
+    pub tables: BTreeMap<String, Spanned<TableEntry>>,
+    pub latest: Option<Spanned<LatestEntry>>,
+    #[serde(default)]
+    pub fleet: FleetEntry,
+    #[serde(default)]
+    pub keys: Vec<Spanned<KeyEntry>>,
+}

@@ -1,0 +1,34 @@
+//! A latest value with what the catalog and the question add to it.
+
+use std::sync::Arc;
+
+use crate::catalog::Description;
+use crate::table::latest::LatestPoint;
+
+/// A point as an answer has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LatestValue {
+    pub latest: LatestPoint,
+    pub is_stale: Option<bool>,
+    pub description: Option<Arc<Description>>,
+}
+
+/// Whether something of that time is stale, if the question asks. What has no time is stale.
+pub fn is_stale(time: Option<i64>, fresh_since: Option<i64>) -> Option<bool> {
+    fresh_since.map(|since| time.is_none_or(|time| time < since))
+}
+
+impl LatestPoint {
+    /// Adds whether it is stale, if the question gives a time from which readings are fresh.
+    pub fn judged(
+        self,
+        fresh_since: Option<i64>,
+        description: Option<Arc<Description>>,
+    ) -> LatestValue {
+        LatestValue {
+            is_stale: is_stale(self.time, fresh_since),
+            latest: self,
+            description,
+        }
+    }
+}

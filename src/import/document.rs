@@ -1,0 +1,78 @@
+//! A text that people write, such as the config, and what its names are looked up in.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+
+use crate::catalog::Catalog;
+use crate::table::set::TableSet;
+use crate::time::text::{is_relative, parse_time};
+use crate::time::zone::Tz;
+
+/// What the names in keys and rules are looked up in.
+#[derive(Clone, Copy)]
+pub struct Known<'a> {
+    pub tables: &'a TableSet,
+    pub catalog: &'a Catalog,
+}
+
+impl Known<'_> {
+    pub fn device_id(self, name_or_id: &str) -> Result<String, String> {
+        let key = self.tables.device(self.catalog.device_id(name_or_id));
+        Ok(key.map_err(|error| error.detail)?.texts.concat())
+    }
+}
+
+/// A TOML text, which can say where in it something stands. The built-in one has no name.
+#[derive(Clone, Copy)]
+pub struct Document<'a> {
+    pub name: Option<&'a Path>,
+    pub text: &'a str,
+}
+
+impl Document<'_> {
+    pub fn origin(&self, span: Range<usize>, key: &str) -> Option<String> {
+        let line = self.text.get(..span.start)?.matches('\n').count() + 1;
+        Some(format!("{}, line {line}, {key}", self.name?.display()))
+    }
+
+    pub fn fault(
+        &self,
+        span: Range<usize>,
+        key: &str,
+        what: impl std::fmt::Display,
+    ) -> anyhow::Error {
+        anyhow!(
+            "{}: {what}",
+            self.origin(span, key).unwrap_or_else(|| key.to_owned())
+        )
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(self.text)
+            .with_context(|| self.name.unwrap_or(Path::new("")).display().to_string())
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    let read = std::fs::File::open(path)
+        .and_then(|file| reader.strip_bom(true).build(file).read_to_string(&mut text));
+    read.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+    Ok(text)
+}
+
+/// A TOML date or time, or one in quotes. A relative one would move with each start.
+pub fn fixed_time(value: &toml::Value, tz: Tz) -> Result<i64, String> {
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned);
+    if is_relative(&text) {
+        return Err(format!("give a fixed time, not {text:?}"));
+    }
+    parse_time(&text, tz, 0)
+}

@@ -1,0 +1,56 @@
+//! One step from readings to windows, as a plain value.
+
+use strum::{EnumString, VariantNames};
+
+use super::statistic::Statistic;
+use crate::meter::kind::{Gaps, MeterKind};
+use crate::readings::basis::Basis;
+use crate::time::cycle::Cycle;
+use crate::time::schedule::Pieces;
+
+/// What an empty window shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Fill {
+    #[default]
+    None,
+    Previous,
+}
+
+/// The settings that the catalog may give each series apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SeriesRules {
+    pub meter: MeterKind,
+    /// The longest that a reading holds, in milliseconds.
+    pub hold: i64,
+}
+
+/// One step from readings to windows.
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub pieces: Pieces,
+    pub statistics: Vec<Statistic>,
+    pub rules: SeriesRules,
+    pub gaps: Gaps,
+    pub fill: Fill,
+    pub fold: Option<Cycle>,
+    /// Its totals are combined or ranked with those of other series, where a short one would not
+    /// show.
+    pub is_member: bool,
+}
+
+impl Reduction {
+    pub fn bases(&self) -> impl Iterator<Item = Basis> {
+        self.statistics
+            .iter()
+            .map(|statistic| statistic.basis(self.rules.meter))
+    }
+
+    pub fn needs(&self, basis: Basis) -> bool {
+        self.bases().any(|needed| needed == basis)
+    }
+
+    pub fn needs_holds(&self) -> bool {
+        self.bases().any(Basis::needs_holds)
+    }
+}
