@@ -58,7 +58,7 @@ impl Service {
             .local_addr()?
             .port();
         let process = command(port).stdout(Stdio::null()).spawn()?;
-        let client = || reqwest::Client::builder().no_proxy().no_gzip();
+        let client = || reqwest::Client::builder().no_proxy();
         let mut service = Self {
             process,
             url: format!("http://127.0.0.1:{port}"),
@@ -131,7 +131,9 @@ impl Service {
     }
 
     pub async fn json(&self, path: &str) -> Result<Value> {
-        Ok(self.send(path).await?.json().await?)
+        Ok(serde_json::from_slice(
+            &self.send(path).await?.bytes().await?,
+        )?)
     }
 
     pub async fn cluster_reads(&self) -> Result<f64> {

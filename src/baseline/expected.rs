@@ -7,9 +7,12 @@ use super::hourly::{HourlyLine, Timeline};
 use super::learn::anomalies::{self, Observed};
 use super::learn::hours::{Conditions, Driver, only_grows};
 use super::learn::model::can_explain;
-use super::trainer::Trainer;
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Caveat, Note};
+use crate::baseline::known::Baselines;
+use crate::baseline::notes::{
+    DRIVER_IS_LEFT_OUT, MEAN_OF_REGISTER, NO_BASELINE_OF_HEADING, TOO_LITTLE_HISTORY,
+};
 use crate::catalog::PointKind;
 use crate::catalog::series::{POINT, SITE};
 use crate::engine::budget::estimates::NUMBER_TEXT_BYTES;
@@ -47,7 +50,11 @@ impl DriverLine {
     }
 }
 
-pub async fn expected(request: &Request, question: &ExpectedQuestion) -> Result<Expected> {
+pub async fn expected(
+    request: &Request,
+    known: &Baselines,
+    question: &ExpectedQuestion,
+) -> Result<Expected> {
     if question.drivers.len() > MOST_DRIVERS {
         let why = format!("give at most {MOST_DRIVERS}");
         return Err(Error::bad_parameter(
@@ -84,14 +91,12 @@ pub async fn expected(request: &Request, question: &ExpectedQuestion) -> Result<
             request
                 .reader
                 .findings
-                .note(Note::of_line(Caveat::MeanOfRegister, &line.id.name));
+                .note(MEAN_OF_REGISTER.about(&line.id.name));
         }
-        let (timeline, drivers) = (timeline.clone(), drivers.clone());
-        let work = move |trainer: &Trainer| judge(trainer, line, &timeline, &drivers);
-        let (line, notes) = request.engine.trainer.run(work).await?;
-        notes
-            .into_iter()
-            .for_each(|note| request.reader.findings.note(note));
+        let (known, timeline, drivers) = (known.clone(), timeline.clone(), drivers.clone());
+        let work = move || judge(&known, line, &timeline, &drivers);
+        let (line, notes) = request.engine.workers.run(work).await?;
+        request.reader.findings.note_all(notes);
         judged.push(line);
     }
     Ok(Expected {
@@ -173,12 +178,12 @@ async fn read_driver(
             is_of_own_series,
         }
     };
-    let prepare = move |_: &Trainer| Ok(lines.into_iter().map(driver_line).collect());
-    request.engine.trainer.run(prepare).await
+    let prepare = move || Ok(lines.into_iter().map(driver_line).collect());
+    request.engine.workers.run(prepare).await
 }
 
 fn judge(
-    trainer: &Trainer,
+    known: &Baselines,
     line: HourlyLine,
     timeline: &Timeline,
     all_drivers: &[DriverLine],
@@ -191,9 +196,9 @@ fn judge(
         anomalies: Vec::new(),
         model: None,
     };
-    let about_line = |caveat: Caveat| Note::of_line(caveat, &answer.id.name);
+    let about_line = |caveat: Caveat| caveat.about(&answer.id.name);
     if answer.id.field.is_circular {
-        let notes = vec![about_line(Caveat::NoBaselineOfHeading)];
+        let notes = vec![about_line(NO_BASELINE_OF_HEADING)];
         return Ok((answer, notes));
     }
     let history = &line.values[..line.history_end];
@@ -206,8 +211,8 @@ fn judge(
         slots: &timeline.slots,
         drivers: &drivers,
     };
-    let Some(baseline) = trainer.baseline(history, conditions)? else {
-        let notes = vec![about_line(Caveat::TooLittleHistory)];
+    let Some(baseline) = known.baseline(history, conditions)? else {
+        let notes = vec![about_line(TOO_LITTLE_HISTORY)];
         return Ok((answer, notes));
     };
     let observed = Observed {
@@ -222,7 +227,7 @@ fn judge(
         let (from, to) = (Time(range.from), Time(range.to));
         answer.anomalies.push(UnusualHours { from, to, kind });
     }
-    let note = |driver: &DriverLine| Note::of_line(Caveat::DriverIsLeftOut, &driver.id.name);
+    let note = |driver: &DriverLine| DRIVER_IS_LEFT_OUT.about(&driver.id.name);
     Ok((answer, unused.into_iter().map(note).collect()))
 }
 

@@ -15,10 +15,9 @@ use crate::time::zone::Tz;
 pub const FEWEST_DAYS: usize = 14;
 
 /// What an hour's value is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum HourlyValue {
-    #[default]
     Mean,
     Increase,
 }

@@ -121,9 +121,9 @@ impl Timeline {
             .collect())
     }
 
-    fn hourly(&self, Line { id, windows }: Line, value: HourlyValue) -> HourlyLine {
+    fn hourly(&self, Line { id, figures }: Line, value: HourlyValue) -> HourlyLine {
         let known = |column: usize, hour: usize| {
-            let stored = windows.columns[column]
+            let stored = figures.columns[column]
                 .values
                 .get(hour)
                 .filter(|_| hour < self.ended);

@@ -1,6 +1,9 @@
+//! `/expected`: what is normal for a line, learned from its past year.
+
 pub mod expected;
 pub mod findings;
 pub mod hourly;
+pub mod known;
 pub mod learn;
+pub mod notes;
 pub mod routes;
-pub mod trainer;

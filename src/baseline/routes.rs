@@ -1,5 +1,6 @@
 //! What is normal for a series, and when it was not.
 
+use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -7,13 +8,39 @@ use utoipa::ToSchema;
 use super::expected;
 use super::findings::{ExpectedLine, ExpectedQuestion, ModelSummary, Prediction, UnusualHours};
 use crate::answer::error::Result;
+use crate::baseline::findings::HourlyValue;
+use crate::baseline::known::Baselines;
+use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
-use crate::http::choice::{Subject, choice};
-use crate::http::parameters::{DRIVER, HOURLY_AGG, InRange, METER, OfSite, OfTable, parameter_set};
+use crate::http::choice::{OfFields, OfSite, OfTable};
+use crate::http::parameters::parameters;
+use crate::http::range::InRange;
+use crate::http::values::words;
+use crate::series::aggregates::parameters::AsMeter;
 
-parameter_set!(OfDeviceField = FIELD_WITH_EXAMPLE);
-parameter_set!(ForExpected = DRIVER, HOURLY_AGG, METER);
+parameters! {
+    /// All of a device's fields would be a poor first request, so this has an example.
+    pub struct OfDeviceField {
+        /// A column, or one bit of it such as `io_flags.3`. Default: all.
+        #[example = "speed"]
+        field: Vec<String>,
+    }
+}
+
+parameters! {
+    pub struct ForExpected {
+        range: InRange,
+        /// What helps to explain the values, such as the outdoor temperature: a point of the same
+        /// site, a field of the same series, or another line of the table as `key/key:field`.
+        driver: Vec<String>,
+        /// An hour's value.
+        agg: HourlyValue = "mean",
+        as_meter: AsMeter,
+    }
+}
+
+words!(HourlyValue);
 
 #[derive(Serialize, ToSchema)]
 struct Expected {
@@ -77,11 +104,16 @@ impl From<ExpectedLine> for ExpectedSeries {
     get,
     path = "/v1/sites/{site}/expected",
     tag = "sites",
-    params(OfSite, InRange, ForExpected),
+    params(OfSite, ForExpected),
     responses((status = 200, description = "Columns for each point", body = Expected))
 )]
-pub async fn site_expected(call: Call) -> Result<Response> {
-    expected(call, Subject::Site).await
+pub async fn site_expected(
+    call: Call,
+    of: OfSite,
+    asked: ForExpected,
+    known: State<Baselines>,
+) -> Result<Response> {
+    expected(&call, of.choice(&call)?, asked, known).await
 }
 
 /// What is normal for a device's fields, by the hour
@@ -89,11 +121,22 @@ pub async fn site_expected(call: Call) -> Result<Response> {
     get,
     path = "/v1/devices/{id}/expected",
     tag = "devices",
-    params(OfDeviceField, InRange, ForExpected),
+    params(OfDeviceField, ForExpected),
     responses((status = 200, description = "Columns for each field", body = Expected))
 )]
-pub async fn device_expected(call: Call) -> Result<Response> {
-    expected(call, Subject::Device).await
+pub async fn device_expected(
+    call: Call,
+    of: OfDeviceField,
+    asked: ForExpected,
+    known: State<Baselines>,
+) -> Result<Response> {
+    expected(
+        &call,
+        OfFields { field: of.field }.choice(&call),
+        asked,
+        known,
+    )
+    .await
 }
 
 /// What is normal for a table's fields, by the hour
@@ -101,29 +144,38 @@ pub async fn device_expected(call: Call) -> Result<Response> {
     get,
     path = "/v1/tables/{name}/expected",
     tag = "tables",
-    params(OfTable, InRange, ForExpected),
+    params(OfTable, ForExpected),
     responses((status = 200, description = "Columns for each series and field", body = Expected))
 )]
-pub async fn table_expected(call: Call) -> Result<Response> {
-    expected(call, Subject::Table).await
+pub async fn table_expected(
+    call: Call,
+    of: OfTable,
+    asked: ForExpected,
+    known: State<Baselines>,
+) -> Result<Response> {
+    expected(&call, of.choice(&call), asked, known).await
 }
 
-async fn expected(call: Call, subject: Subject) -> Result<Response> {
+async fn expected(
+    call: &Call,
+    choice: Choice,
+    asked: ForExpected,
+    known: State<Baselines>,
+) -> Result<Response> {
     let request = call.request()?;
-    let query = &call.query;
-    let mut drivers: Vec<String> = query.all(DRIVER.name).map(str::to_owned).collect();
+    let mut drivers = asked.driver;
     drivers.retain(|name| !name.is_empty());
     drivers.sort();
     drivers.dedup();
     let question = ExpectedQuestion {
-        choice: choice(&call, subject)?,
+        choice,
         drivers,
-        range: query.range(request.now())?,
-        tz: query.tz()?,
-        value: query.word(HOURLY_AGG)?,
-        meter: query.optional_word(METER)?,
+        range: asked.range.at(request.now())?,
+        tz: asked.range.tz(),
+        value: asked.agg,
+        meter: asked.as_meter.meter,
     };
-    let answer = expected::expected(&request, &question).await?;
+    let answer = expected::expected(&request, &known, &question).await?;
     call.json(&Expected {
         range: answer.range.into(),
         tz: question.tz.name(),

@@ -17,14 +17,13 @@ pub enum PointKind {
 }
 
 impl PointKind {
-    pub const ALL: [Self; 6] = [
-        Self::Meter(MeterKind::Cumulative),
-        Self::Meter(MeterKind::Resetting),
-        Self::Meter(MeterKind::Net),
-        Self::Meter(MeterKind::Interval),
-        Self::Gauge,
-        Self::State,
-    ];
+    pub fn all() -> impl Iterator<Item = Self> {
+        let meters = <MeterKind as strum::VariantArray>::VARIANTS
+            .iter()
+            .copied()
+            .map(Self::Meter);
+        meters.chain([Self::Gauge, Self::State])
+    }
 
     pub fn name(self) -> &'static str {
         match self {

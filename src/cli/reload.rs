@@ -10,19 +10,25 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::config::{Config, table_to_toml};
 use crate::engine::catalog_check::catalog_faults;
 use crate::http::app::App;
+use crate::server::features::Features;
 use crate::table::set::TableSet;
 
 const MOST_WARNINGS: usize = 100;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
-pub async fn reload_on(mut hangups: Signal, app: Arc<App>, reread: impl Fn() -> Result<Config>) {
+pub async fn reload_on(
+    mut hangups: Signal,
+    app: Arc<App>,
+    features: Features,
+    reread: impl Fn() -> Result<Config>,
+) {
     loop {
         let _check = AbortOnDropHandle::new(tokio::spawn(warn_of_catalog_faults(app.clone())));
         if hangups.recv().await.is_none() {
             return;
         }
         match tokio::task::block_in_place(&reread) {
-            Ok(config) => take_up(&app, config),
+            Ok(config) => take_up(&app, &features, config),
             Err(fault) => tracing::error!(
                 cause = format!("{fault:#}"),
                 "not reloaded; the old settings stay"
@@ -52,7 +58,7 @@ async fn warn_of_catalog_faults(app: Arc<App>) {
     }
 }
 
-fn take_up(app: &App, config: Config) {
+fn take_up(app: &App, features: &Features, config: Config) {
     let printed = |tables: &TableSet| -> Vec<String> {
         tables
             .served()
@@ -64,7 +70,8 @@ fn take_up(app: &App, config: Config) {
     }
     let keys = config.keys.len();
     app.replace_keys(config.keys);
-    app.engine.replace(config.fleet, config.catalog);
+    app.engine.replace_catalog(config.catalog);
+    features.fleet.replace(config.fleet);
     if keys == 0 && app.needs_key() {
         tracing::warn!("no API key is left, so every request is refused");
     }

@@ -17,6 +17,7 @@ use crate::engine::read::reader::Backend;
 use crate::engine::service::{Engine, Settings};
 use crate::http::app::App;
 use crate::server::cors::{Origin, parse_origin};
+use crate::server::features::Features;
 use crate::server::listener::{listen, serve};
 use crate::store::Store;
 use crate::store::cache::Cache;
@@ -63,6 +64,7 @@ pub struct ServiceOptions {
 pub struct Service {
     listener: TcpListener,
     pub app: Arc<App>,
+    features: Features,
     pub url: String,
 }
 
@@ -118,8 +120,9 @@ impl ServiceOptions {
             max_reads,
             page_rows,
         };
+        let features = Features::new(config.fleet, &settings.freshness);
         let app = App::new(
-            Engine::new(settings, config.fleet, config.catalog),
+            Engine::new(settings, config.catalog),
             config.keys,
             self.cors_origins,
         );
@@ -131,6 +134,7 @@ impl ServiceOptions {
         Ok(Service {
             listener,
             app: Arc::new(app),
+            features,
             url: format!("http://{address}"),
         })
     }
@@ -164,11 +168,12 @@ impl Service {
         tokio::spawn(reload_on(
             signal(SignalKind::hangup())?,
             self.app.clone(),
+            self.features.clone(),
             reread,
         ));
         super::print(format!("Listening on {}\n{greeting}", self.url))?;
         let shutdown = self.app.shutdown.clone();
-        let server = tokio::spawn(serve(self.listener, self.app));
+        let server = tokio::spawn(serve(self.listener, self.app, self.features));
         let background = async {
             background.await?;
             std::future::pending().await

@@ -5,26 +5,25 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::print;
 use crate::config::names::parse_source;
 use crate::config::{Config, ConfigOptions, table_to_toml, tables_from_toml};
 use crate::engine::read::reader::Backend;
-use crate::fleet::days::device_days;
 use crate::fleet::vehicles::device_names;
 use crate::import::rows::options::{Kind, LoadOptions};
 use crate::import::rows::reader::DeviceNames;
 use crate::jobs::archive::ArchiveOptions;
-use crate::jobs::init::{Replicas, add_derived_columns, parse_replicas, statements};
-use crate::jobs::inspect::{InspectOptions, Inspection, inspect, read_back};
+use crate::jobs::init::{Replicas, add_derived_columns, migrate, parse_replicas, statements};
+use crate::jobs::inspect::options::InspectOptions;
+use crate::jobs::inspect::{Inspection, inspect, read_back};
 use crate::jobs::load::{dry_run, load};
 use crate::jobs::rollup::options::RollupOptions;
 use crate::jobs::sample::Sample;
-use crate::jobs::{Target, names};
+use crate::jobs::{Target, names, rollup};
 use crate::store::cassandra::{Cassandra, ClusterOptions};
 use crate::table::derived::Format;
-use crate::tiers::{checkpoints, hourly_rollups, packed_rollups};
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -63,50 +62,44 @@ impl Place {
         self.target_on(cassandra, config).await
     }
 
-    /// The rows are loaded already, so a failure costs only a warning.
-    async fn keep_names(&self, device_names: &DeviceNames) {
+    async fn keep_names(&self, device_names: &DeviceNames) -> Result<()> {
         if device_names.is_empty() {
-            return;
+            return Ok(());
         }
         let keep = async {
-            let target = self.target_with(&[&device_names::FORMAT], &[]).await?;
-            names::store(&target, device_names).await
+            names::store(
+                &self.target_with(&[&device_names::FORMAT]).await?,
+                device_names,
+            )
+            .await
         };
-        if let Err(cause) = keep.await {
-            eprintln!(
-                "warning: the vehicles' names are not kept, so answers show only their ids; list \
-                 them in --vehicles: {cause:#}"
-            );
-        }
+        keep.await
+            .context("the rows are loaded, but not the vehicles' names")
     }
 
-    /// The tables, once these derived ones have been created and have all their columns. An
-    /// `optional` one that cannot be created costs only a warning.
-    async fn target_with(&self, needed: &[&Format], optional: &[&Format]) -> Result<Target> {
+    /// The tables of a load, which brings any rollups up to date.
+    async fn target_of_load(&self) -> Result<Target> {
         let (cassandra, config) = self.connect().await?;
-        let keyspace = &self.config.keyspace;
-        // Nothing is created for a keyspace that has no table to derive from.
-        cassandra.survey(&config.tables, keyspace).await?;
-        let formats = [needed, optional].concat();
-        for statement in statements(keyspace, self.config.rollup_keyspace(), &[]) {
-            let Some(format) = formats.iter().find(|format| statement.creates(format)) else {
-                continue;
-            };
-            match statement.apply(&cassandra).await {
-                Ok((table, true)) => eprintln!("created {table}"),
-                Ok((_, false)) => {}
-                Err(cause) if optional.iter().any(|format| statement.creates(format)) => eprintln!(
-                    "warning: going on without the table {}; run `trendgate init` with a role that \
-                     may create it: {cause:#}",
-                    format.name
-                ),
-                Err(cause) => return Err(cause),
-            }
-        }
-        let wanted = formats
+        let found = cassandra
+            .survey(&config.tables, &self.config.keyspace)
+            .await?;
+        if rollup::FORMATS
             .iter()
-            .filter_map(|format| config.tables.derived(format));
-        add_derived_columns(&cassandra, wanted).await?;
+            .any(|format| found.derived(format).is_some())
+        {
+            migrate(&cassandra, &config.tables, &rollup::FORMATS).await?;
+        }
+        self.target_on(cassandra, config).await
+    }
+
+    /// The tables, once these derived ones have been created and have all their columns.
+    async fn target_with(&self, formats: &[&Format]) -> Result<Target> {
+        let (cassandra, config) = self.connect().await?;
+        // Nothing is created for a keyspace that has no table to derive from.
+        cassandra
+            .survey(&config.tables, &self.config.keyspace)
+            .await?;
+        migrate(&cassandra, &config.tables, formats).await?;
         self.target_on(cassandra, config).await
     }
 }
@@ -193,12 +186,12 @@ pub struct Files {
 
 impl Files {
     async fn load(self, kind: Kind) -> Result<()> {
-        let target = self.place.target().await?;
+        let target = self.place.target_of_load().await?;
         let mut bad_rows = 0;
         for file in &self.files {
             let loaded = load(&target, file, Some(kind), &self.options, None).await?;
             bad_rows += loaded.bad_rows;
-            self.place.keep_names(&loaded.device_names).await;
+            self.place.keep_names(&loaded.device_names).await?;
         }
         ensure!(
             bad_rows == 0,
@@ -226,14 +219,13 @@ impl Load {
             Self::Readings(files) => (Kind::Readings, files),
             Self::Events(files) => (Kind::Events, files),
             Self::Sample(place) => {
-                let sample = Sample::new(place.target().await?);
+                let sample = Sample::new(place.target_of_load().await?);
                 sample.check_tables_are_empty().await?;
                 eprintln!(
                     "wrote {} rows of sample data",
                     sample.write_history().await?
                 );
-                place.keep_names(&sample.device_names()).await;
-                return Ok(());
+                return place.keep_names(&sample.device_names()).await;
             }
         };
         if files.dry_run {
@@ -254,13 +246,11 @@ pub struct Rollup {
 
 impl Rollup {
     pub async fn run(self) -> Result<()> {
-        let needed = [&hourly_rollups::FORMAT, &device_days::FORMAT];
-        let optional = [&packed_rollups::FORMAT, &checkpoints::FORMAT];
         // Whoever listed a unit has made the tables.
         let target = if self.options.units.run_unit {
             self.place.target().await?
         } else {
-            self.place.target_with(&needed, &optional).await?
+            self.place.target_with(&rollup::FORMATS).await?
         };
         self.options.run(target, |line| eprintln!("{line}")).await
     }

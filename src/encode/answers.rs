@@ -3,7 +3,6 @@
 
 use super::json::{JsonArray, member_name, write_value};
 use super::number_rows::NumberRows;
-use crate::fleet::vehicles::fixes::LatestFix;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::rows::{Layout, Rows, SeriesRows};
 use crate::time::rfc3339::TimeWriter;
@@ -68,17 +67,15 @@ impl<'a> JsonRows<'a> {
         }
     }
 
-    pub fn append_fixes(&self, array: &mut JsonArray, fixes: &[LatestFix]) {
-        let mut times = TimeWriter::default();
-        for fix in fixes {
-            let out = array.next_item();
-            self.write_open_row(out, &self.opening(&fix.event), &fix.event, 0, &mut times);
-            if self.layout.leaves_room_for_name() {
-                write_text_member(out, "name", fix.name.as_deref());
-            }
-            write_staleness(out, fix.is_stale);
-            out.push(b'}');
-        }
+    /// Writes the first row without its closing brace, so that more members can follow.
+    pub fn open_first_row(&self, out: &mut Vec<u8>, part: &SeriesRows) {
+        self.write_open_row(
+            out,
+            &self.opening(part),
+            part,
+            0,
+            &mut TimeWriter::default(),
+        );
     }
 
     fn likely_bytes(&self, rows: &Rows, openings: &[Vec<u8>]) -> usize {

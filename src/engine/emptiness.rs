@@ -3,9 +3,11 @@
 use super::read::slice::Slice;
 use super::request::Request;
 use super::select::choice::{Choice, Matcher, What};
-use crate::answer::error::Result;
-use crate::answer::notes::{LastSeen, Note};
+use crate::answer::error::{Result, quote};
+use crate::answer::notes::Note;
 use crate::catalog::series::{POINT, SITE, Series};
+use crate::engine::notes::{NO_DEVICE_DATA, NO_POINT_MATCHES};
+use crate::time::rfc3339::Time;
 
 /// It adds nothing where a failed read or another note already accounts for the emptiness.
 pub async fn note_emptiness(request: &Request, choice: &Choice, slice: &Slice) {
@@ -15,7 +17,7 @@ pub async fn note_emptiness(request: &Request, choice: &Choice, slice: &Slice) {
     }
     match choice.what {
         What::Readings | What::ReadingsOfSites => note_points(request, choice, slice).await,
-        What::Events => findings.note(Note::NoDeviceData),
+        What::Events => findings.note(NO_DEVICE_DATA),
         What::Latest | What::Table(_) => {}
     }
 }
@@ -23,20 +25,28 @@ pub async fn note_emptiness(request: &Request, choice: &Choice, slice: &Slice) {
 async fn note_points(request: &Request, choice: &Choice, slice: &Slice) {
     let findings = &request.reader.findings;
     let Some(series) = slice.series().first() else {
-        findings.note(Note::NoPointMatches);
+        findings.note(NO_POINT_MATCHES);
         return;
     };
-    findings.note(Note::NoReading {
-        point: series.name.clone(),
-        has_quality_filter: choice.qualities.is_filter(),
-        // The answer itself is complete, so a failure here costs only the better hint.
-        latest: last_seen(request, series)
-            .await
-            .unwrap_or(LastSeen::Unknown),
-    });
+    let filter = if choice.qualities.is_filter() {
+        " of that quality"
+    } else {
+        ""
+    };
+    // The answer itself is complete, so a failure here costs only the better hint.
+    let last_seen = match last_seen(request, series).await {
+        Ok(Some(time)) => format!(" Its latest reading is at {}.", Time(time)),
+        Ok(None) => " The site's latest table does not list it: check the spelling of the site \
+                     and the point."
+            .to_owned(),
+        Err(_) => String::new(),
+    };
+    let point = quote(&series.name);
+    let words = format!("{point} has no reading{filter} in this range.{last_seen}");
+    findings.note(Note::new("no_reading", words));
 }
 
-async fn last_seen(request: &Request, series: &Series) -> Result<LastSeen> {
+async fn last_seen(request: &Request, series: &Series) -> Result<Option<i64>> {
     let matchers = [SITE, POINT].map(|label| Matcher::any_of(label, series.labels.get(label)));
     let selection = request.select(&What::Latest, &matchers)?;
     let latest = request
@@ -44,6 +54,5 @@ async fn last_seen(request: &Request, series: &Series) -> Result<LastSeen> {
         .listings
         .latest(&selection, &request.reader)
         .await?;
-    let time = latest.first().and_then(|value| value.latest.time);
-    Ok(time.map_or(LastSeen::Never, LastSeen::At))
+    Ok(latest.first().and_then(|value| value.latest.time))
 }

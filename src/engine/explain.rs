@@ -14,7 +14,7 @@ use super::read::prefetch::Pace;
 use super::read::reader::Reader;
 use super::read::slice::Slice;
 use crate::answer::error::Result;
-use crate::tiers::tiling::{Segment, Tiers};
+use crate::tiers::tiling::{Segment, Tier, Tiers, share_out};
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
 
@@ -35,51 +35,62 @@ pub struct Explanation {
 #[derive(Serialize, ToSchema)]
 pub struct PlannedSegment {
     pub name: String,
-    pub source: SegmentSource,
+    pub source: Tier,
     pub from: Time,
     pub to: Time,
     /// The raw partitions that it opens.
     pub partitions: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum SegmentSource {
-    Raw,
-    Rollup,
-}
-
-impl PlannedSegment {
-    /// A segment of a slice of one series.
-    pub fn new(bounds: &Bounds, slice: &Slice, source: SegmentSource, range: TimeRange) -> Self {
-        let partitions = match source {
-            SegmentSource::Raw => bounds.partitions(slice.table(), 1, range),
-            SegmentSource::Rollup => 0,
-        };
-        Self {
-            name: slice.name().to_owned(),
-            source,
-            from: Time(range.from),
-            to: Time(range.to),
-            partitions,
+/// Explains a read of raw rows alone.
+impl Explanation {
+    /// Adds the parts of a slice of one series, and joins neighbours of one tier.
+    pub fn add_series(
+        &mut self,
+        bounds: &Bounds,
+        series: &Slice,
+        parts: impl IntoIterator<Item = (Tier, TimeRange)>,
+    ) {
+        let own_start = self.segments.len();
+        for (source, range) in parts {
+            let partitions = match source {
+                Tier::Raw => bounds.partitions(series.table(), 1, range),
+                Tier::Rollup => 0,
+            };
+            self.partitions += partitions;
+            let (from, to) = (Time(range.from), Time(range.to));
+            match self.segments[own_start..].last_mut() {
+                Some(last) if last.source == source && last.to == from => {
+                    last.to = to;
+                    last.partitions += partitions;
+                }
+                _ => self.segments.push(PlannedSegment {
+                    name: series.name().to_owned(),
+                    source,
+                    from,
+                    to,
+                    partitions,
+                }),
+            }
         }
+    }
+
+    /// Of series that have different plans.
+    pub fn joined(mut self, other: Self) -> Self {
+        self.partitions += other.partitions;
+        self.segments.extend(other.segments);
+        self.why_raw = self.why_raw.or(other.why_raw);
+        self
     }
 }
 
 /// Explains a read of raw rows alone.
 pub fn all_raw(bounds: &Bounds, slice: &Slice) -> Explanation {
-    let mut segments = Vec::new();
-    if !slice.range.is_empty() {
-        let whole =
-            |series: Slice| PlannedSegment::new(bounds, &series, SegmentSource::Raw, slice.range);
-        segments = slice.each_series().map(whole).collect();
+    let mut explanation = Explanation::default();
+    for series in slice.each_series() {
+        explanation.add_series(bounds, &series, share_out(slice.range, &[]));
     }
-    let partitions = bounds.partitions(slice.table(), slice.series().len(), slice.range);
-    Explanation {
-        partitions,
-        segments,
-        why_raw: None,
-    }
+    explanation
 }
 
 /// Reads rollups, which say what they cover, and no raw row.
@@ -105,16 +116,12 @@ async fn explain_tiers(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Resu
     let of_series =
         stream::iter(slice.each_series()).map(|series| segments_of(reader, series, &plan.tiers));
     let mut of_series = of_series.buffered(EXPLAINED_AT_ONCE);
-    while let Some(segments) = of_series.try_next().await? {
-        explanation.partitions += segments
-            .iter()
-            .map(|segment| segment.partitions)
-            .sum::<usize>();
+    while let Some((series, parts)) = of_series.try_next().await? {
+        explanation.add_series(&reader.bounds, &series, parts);
         reader
             .bounds
             .limits
             .check_partitions(explanation.partitions)?;
-        explanation.segments.extend(segments);
     }
     Ok(explanation)
 }
@@ -142,22 +149,12 @@ pub async fn check_cost(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Res
         .map_err(|refusal| plan.with_why_raw(refusal))
 }
 
-impl Explanation {
-    /// Of series that have different plans.
-    pub fn joined(mut self, other: Self) -> Self {
-        self.partitions += other.partitions;
-        self.segments.extend(other.segments);
-        self.why_raw = self.why_raw.or(other.why_raw);
-        self
-    }
-}
-
-/// The segments of a slice of one series, with neighbours of the same source joined.
+/// A slice of one series, and the tier that serves each part of it.
 async fn segments_of(
     reader: &Arc<Reader>,
     slice: Slice,
     tiers: &Tiers,
-) -> Result<Vec<PlannedSegment>> {
+) -> Result<(Slice, Vec<(Tier, TimeRange)>)> {
     let mut tilings = derived::tilings(
         reader,
         &slice,
@@ -166,22 +163,12 @@ async fn segments_of(
             beside: EXPLAINED_AT_ONCE,
         },
     );
-    let mut planned: Vec<PlannedSegment> = Vec::new();
+    let mut parts = Vec::new();
     while let Some(tiling) = tilings.try_next().await? {
-        for segment in tiling.segments {
-            let (source, range) = match segment {
-                Segment::Raw(range) => (SegmentSource::Raw, range),
-                Segment::Rolled(range, _) => (SegmentSource::Rollup, range),
-            };
-            let next = PlannedSegment::new(&reader.bounds, &slice, source, range);
-            match planned.last_mut() {
-                Some(last) if last.source == next.source && last.to == next.from => {
-                    last.to = next.to;
-                    last.partitions += next.partitions;
-                }
-                _ => planned.push(next),
-            }
-        }
+        parts.extend(tiling.segments.iter().map(|segment| match *segment {
+            Segment::Raw(range) => (Tier::Raw, range),
+            Segment::Rolled(range, _) => (Tier::Rollup, range),
+        }));
     }
-    Ok(planned)
+    Ok((slice, parts))
 }

@@ -1,11 +1,15 @@
-//! Typed answers. A line is one field of one series, over time.
+//! The one result of trends, aggregates and PromQL's reads. A line is one field of one series, over
+//! time.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
+
+use crate::answer::error::Result;
 use crate::catalog::series::Series;
 use crate::readings::Reading;
-use crate::series::windows::statistic::Statistic;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::Field;
 
@@ -17,26 +21,19 @@ pub struct LineId {
     pub name: String,
 }
 
-/// The readings that a chart needs, in ascending time. A NaN breaks the line.
-#[derive(Debug)]
-pub struct TrendLine {
-    pub id: LineId,
-    pub points: Vec<Reading>,
-}
-
-/// The statistics of a line over consecutive windows.
 #[derive(Clone, Debug)]
 pub struct Line {
     pub id: LineId,
-    pub windows: WindowValues,
+    pub figures: Figures,
 }
 
 #[derive(Clone, Debug)]
-pub struct WindowValues {
-    /// Each window's unclipped start, or each slot's, ascending.
-    pub starts: Vec<i64>,
-    /// A column for each statistic of the question. Each is as long as `starts`.
-    pub columns: Vec<StatisticColumn>,
+pub struct Figures {
+    /// Ascending: the times of readings, the unclipped starts of windows or slots, or the instants
+    /// of a query.
+    pub times: Vec<i64>,
+    /// One for each statistic of the question, or one of readings. Each is as long as `times`.
+    pub columns: Vec<FigureColumn>,
     /// Only for a line that combines others.
     pub members: Option<Members>,
 }
@@ -49,14 +46,14 @@ pub struct Members {
 }
 
 #[derive(Clone, Debug)]
-pub struct StatisticColumn {
-    pub statistic: Statistic,
+pub struct FigureColumn {
+    /// What its values are printed as.
     pub kind: CqlType,
     /// A null is held as NaN.
     pub values: Vec<f64>,
 }
 
-impl StatisticColumn {
+impl FigureColumn {
     pub fn cell(&self, window: usize) -> Cell<'static> {
         let value = self.values[window];
         if value.is_finite() {
@@ -71,23 +68,41 @@ impl StatisticColumn {
     }
 }
 
-impl WindowValues {
-    pub fn new(statistics: &[Statistic], readings: CqlType) -> Self {
-        let column = |&statistic: &Statistic| StatisticColumn {
-            statistic,
-            kind: statistic.kind(readings),
+impl Figures {
+    pub fn empty(kinds: impl IntoIterator<Item = CqlType>) -> Self {
+        let column = |kind: CqlType| FigureColumn {
+            kind,
             values: Vec::new(),
         };
         Self {
-            starts: Vec::new(),
-            columns: statistics.iter().map(column).collect(),
+            times: Vec::new(),
+            columns: kinds.into_iter().map(column).collect(),
+            members: None,
+        }
+    }
+
+    /// One column, of the values of a field.
+    pub fn of_readings(field: CqlType, readings: impl IntoIterator<Item = Reading>) -> Self {
+        let (times, values) = readings
+            .into_iter()
+            .map(|reading| (reading.time, reading.value))
+            .unzip();
+        // A float keeps its short decimal form.
+        let kind = if field == CqlType::Float {
+            field
+        } else {
+            CqlType::Double
+        };
+        Self {
+            times,
+            columns: vec![FigureColumn { kind, values }],
             members: None,
         }
     }
 
     /// Adds the windows that follow these. A combined line is never in need of that.
     pub fn append(&mut self, later: Self) {
-        self.starts.extend(later.starts);
+        self.times.extend(later.times);
         for (column, later) in self.columns.iter_mut().zip(later.columns) {
             column.values.extend(later.values);
         }
@@ -100,24 +115,24 @@ impl WindowValues {
             let rest = list.split_off(count);
             std::mem::replace(list, rest)
         }
-        let take = |column: &mut StatisticColumn| StatisticColumn {
+        let take = |column: &mut FigureColumn| FigureColumn {
             values: take_from(&mut column.values, count),
             ..*column
         };
         Self {
-            starts: take_from(&mut self.starts, count),
+            times: take_from(&mut self.times, count),
             columns: self.columns.iter_mut().map(take).collect(),
             members: None,
         }
     }
 
     fn part(&self, windows: Range<usize>) -> Self {
-        let part = |column: &StatisticColumn| StatisticColumn {
+        let part = |column: &FigureColumn| FigureColumn {
             values: column.values[windows.clone()].to_vec(),
             ..*column
         };
         Self {
-            starts: self.starts[windows.clone()].to_vec(),
+            times: self.times[windows.clone()].to_vec(),
             columns: self.columns.iter().map(part).collect(),
             members: self.members.as_ref().map(|members| Members {
                 with_value: members.with_value[windows.clone()].to_vec(),
@@ -128,7 +143,7 @@ impl WindowValues {
 
     /// Whether no window has a value, other than a count of zero.
     pub fn is_blank(&self) -> bool {
-        let mut cells = self.columns.iter().flat_map(StatisticColumn::cells);
+        let mut cells = self.columns.iter().flat_map(FigureColumn::cells);
         cells.all(|cell| matches!(cell, Cell::Null | Cell::Int(0)))
     }
 }
@@ -142,10 +157,7 @@ pub struct LineBlock {
 impl LineBlock {
     /// The windows of all of its lines together.
     pub fn window_count(&self) -> usize {
-        self.lines
-            .iter()
-            .map(|line| line.windows.starts.len())
-            .sum()
+        self.lines.iter().map(|line| line.figures.times.len()).sum()
     }
 
     /// The same windows, in blocks of at most about this many.
@@ -153,12 +165,12 @@ impl LineBlock {
         let count = self
             .lines
             .first()
-            .map_or(0, |line| line.windows.starts.len());
+            .map_or(0, |line| line.figures.times.len());
         let each = most.div_ceil(self.lines.len().max(1));
         (0..count).step_by(each).map(move |first| {
             let part = |line: &Line| Line {
                 id: line.id.clone(),
-                windows: line.windows.part(first..count.min(first + each)),
+                figures: line.figures.part(first..count.min(first + each)),
             };
             Self {
                 lines: self.lines.iter().map(part).collect(),
@@ -167,7 +179,7 @@ impl LineBlock {
     }
 
     /// Adds the block to whole lines. The blocks of a series must come in turn, oldest first.
-    pub fn append_to(self, whole: &mut Vec<Line>) {
+    fn append_to(self, whole: &mut Vec<Line>) {
         let own_start = whole.len().saturating_sub(self.lines.len());
         let ids = |lines: &[Line]| lines.first().map(|line| line.id.clone());
         if ids(&whole[own_start..]) != ids(&self.lines) {
@@ -175,7 +187,19 @@ impl LineBlock {
             return;
         }
         for (line, later) in whole[own_start..].iter_mut().zip(self.lines) {
-            line.windows.append(later.windows);
+            line.figures.append(later.figures);
         }
     }
+}
+
+/// Series by series, and oldest first within each.
+pub type Lines = BoxStream<'static, Result<LineBlock>>;
+
+/// Every line whole.
+pub async fn whole_lines(mut blocks: Lines) -> Result<Vec<Line>> {
+    let mut whole = Vec::new();
+    while let Some(block) = blocks.try_next().await? {
+        block.append_to(&mut whole);
+    }
+    Ok(whole)
 }

@@ -1,4 +1,4 @@
-//! The plans of trends and aggregates.
+//! What a question will read, as a value that takes no I/O to make.
 
 use std::sync::Arc;
 
@@ -16,10 +16,9 @@ use crate::time::period::Period;
 use crate::time::{DAY, HOUR};
 
 /// Whether rollups may serve.
-#[derive(Clone, Copy, Debug, Default, PartialEq, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Sources {
-    #[default]
     Auto,
     Raw,
 }

@@ -11,7 +11,8 @@ use super::read::reader::{ReadOptions, Reader};
 use super::read::slice::Slice;
 use super::service::Engine;
 use crate::answer::error::{Obstacle, Result};
-use crate::answer::notes::{Hint, Note};
+use crate::answer::notes::Hint;
+use crate::engine::notes;
 use crate::table::Table;
 use crate::table::cell::Key;
 use crate::table::column::Column;
@@ -41,7 +42,7 @@ async fn probe(reader: Arc<Reader>) -> Result<Hint> {
     let mut hint = Hint::default();
     for (table, outcome) in others.into_iter().zip(of_others) {
         if outcome.is_err_and(|error| error.is(Obstacle::TableIsGone)) {
-            hint.add(Note::TableIsGone(table.name.clone()));
+            hint.add(notes::table_is_gone(&table.name));
         }
     }
     Ok(hint)

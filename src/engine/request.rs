@@ -16,17 +16,14 @@ use super::service::Engine;
 use crate::answer::error::Result;
 use crate::answer::notes::{Missing, Stats};
 use crate::catalog::Catalog;
-use crate::fleet::settings::Fleet;
 use crate::time::TimeRange;
-use crate::time::zone::Tz;
 
 /// Outside the engine, a request can only be given to a question, and asked how that went.
 #[derive(Clone)]
 pub struct Request {
     pub engine: Arc<Engine>,
     pub reader: Arc<Reader>,
-    /// These two are as they were when the request began.
-    pub fleet: Arc<Fleet>,
+    /// As it was when the request began.
     pub catalog: Arc<Catalog>,
     scope: Arc<Scope>,
     admission: Arc<Admission>,
@@ -43,7 +40,7 @@ impl Request {
             engine: engine.clone(),
             reader: engine.reader(options)?,
             scope: scope.clone(),
-            fleet: engine.fleet(),
+
             catalog: engine.catalog(),
             admission,
         })
@@ -52,11 +49,6 @@ impl Request {
     /// The instant from which the request's relative times count.
     pub fn now(&self) -> i64 {
         self.reader.bounds.now
-    }
-
-    /// The zone whose days the fleet's answers have.
-    pub fn fleet_tz(&self) -> Tz {
-        self.fleet.tz
     }
 
     pub fn memory(&self) -> &Reservation {

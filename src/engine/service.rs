@@ -9,15 +9,12 @@ use tokio::sync::Semaphore;
 use super::budget::admission::Places;
 use super::budget::limits::{Capacity, Limits};
 use super::read::reader::{Backend, ReadOptions, Reader};
-use super::select::listings::{Devices, Listings};
+use super::select::listings::Listings;
 use super::shared::Shared;
 use crate::answer::error::{Code, Error, Result};
 use crate::answer::notes::Hint;
-use crate::baseline::trainer::Trainer;
 use crate::catalog::Catalog;
-use crate::fleet::settings::Fleet;
-use crate::fleet::vehicles::positions::Positions;
-use crate::latest::polls::Polls;
+use crate::engine::workers::Workers;
 use crate::store::freshness::Freshness;
 use crate::table::set::TableSet;
 
@@ -39,34 +36,29 @@ pub struct Engine {
     pub settings: Settings,
     pub places: Places,
     backend: RwLock<Option<Backend>>,
-    /// These two can be reloaded.
-    fleet: RwLock<Arc<Fleet>>,
+    /// It can be reloaded.
     catalog: RwLock<Arc<Catalog>>,
     export_lane: Arc<Semaphore>,
     pub listings: Listings,
-    /// By the devices, and by how far back their fixes are looked for.
-    pub positions: Shared<(Devices, i64), Positions>,
+
     pub(super) probes: Shared<(), Hint>,
-    pub polls: Polls,
-    pub trainer: Trainer,
+    pub workers: Workers,
 }
 
 impl Engine {
-    pub fn new(settings: Settings, fleet: Fleet, catalog: Catalog) -> Arc<Self> {
+    pub fn new(settings: Settings, catalog: Catalog) -> Arc<Self> {
         let freshness = &settings.freshness;
         Arc::new(Self {
             places: Places::new(&settings.capacity, freshness),
-            fleet: RwLock::new(Arc::new(fleet)),
+
             catalog: RwLock::new(Arc::new(catalog)),
             backend: RwLock::default(),
             export_lane: Arc::new(Semaphore::new(
                 settings.max_reads.div_ceil(2 * REQUEST_SHARE),
             )),
             listings: Listings::new(freshness, settings.capacity.deadline),
-            positions: Shared::new(freshness.unless_off(freshness.latest_lifetime)),
             probes: Shared::new(Some(Duration::ZERO)),
-            polls: Polls::new(freshness.poll),
-            trainer: Trainer::new(freshness.cache_bytes()),
+            workers: Workers::new(),
             settings,
         })
     }
@@ -75,13 +67,8 @@ impl Engine {
         *self.backend.write() = Some(backend);
     }
 
-    pub fn replace(&self, fleet: Fleet, catalog: Catalog) {
+    pub fn replace_catalog(&self, catalog: Catalog) {
         *self.catalog.write() = Arc::new(catalog);
-        *self.fleet.write() = Arc::new(fleet);
-    }
-
-    pub fn fleet(&self) -> Arc<Fleet> {
-        self.fleet.read().clone()
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

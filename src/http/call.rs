@@ -10,7 +10,6 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::app::App;
-use super::parameters::PARTIAL;
 use super::query_string::QueryString;
 use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
@@ -18,6 +17,7 @@ use crate::engine::budget::admission::Admission;
 use crate::engine::read::reader::ReadOptions;
 use crate::engine::request::Request;
 use crate::engine::select::access::Scope;
+use crate::http::options::Partial;
 
 pub const JSON: &str = "application/json";
 pub const GEO_JSON: &str = "application/geo+json";
@@ -35,6 +35,7 @@ pub struct Call {
     pub query: Arc<QueryString>,
     /// `None` for a JSON answer.
     pub export: Option<Export>,
+    pub is_explained: bool,
     pub admission: Option<Arc<Admission>>,
     pub is_fresh: bool,
 }
@@ -63,11 +64,11 @@ impl Call {
         let options = ReadOptions {
             is_bulk: self.export.is_some(),
             is_fresh: self.is_fresh,
-            is_partial: self.query.flag(PARTIAL)?,
+            is_partial: self.query.read::<Partial>()?.partial,
         };
         if options.is_bulk && options.is_partial {
             let why = "a file has no place to say what is missing; use format=json";
-            return Err(Error::bad_parameter(PARTIAL.name, "true", why));
+            return Err(Error::bad_parameter("partial", "true", why));
         }
         let admission = self.admission.clone();
         let admission = admission.ok_or_else(|| Error::internal("an unmetered route reads"))?;

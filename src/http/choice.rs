@@ -1,130 +1,226 @@
-//! Reads a request's choice of series, fields and qualities. The engine checks it against the
+//! The parameters that choose series, fields and qualities. The engine checks them against the
 //! tables.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::json;
+use utoipa::openapi::path::Parameter;
+use utoipa::openapi::{ObjectBuilder, Type};
 use wildmatch::WildMatch;
 
-use super::call::Call;
-use super::parameters::{DEVICE, EXCEPT_QUALITY, FIELD, MATCH, POINT, Parameter, QUALITY, SITE};
 use crate::answer::error::{Code, Error, Result};
 use crate::catalog::series;
 use crate::engine::select::choice::{Choice, KEY_PREFIX, LABEL_PREFIX, Matcher, Qualities, What};
+use crate::http::call::Call;
+use crate::http::parameters::{Commas, Declared, Field, Value, parameters};
+use crate::http::query_string::QueryString;
 
 /// Each glob is tried on every point of a site.
 const MOST_GLOB_BYTES: usize = 1_024;
 
-/// What the name in a route's path is.
-#[derive(Clone, Copy)]
-pub enum Subject {
-    Site,
-    /// The path has no name, and `site=` has the sites.
-    Sites,
-    Device,
-    Table,
-}
+/// The names that the document gives to all `key.COLUMN` and `label.KEY`.
+pub const KEYS: &str = "keys";
+pub const LABELS: &str = "labels";
 
-pub fn choice(call: &Call, subject: Subject) -> Result<Choice> {
-    let qualities = Qualities {
-        only: codes(call, QUALITY)?,
-        except: codes(call, EXCEPT_QUALITY)?,
-    };
-    let (what, matchers) = match subject {
-        Subject::Site => (What::Readings, point_matchers(call)?),
-        Subject::Sites => (What::ReadingsOfSites, with_points(call, sites(call)?)?),
-        Subject::Device => (
-            What::Events,
-            vec![Matcher::any_of(series::DEVICE, [call.name.as_str()])],
-        ),
-        Subject::Table => (What::Table(call.name.clone()), key_matchers(call)),
-    };
-    let fields = call.query.all(FIELD.name).map(str::to_owned).collect();
-    Ok(Choice {
-        what,
-        matchers,
-        fields,
-        qualities,
-    })
-}
-
-fn globs<'a>(
-    parameter: Parameter,
-    texts: impl IntoIterator<Item = &'a str>,
-) -> Result<Vec<WildMatch>> {
-    let texts: Vec<&str> = texts.into_iter().collect();
-    if texts.iter().map(|glob| glob.len() + 1).sum::<usize>() > MOST_GLOB_BYTES {
-        let why = format!("globs may have {MOST_GLOB_BYTES} bytes in all");
-        return Err(Error::bad_parameter(parameter.name, &texts.concat(), why));
+parameters! {
+    pub struct Labelled {
+        /// `label.KEY=value` keeps the series with that label in the catalog. A repeated key means
+        /// any of its values.
+        labels: LabelValues,
     }
-    Ok(texts.into_iter().map(WildMatch::new).collect())
 }
 
-fn sites(call: &Call) -> Result<Matcher> {
-    let given = call.query.all(SITE.name);
-    let (patterns, names): (Vec<&str>, Vec<&str>) =
-        given.partition(|site| site.contains(['*', '?']));
-    if patterns.is_empty() && names.is_empty() {
-        return Err(Error::new(
-            Code::BadParameter,
-            "Name the sites with site=, or give site=*.",
-        ));
+parameters! {
+    pub struct OfPoints {
+        /// A point's name.
+        #[example = "L3-Z04.CO2"]
+        point: Vec<String>,
+        /// A glob over the site's points, with `*` and `?`, such as `*.KWH`.
+        r#match: Vec<String>,
+        labelled: Labelled,
     }
-    Ok(Matcher {
-        globs: globs(SITE, patterns)?,
-        ..Matcher::any_of(series::SITE, names)
-    })
 }
 
-/// The site in the path, and the points of `point=`, `match=` and `label.KEY=`.
-pub fn point_matchers(call: &Call) -> Result<Vec<Matcher>> {
-    with_points(call, Matcher::any_of(series::SITE, [call.name.as_str()]))
+parameters! {
+    pub struct OfQuality {
+        /// Keep only readings with this quality code.
+        quality: Commas<i64>,
+        /// Keep only readings with another quality code than this.
+        except_quality: Commas<i64>,
+    }
 }
 
-fn with_points(call: &Call, sites: Matcher) -> Result<Vec<Matcher>> {
-    let mut points = Matcher::any_of(series::POINT, call.query.all(POINT.name));
-    points.globs = globs(MATCH, call.query.all(MATCH.name))?;
-    Ok([sites, points]
-        .into_iter()
-        .chain(label_matchers(call))
-        .collect())
+parameters! {
+    pub struct OfSite {
+        points: OfPoints,
+        qualities: OfQuality,
+    }
 }
 
-/// The vehicles of `device=` and `label.KEY=`.
-pub fn vehicle_matchers(call: &Call) -> Vec<Matcher> {
-    let named = Matcher::any_of(series::DEVICE, call.query.all(DEVICE.name));
-    [named].into_iter().chain(label_matchers(call)).collect()
+parameters! {
+    pub struct OfSites {
+        /// A site's name, or a glob such as `*`.
+        #[example = "HQ"]
+        site: Vec<String>,
+        of_each: OfSite,
+    }
 }
 
-fn label_matchers(call: &Call) -> impl Iterator<Item = Matcher> {
-    let given = call
-        .query
-        .pairs()
-        .filter(|(name, _)| name.starts_with(LABEL_PREFIX));
-    given.map(|(name, value)| Matcher::any_of(name, [value]))
+parameters! {
+    pub struct OfFields {
+        /// A column, or one bit of it such as `io_flags.3`. Default: all.
+        field: Vec<String>,
+    }
 }
+
+parameters! {
+    pub struct OfTable {
+        /// `key.COLUMN=value` for each of the table's keys; repeat one for more series.
+        keys: KeyValues,
+        fields: OfFields,
+        qualities: OfQuality,
+    }
+}
+
+pub struct LabelValues(pub Vec<Matcher>);
 
 /// A matcher for each `key.COLUMN` that is given.
-fn key_matchers(call: &Call) -> Vec<Matcher> {
-    let mut matchers: BTreeMap<&str, Matcher> = BTreeMap::new();
-    for (name, value) in call.query.pairs() {
-        if let Some(column) = name.strip_prefix(KEY_PREFIX) {
-            let matcher = matchers
-                .entry(column)
-                .or_insert_with(|| Matcher::any_of(column, []));
-            matcher.names.push(value.to_owned());
-        }
-    }
-    matchers.into_values().collect()
+pub struct KeyValues(Vec<Matcher>);
+
+fn free_names() -> ObjectBuilder {
+    ObjectBuilder::new()
+        .schema_type(Type::Object)
+        .additional_properties(Some(String::schema()))
 }
 
-fn codes(call: &Call, parameter: Parameter) -> Result<Vec<i64>> {
-    let mut codes = BTreeSet::new();
-    for text in call.query.items(parameter) {
-        let code = text
-            .trim()
-            .parse()
-            .map_err(|_| Error::bad_parameter(parameter.name, text, "use a whole number"))?;
-        codes.insert(code);
+impl Field for LabelValues {
+    fn read(query: &QueryString, _: Declared) -> Result<Self> {
+        let given = query
+            .pairs()
+            .filter(|(name, _)| name.starts_with(LABEL_PREFIX));
+        Ok(Self(
+            given
+                .map(|(name, value)| Matcher::any_of(name, [value]))
+                .collect(),
+        ))
     }
-    Ok(codes.into_iter().collect())
+
+    /// Without an example, "Try it out" would send members that it makes up.
+    fn document(declared: Declared) -> Vec<Parameter> {
+        declared.parameter(free_names(), Some(json!({})))
+    }
+}
+
+impl Field for KeyValues {
+    fn read(query: &QueryString, _: Declared) -> Result<Self> {
+        let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (name, value) in query.pairs() {
+            if let Some(column) = name.strip_prefix(KEY_PREFIX) {
+                values.entry(column).or_default().push(value);
+            }
+        }
+        Ok(Self(
+            values
+                .into_iter()
+                .map(|(column, values)| Matcher::any_of(column, values))
+                .collect(),
+        ))
+    }
+
+    fn document(declared: Declared) -> Vec<Parameter> {
+        declared.parameter(
+            free_names(),
+            Some(json!({"key.site": "HQ", "key.point_id": "L3-Z04.CO2"})),
+        )
+    }
+}
+
+fn matcher(label: &str, names: Vec<String>, parameter: &str, globs: &[String]) -> Result<Matcher> {
+    if globs.iter().map(|glob| glob.len() + 1).sum::<usize>() > MOST_GLOB_BYTES {
+        let why = format!("globs may have {MOST_GLOB_BYTES} bytes in all");
+        return Err(Error::bad_parameter(parameter, &globs.concat(), why));
+    }
+    Ok(Matcher {
+        label: label.to_owned(),
+        names,
+        globs: globs.iter().map(|glob| WildMatch::new(glob)).collect(),
+    })
+}
+
+impl OfPoints {
+    /// For the site in the path.
+    pub fn matchers(self, call: &Call) -> Result<Vec<Matcher>> {
+        self.at(Matcher::any_of(series::SITE, [call.name.as_str()]))
+    }
+
+    fn at(self, sites: Matcher) -> Result<Vec<Matcher>> {
+        let points = matcher(series::POINT, self.point, "match", &self.r#match)?;
+        Ok([vec![sites, points], self.labelled.labels.0].concat())
+    }
+}
+
+impl From<OfQuality> for Qualities {
+    fn from(given: OfQuality) -> Self {
+        let distinct = |Commas(codes)| BTreeSet::from_iter(codes).into_iter().collect();
+        Self {
+            only: distinct(given.quality),
+            except: distinct(given.except_quality),
+        }
+    }
+}
+
+impl OfSite {
+    pub fn choice(self, call: &Call) -> Result<Choice> {
+        Ok(Choice {
+            what: What::Readings,
+            matchers: self.points.matchers(call)?,
+            fields: Vec::new(),
+            qualities: self.qualities.into(),
+        })
+    }
+}
+
+impl OfSites {
+    pub fn choice(self) -> Result<Choice> {
+        if self.site.is_empty() {
+            return Err(Error::new(
+                Code::BadParameter,
+                "Name the sites with site=, or give site=*.",
+            ));
+        }
+        let (globs, names): (Vec<String>, _) = self
+            .site
+            .into_iter()
+            .partition(|site| site.contains(['*', '?']));
+        let sites = matcher(series::SITE, names, "site", &globs)?;
+        Ok(Choice {
+            what: What::ReadingsOfSites,
+            matchers: self.of_each.points.at(sites)?,
+            fields: Vec::new(),
+            qualities: self.of_each.qualities.into(),
+        })
+    }
+}
+
+impl OfFields {
+    /// Of the device in the path.
+    pub fn choice(self, call: &Call) -> Choice {
+        Choice {
+            what: What::Events,
+            matchers: vec![Matcher::any_of(series::DEVICE, [call.name.as_str()])],
+            fields: self.field,
+            qualities: Qualities::default(),
+        }
+    }
+}
+
+impl OfTable {
+    pub fn choice(self, call: &Call) -> Choice {
+        Choice {
+            what: What::Table(call.name.clone()),
+            matchers: self.keys.0,
+            fields: self.fields.field,
+            qualities: self.qualities.into(),
+        }
+    }
 }

@@ -2,35 +2,31 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use headers::{HeaderMapExt, IfNoneMatch};
 
-#[derive(Clone, Copy)]
-pub struct ETag(u64);
+#[derive(Clone)]
+pub struct ETag(headers::ETag);
 
 impl ETag {
+    /// It is weak, since the same body may travel gzipped or not.
     pub fn of(body: &[u8]) -> Self {
         let mut hasher = DefaultHasher::new();
         hasher.write(body);
-        Self(hasher.finish())
+        let tag = format!("W/\"{:016x}\"", hasher.finish());
+        Self(tag.parse().expect("hexadecimal digits make a tag"))
     }
 
     /// The full answer, or a 304 if the request has it already.
-    pub fn answer(self, request: &HeaderMap, full: impl IntoResponse) -> Response {
-        let tag = format!("\"{:016x}\"", self.0);
-        let lists = request
-            .get_all(header::IF_NONE_MATCH)
-            .iter()
-            .filter_map(|list| list.to_str().ok());
-        let mut known = lists
-            .flat_map(|list| list.split(','))
-            .map(|known| known.trim().trim_start_matches("W/"));
-        // Weak, since the same body may travel gzipped or not.
-        let validators = [(header::ETAG, format!("W/{tag}"))];
-        if known.any(|known| known == "*" || known == tag) {
-            (StatusCode::NOT_MODIFIED, validators).into_response()
-        } else {
-            (validators, full).into_response()
-        }
+    pub fn answer(&self, request: &HeaderMap, full: impl IntoResponse) -> Response {
+        let mut response = match request.typed_get::<IfNoneMatch>() {
+            Some(known) if !known.precondition_passes(&self.0) => {
+                StatusCode::NOT_MODIFIED.into_response()
+            }
+            _ => full.into_response(),
+        };
+        response.headers_mut().typed_insert(self.0.clone());
+        response
     }
 }

@@ -6,20 +6,41 @@ use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use serde::Serialize;
 
 use super::call::Call;
-use super::parameters::{TIMES, Times};
 use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
-use crate::encode::lists::List;
+use crate::encode::lists::{List, Listed};
 use crate::encode::records::{Columns, Records};
 use crate::engine::request::Request;
+use crate::http::answer::Notes;
+use crate::http::options::{Times, WithTimes};
+use crate::http::range::InZone;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
 
 /// A file has no place for a hint, so it comes in this header.
 pub const HINT: HeaderName = HeaderName::from_static("trendgate-hint");
 const LONGEST_NAME: usize = 100;
+
+/// Sends a list that is whole already: as a file if one is asked for, and otherwise as JSON.
+pub async fn list_or_file<T: Listed + Send + 'static, A: Serialize>(
+    call: &Call,
+    request: &Request,
+    (contents, range): (&'static str, TimeRange),
+    items: Vec<T>,
+    as_json: impl FnOnce(Vec<T>, Notes) -> A,
+) -> Result<Response> {
+    match call.export {
+        Some(export) => {
+            File::of_list(contents, range, items)
+                .send(call, request, export)
+                .await
+        }
+        None => call.json(&as_json(items, Notes::of(request))),
+    }
+}
 
 pub struct File<R> {
     /// The name of the series, if there is exactly one.
@@ -53,8 +74,11 @@ impl<R: Records> File<R> {
             self.stem(&call.name),
             export.name()
         );
-        let is_local = call.query.word::<Times>(TIMES)? == Times::Local;
-        let mut encoder = export.encoder(self.columns, is_local.then_some(call.query.tz()?))?;
+        let is_local = call.query.read::<WithTimes>()?.times == Times::Local;
+        let mut encoder = export.encoder(
+            self.columns,
+            is_local.then_some(call.query.read::<InZone>()?.tz),
+        )?;
         let mut unsent = self.records;
         let mut next = unsent.try_next().await?;
         let admission = call.admission.clone();

@@ -5,21 +5,27 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::RequestPartsExt;
+use axum::body::{Body, to_bytes};
 use axum::extract::{MatchedPath, RawPathParams, Request, State};
+use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use headers::authorization::{Basic, Bearer};
+use headers::{Authorization, CacheControl, HeaderMapExt};
 
 use super::app::App;
 use super::call::Call;
-use super::parameters::{ACCESS_TOKEN, EXPLAIN, KEYS, LABELS};
+
+//GONE use super::parameters::KEYS;
 use super::query_string::QueryString;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::engine::budget::admission::{Work, within_deadline};
 use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
+use crate::http::choice::KEYS;
+use crate::http::choice::LABELS;
+use crate::http::options::Explain;
+use crate::http::options::InFormat;
 
 /// Whether a request takes one of the places of the requests in progress.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,11 +34,22 @@ pub enum Metering {
     Free,
 }
 
+/// The name of the parameter that has the key, where no header can be sent.
+pub const ACCESS_TOKEN: &str = "access_token";
+
+/// Where a route's parameters are, and which it takes.
+#[derive(Clone)]
+pub enum Takes {
+    /// For each route, the names that the OpenAPI document gives its query.
+    Declared(Arc<HashMap<String, Vec<String>>>),
+    /// Any, from a form of at most this many bytes and then from the query.
+    Form(usize),
+}
+
 #[derive(Clone)]
 pub struct Gate {
     pub app: Arc<App>,
-    /// The names of each route's parameters, from the OpenAPI document.
-    pub parameters: Arc<HashMap<String, Vec<String>>>,
+    pub takes: Takes,
     pub metering: Metering,
 }
 
@@ -45,93 +62,117 @@ pub async fn guard(
     let (mut parts, body) = request.into_parts();
     let query = QueryString::parse(parts.uri.query().unwrap_or_default());
     let key = key_of(&parts.headers, &query);
-    let scope = gate.app.scope_of(key.as_deref())?;
-    gate.check_names(route.as_str(), &query)?;
-    let name = name_in_path(&mut parts).await?;
-    // A plan is always JSON.
-    let is_explained = query.flag(EXPLAIN)?;
-    let export = query.export()?.filter(|_| !is_explained);
-    let engine = &gate.app.engine;
-    let work = if export.is_some() {
-        Work::Export
-    } else {
-        Work::Answer
-    };
-    let admission = match gate.metering {
-        Metering::Counted => Some(Arc::new(engine.places.admit(work)?)),
-        Metering::Free => None,
-    };
-    let is_fresh = asks_for_fresh(&parts.headers);
-    parts.extensions.insert(Call {
+    let mut call = Call {
+        scope: gate.app.scope_of(key.as_deref())?,
         app: gate.app.clone(),
         key,
-        scope,
-        name,
+        name: String::new(),
         query: Arc::new(query),
-        export,
-        admission,
-        is_fresh,
-    });
-    let response = next.run(Request::from_parts(parts, body));
-    if export.is_some() {
-        return Ok(response.await);
+        export: None,
+        is_explained: false,
+        admission: None,
+        is_fresh: parts
+            .headers
+            .typed_get::<CacheControl>()
+            .is_some_and(|control| control.no_cache()),
+    };
+    if let Takes::Declared(names) = &gate.takes {
+        check_names(
+            names.get(route.as_str()).map_or(&[], Vec::as_slice),
+            &call.query,
+        )?;
+        call.name = name_in_path(&mut parts).await?;
+        call.is_explained = call.query.read::<Explain>()?.explain;
+        // A plan is always JSON.
+        call.export = call
+            .query
+            .read::<InFormat>()?
+            .format
+            .0
+            .filter(|_| !call.is_explained);
     }
-    within_deadline(engine.settings.capacity.deadline, response).await
+    let engine = &gate.app.engine;
+    let is_export = call.export.is_some();
+    if gate.metering == Metering::Counted {
+        let work = if is_export {
+            Work::Export
+        } else {
+            Work::Answer
+        };
+        call.admission = Some(Arc::new(engine.places.admit(work)?));
+    }
+    let answer = async {
+        if let Takes::Form(longest) = gate.takes {
+            call.query = Arc::new(with_form(&parts, body, longest).await?);
+        }
+        parts.extensions.insert(call);
+        Ok(next.run(Request::from_parts(parts, Body::empty())).await)
+    };
+    if is_export {
+        answer.await
+    } else {
+        within_deadline(engine.settings.capacity.deadline, answer).await?
+    }
 }
 
-impl Gate {
-    fn check_names(&self, route: &str, query: &QueryString) -> Result<()> {
-        let known = self.parameters.get(route).map_or(&[][..], Vec::as_slice);
-        let takes = |name: &str| known.iter().any(|known| known == name);
-        let is_known = |name: &str| match name {
-            _ if name.starts_with('_') || name == ACCESS_TOKEN.name => true,
-            _ if name.starts_with(KEY_PREFIX) => takes(KEYS.name),
-            _ if name.starts_with(LABEL_PREFIX) => takes(LABELS.name),
-            _ => name != KEYS.name && name != LABELS.name && takes(name),
-        };
-        let Some((unknown, _)) = query.pairs().find(|(name, _)| !is_known(name)) else {
-            return Ok(());
-        };
-        let names = if known.is_empty() {
-            "none".to_owned()
-        } else {
-            known
-                .join(", ")
-                .replace(KEYS.name, "key.COLUMN")
-                .replace(LABELS.name, "label.KEY")
-        };
-        let detail = format!(
-            "Unknown parameter {}. This route takes {names}.",
-            quote(unknown)
-        );
-        Err(Error::new(Code::UnknownParameter, detail))
-    }
+/// The form's values go first.
+async fn with_form(parts: &Parts, body: Body, longest: usize) -> Result<QueryString> {
+    let too_long = |_| {
+        Error::new(
+            Code::BadParameter,
+            format!("the body may have {longest} bytes"),
+        )
+    };
+    let form = to_bytes(body, longest).await.map_err(too_long)?;
+    let in_url = parts.uri.query().unwrap_or_default();
+    Ok(QueryString::parse(&format!(
+        "{}&{in_url}",
+        String::from_utf8_lossy(&form)
+    )))
+}
+
+fn check_names(known: &[String], query: &QueryString) -> Result<()> {
+    let takes = |name: &str| known.iter().any(|known| known == name);
+    let is_known = |name: &str| match name {
+        _ if name.starts_with('_') || name == ACCESS_TOKEN => true,
+        _ if name.starts_with(KEY_PREFIX) => takes(KEYS),
+        _ if name.starts_with(LABEL_PREFIX) => takes(LABELS),
+        _ => name != KEYS && name != LABELS && takes(name),
+    };
+    let Some((unknown, _)) = query.pairs().find(|(name, _)| !is_known(name)) else {
+        return Ok(());
+    };
+    let names = if known.is_empty() {
+        "none".to_owned()
+    } else {
+        known
+            .join(", ")
+            .replace(KEYS, "key.COLUMN")
+            .replace(LABELS, "label.KEY")
+    };
+    let detail = format!(
+        "Unknown parameter {}. This route takes {names}.",
+        quote(unknown)
+    );
+    Err(Error::new(Code::UnknownParameter, detail))
 }
 
 /// The API key: a bearer token, basic authentication's password, or `access_token=`.
 pub fn key_of(headers: &HeaderMap, query: &QueryString) -> Option<String> {
-    let in_header = || {
-        let credentials = headers.get(header::AUTHORIZATION)?.to_str().ok()?;
-        let (scheme, token) = credentials.split_once(' ')?;
-        scheme
-            .eq_ignore_ascii_case("bearer")
-            .then(|| token.trim().to_owned())
-    };
+    let bearer = headers
+        .typed_get::<Authorization<Bearer>>()
+        .map(|bearer| bearer.token().to_owned());
+    let in_query = || query.all(ACCESS_TOKEN).next().map(str::to_owned);
     // A proxy's own login may come this way too, so a key that is given otherwise goes first.
-    let as_password = || {
-        let (scheme, token) = headers
-            .get(header::AUTHORIZATION)?
-            .to_str()
-            .ok()?
-            .split_once(' ')?;
-        let login = STANDARD
-            .decode(token.trim())
-            .ok()
-            .filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
-        Some(str::from_utf8(&login).ok()?.split_once(':')?.1.to_owned())
+    let password = || {
+        Some(
+            headers
+                .typed_get::<Authorization<Basic>>()?
+                .password()
+                .to_owned(),
+        )
     };
-    let in_query = || query.all(ACCESS_TOKEN.name).next().map(str::to_owned);
-    in_header().or_else(in_query).or_else(as_password)
+    bearer.or_else(in_query).or_else(password)
 }
 
 /// The site, device or table in the path. It is empty for a route that has none.
@@ -147,13 +188,4 @@ async fn name_in_path(parts: &mut Parts) -> Result<String> {
         .next()
         .map(|(_, name)| name.to_owned())
         .unwrap_or_default())
-}
-
-pub fn asks_for_fresh(headers: &HeaderMap) -> bool {
-    let lists = headers
-        .get_all(header::CACHE_CONTROL)
-        .iter()
-        .filter_map(|list| list.to_str().ok());
-    let mut directives = lists.flat_map(|list| list.split(','));
-    directives.any(|directive| directive.trim().eq_ignore_ascii_case("no-cache"))
 }

@@ -1,7 +1,4 @@
-//! Routes, parameters, statuses, OpenAPI and the explorer. No other folder uses axum.
-//!
-//! Imports run one way: `server` and `router` use `openapi`, `gate` and `routes`, and those use the
-//! shared parts below them. A shared part never imports a route.
+//! What every feature's routes are built from: the gate, typed parameters, errors and files.
 
 pub mod answer;
 pub mod app;
@@ -10,6 +7,9 @@ pub mod choice;
 pub mod etag;
 pub mod export;
 pub mod gate;
+pub mod options;
 pub mod parameters;
 pub mod problem;
 pub mod query_string;
+pub mod range;
+pub mod values;

@@ -1,3 +1,5 @@
+//! Reads what people write: sheets of rows, catalogs and TOML.
+
 pub mod catalog;
 pub mod document;
 pub mod rows;

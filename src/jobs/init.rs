@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::config::derived::FORMATS;
 use crate::store::cassandra::{Cassandra, identifier};
 use crate::table::Table;
 use crate::table::column::Source;
 use crate::table::derived::Format;
+use crate::table::set::TableSet;
 
 const SCHEMA: &str = include_str!("../../schema.cql");
 const SCHEMA_KEYSPACE: &str = "telemetry";
 const SCHEMA_REPLICATION: &str = "{'class': 'SimpleStrategy', 'replication_factor': 1}";
+
+const RUN_INIT: &str = "run `trendgate init` with a role that may";
 
 fn is_derived(table: &str) -> bool {
     FORMATS.iter().any(|format| format.name == table)
@@ -86,7 +89,7 @@ pub fn statements(keyspace: &str, rollup_keyspace: &str, replicas: &[Replicas]) 
 }
 
 impl Statement {
-    pub fn creates(&self, format: &Format) -> bool {
+    fn creates(&self, format: &Format) -> bool {
         self.table.as_deref() == Some(format.name)
     }
 
@@ -142,8 +145,7 @@ impl Statement {
 }
 
 /// Gives the derived tables of an earlier release the columns that they lack.
-///
-/// A role that may not alter them is warned, and goes on with the columns that there are.
+
 pub async fn add_derived_columns(
     cassandra: &Cassandra,
     tables: impl Iterator<Item = &Arc<Table>>,
@@ -159,16 +161,35 @@ pub async fn add_derived_columns(
             .filter(|column| stored.column(&column.name).is_none())
         {
             let subject = format!("the column {} to {}", column.name, table.source);
-            match cassandra.add_column(&table.source, column).await {
-                Ok(()) => eprintln!("added {subject}"),
-                Err(error) => {
-                    eprintln!(
-                        "warning: cannot add {subject}; run `trendgate init` with a role that may: \
-                         {error}"
-                    )
-                }
+            let added = cassandra.add_column(&table.source, column).await;
+            added.with_context(|| format!("cannot add {subject}; {RUN_INIT}"))?;
+            eprintln!("added {subject}");
+        }
+    }
+    Ok(())
+}
+
+/// Creates those of these derived tables that are missing, and brings the rest up to date.
+pub async fn migrate(
+    cassandra: &Cassandra,
+    described: &TableSet,
+    formats: &[&Format],
+) -> Result<()> {
+    for format in formats {
+        let table = described
+            .derived(format)
+            .context("the config describes every derived table")?;
+        let keyspace = &table.source.keyspace;
+        for statement in statements(keyspace, keyspace, &[])
+            .iter()
+            .filter(|statement| statement.creates(format))
+        {
+            let cannot = || format!("cannot create the table {}; {RUN_INIT}", table.source);
+            if let (subject, true) = statement.apply(cassandra).await.with_context(cannot)? {
+                eprintln!("created {subject}");
             }
         }
+        add_derived_columns(cassandra, [table].into_iter()).await?;
     }
     Ok(())
 }

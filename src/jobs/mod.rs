@@ -5,6 +5,7 @@ pub mod init;
 pub mod inspect;
 pub mod load;
 pub mod names;
+pub mod reader;
 pub mod rollup;
 pub mod sample;
 pub mod size;
@@ -15,14 +16,17 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
-use crate::engine::job::JobReader;
 use crate::engine::read::reader::Backend;
 use crate::fleet::settings::Fleet;
+use crate::jobs::reader::JobReader;
 use crate::store::Sink;
 use crate::store::throttled::Throttled;
+use crate::table::Table;
+use crate::table::derived::Format;
 
 const LOGGED_PROGRESS_EVERY: Duration = Duration::from_secs(5);
 
@@ -37,6 +41,11 @@ pub struct Target {
 impl Target {
     fn reader(&self) -> JobReader {
         JobReader::new(self.backend.clone())
+    }
+
+    fn derived(&self, format: &Format) -> anyhow::Result<&Arc<Table>> {
+        let table = self.backend.tables.derived(format);
+        table.with_context(|| format!("there is no table {}; run `trendgate init`", format.name))
     }
 
     /// Holds its readers to a rate. A rate of 0 is no bound.

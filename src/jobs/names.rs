@@ -1,6 +1,6 @@
 //! Keeps the names by which vehicles were loaded, since an id cannot be turned back into one.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Target;
 use crate::fleet::vehicles::device_names;
@@ -13,9 +13,7 @@ pub async fn store(target: &Target, names: &DeviceNames) -> Result<()> {
         return Ok(());
     }
     let tables = &target.backend.tables;
-    let table = tables
-        .derived(&device_names::FORMAT)
-        .context("there is no table of names")?;
+    let table = target.derived(&device_names::FORMAT)?;
     let rows = rows_of(
         table,
         names.iter().map(|(id, name)| device_names::row(id, name)),

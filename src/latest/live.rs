@@ -18,6 +18,7 @@ use crate::engine::select::latest_value::{LatestValue, is_stale};
 use crate::engine::select::selection::Selection;
 use crate::engine::select::selector::Selector;
 use crate::engine::service::Engine;
+use crate::latest::polls::Polls;
 use crate::table::cell::Key;
 use crate::table::latest::LatestPoint;
 use crate::time;
@@ -33,6 +34,7 @@ pub enum LiveEvent {
 /// The stream starts even if the cluster is away, and ends only if the service is full.
 pub fn live(
     engine: &Arc<Engine>,
+    polls: &Polls,
     scope: Arc<Scope>,
     matchers: Vec<Matcher>,
     stale_after: Option<i64>,
@@ -45,9 +47,7 @@ pub fn live(
     };
     let site_name: Arc<str> = site.to_string().into();
     let poller = engine.clone();
-    let mut news = engine
-        .polls
-        .subscribe(site.clone(), move || poll(poller.clone(), site.clone()));
+    let mut news = polls.subscribe(site.clone(), move || poll(poller.clone(), site.clone()));
     let mut subscriber = Subscriber {
         selection: Arc::new(selection),
         site: site_name,

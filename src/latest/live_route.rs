@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_stream::try_stream;
 use axum::body::Body;
+use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures::StreamExt;
@@ -17,9 +18,11 @@ use crate::answer::error::{Error, Result};
 use crate::encode::json::to_json;
 use crate::engine::select::latest_value::LatestValue;
 use crate::http::call::Call;
-use crate::http::choice::point_matchers;
-use crate::http::parameters::{ForLatest, STALE_AFTER};
+use crate::http::choice::OfPoints;
 use crate::http::problem::{Problem, RETRY_AFTER_SECONDS};
+use crate::http::range::Staleness;
+use crate::http::values::Millis;
+use crate::latest::polls::Polls;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// An event is sent in pieces of this many points.
@@ -36,7 +39,7 @@ type Pieces = Box<dyn Iterator<Item = Vec<u8>> + Send>;
     get,
     path = "/v1/sites/{site}/latest/stream",
     tag = "sites",
-    params(ForLatest),
+    params(OfPoints, Staleness),
     responses(
         (
             status = 200,
@@ -45,10 +48,20 @@ type Pieces = Box<dyn Iterator<Item = Vec<u8>> + Send>;
         ),
     )
 )]
-pub async fn site_latest_stream(call: Call) -> Result<Response> {
-    let matchers = point_matchers(&call)?;
-    let stale_after = call.query.duration(STALE_AFTER)?;
-    let events = live(&call.app.engine, call.scope.clone(), matchers, stale_after)?;
+pub async fn site_latest_stream(
+    call: Call,
+    polls: State<Polls>,
+    of: OfPoints,
+    staleness: Staleness,
+) -> Result<Response> {
+    let stale_after = staleness.stale_after.map(|Millis(age)| age);
+    let events = live(
+        &call.app.engine,
+        &polls,
+        call.scope.clone(),
+        of.matchers(&call)?,
+        stale_after,
+    )?;
     let events = events.take_until(call.app.shutdown.clone().cancelled_owned());
     // The second header asks nginx not to hold events back.
     let headers = [

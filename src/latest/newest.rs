@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::answer::error::Result;
-use crate::answer::notes::{Caveat, Note};
 use crate::engine::read::newest::newest_rows;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
+use crate::latest::notes::FUTURE_LATEST;
 use crate::table::cell::{Cell, Key};
 use crate::table::column::Role;
 use crate::table::key::SeriesKey;
@@ -48,9 +48,7 @@ pub async fn correct_future_values(
     let site = site.to_string();
     let range = TimeRange::new(now - TRUE_READING_REACH, now + DAY);
     for (count, latest) in points.into_iter().enumerate() {
-        reader
-            .findings
-            .note(Note::of_line(Caveat::FutureLatest, &latest.point));
+        reader.findings.note(FUTURE_LATEST.about(&latest.point));
         latest.time = None;
         latest.value = Cell::Null;
         let Some(table) = reader

@@ -2,12 +2,12 @@
 
 use super::newest::{correct_future_values, newest_readings};
 use crate::answer::error::Result;
-use crate::answer::notes::Note;
 use crate::catalog::series::{POINT, SITE};
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Matcher, What};
 use crate::engine::select::latest_value::{LatestValue, is_stale};
+use crate::latest::notes::NO_SUCH_LATEST_POINT;
 use crate::time::TimeRange;
 
 /// A latest value, from its row to its text.
@@ -54,7 +54,7 @@ pub async fn latest(request: &Request, question: &LatestQuestion) -> Result<Vec<
         .memory()
         .grow_to(points.len() * LATEST_VALUE_BYTES)?;
     if points.is_empty() && (selection.chooses(POINT) || selection.chooses_labels()) {
-        reader.findings.note(Note::NoSuchLatestPoint);
+        reader.findings.note(NO_SUCH_LATEST_POINT);
     }
     for value in &mut points {
         value.is_stale = is_stale(value.latest.time, question.fresh_since);

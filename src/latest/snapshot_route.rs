@@ -12,13 +12,27 @@ use crate::answer::notes::Missing;
 use crate::engine::request::Request;
 use crate::http::answer::Described;
 use crate::http::call::{Call, JSON};
-use crate::http::choice::point_matchers;
+use crate::http::choice::OfPoints;
 use crate::http::etag::ETag;
 use crate::http::export::File;
-use crate::http::parameters::{AT, AsFile, ForLatest, STALE_AFTER, WITHIN, parameter_set};
+use crate::http::options::{InFormat, Partial, WithTimes};
+use crate::http::parameters::{Usual, parameters};
+use crate::http::range::{AsOf, InZone, Staleness};
+use crate::http::values::Millis;
 use crate::table::cell::Cell;
+use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
-use crate::time::{DAY, TimeRange};
+
+parameters! {
+    pub struct ForLatest {
+        points: OfPoints,
+        staleness: Staleness,
+        as_of: AsOf,
+        /// With `at`: how far back to look. Default: `{default}`.
+        within: Usual<Millis> = "1d",
+        zone: InZone,
+    }
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct Remarks {
@@ -40,8 +54,6 @@ impl Remarks {
         }
     }
 }
-
-parameter_set!(AsOf = AT, WITHIN, TZ, PARTIAL);
 
 // This is the shape for the OpenAPI document. The handler writes the answer piece by piece.
 #[derive(Serialize, ToSchema)]
@@ -76,15 +88,15 @@ struct Point<'a> {
     get,
     path = "/v1/sites/{site}/latest",
     tag = "sites",
-    params(ForLatest, AsOf, AsFile),
+    params(ForLatest, Partial, InFormat, WithTimes),
     responses(
         (status = 200, description = "The snapshot, with an ETag", body = Snapshot),
         (status = 304, description = "It still has the ETag of If-None-Match"),
     )
 )]
-pub async fn site_latest(headers: HeaderMap, call: Call) -> Result<Response> {
+pub async fn site_latest(headers: HeaderMap, call: Call, asked: ForLatest) -> Result<Response> {
     let request = call.request()?;
-    let question = question(&call, request.now())?;
+    let question = question(&call, asked, request.now())?;
     let points = latest(&request, &question).await?;
     if let Some(export) = call.export {
         let instant = question.range.map_or(request.now(), |range| range.to - 1);
@@ -99,25 +111,18 @@ pub async fn site_latest(headers: HeaderMap, call: Call) -> Result<Response> {
     Ok(ETag::of(&body).answer(&headers, call.send(JSON, body)))
 }
 
-fn question(call: &Call, now: i64) -> Result<LatestQuestion> {
-    let query = &call.query;
-    let matchers = point_matchers(call)?;
-    let at = query.time(AT, now)?;
-    let fresh_since = query
-        .duration(STALE_AFTER)?
-        .map(|age| at.unwrap_or(now) - age);
-    if let (None, Some(within)) = (at, query.text(WITHIN)?) {
+fn question(call: &Call, asked: ForLatest, now: i64) -> Result<LatestQuestion> {
+    let at = asked.as_of.instant(&asked.zone, now)?;
+    if let (None, Some(within)) = (at, call.query.only("within")?) {
         return Err(Error::bad_parameter(
-            WITHIN.name,
+            "within",
             within,
             "it goes with at=, such as at=now",
         ));
     }
-    let within = query.duration(WITHIN)?.unwrap_or(DAY);
-    let range = at.map(|at| TimeRange::new(at - within, at + 1));
     Ok(LatestQuestion {
-        matchers,
-        range,
-        fresh_since,
+        matchers: asked.points.matchers(call)?,
+        range: at.map(|at| TimeRange::new(at - asked.within.value.0, at + 1)),
+        fresh_since: asked.staleness.fresh_since(at.unwrap_or(now)),
     })
 }

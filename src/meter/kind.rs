@@ -1,5 +1,6 @@
 //! How a series is read as a meter.
 
+use strum::VariantArray;
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use crate::time::DAY;
@@ -18,6 +19,7 @@ pub const LONGEST_STEP: i64 = 100 * DAY;
     Ord,
     EnumString,
     IntoStaticStr,
+    VariantArray,
     VariantNames,
 )]
 #[strum(serialize_all = "snake_case")]
@@ -34,10 +36,9 @@ pub enum MeterKind {
 }
 
 /// Where a step goes that crosses the edge of a window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Gaps {
-    #[default]
     End,
     Spread,
 }

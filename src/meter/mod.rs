@@ -1,8 +1,10 @@
-//! Readings to meter steps, and steps to windows. `docs/api.md` gives the rules in plain words.
+//! Which readings of a meter to believe, and its use in each window. `docs/api.md` gives the rules in
+//! plain words. Nothing here reads or writes.
 
 pub mod carry;
 mod intervals;
 pub mod kind;
+pub mod notes;
 pub mod rolled;
 pub mod steps;
 pub mod trace;

@@ -1,16 +1,14 @@
 //! Meter steps to the increase and the rate of each window.
 
-use std::collections::BTreeSet;
-
 use super::kind::{Gaps, LONGEST_STEP, MeterKind};
 use super::steps::Meter;
 use super::{Step, add_steps, rolled};
-use crate::answer::notes::Caveat;
+use crate::answer::notes::{Caveat, Caveats};
+use crate::meter::carry::Carry;
+use crate::meter::notes::{EARLIER_ROLLUPS, GAP_MAKES_NO_STEP, NO_STEP};
 use crate::readings::Reading;
 use crate::readings::feed::Consumer;
 use crate::readings::hour::Hour;
-use crate::series::windows::reduction::Reduction;
-use crate::series::windows::statistic::Statistic;
 use crate::time::TimeRange;
 use crate::time::schedule::Pieces;
 
@@ -21,9 +19,60 @@ pub struct StepTotals {
     /// The window's shares of the steps that cross it, and the time that those cover.
     pub spread: Option<f64>,
     pub covered_millis: i64,
+    /// The length of the steps that end in it.
+    pub ended_millis: i64,
     /// Whether a read failed on which each depends.
     pub lacks_increase: bool,
     pub lacks_spread: bool,
+}
+
+/// How a range is cut into the windows that steps are shared among.
+pub trait Edges {
+    fn range(&self) -> TimeRange;
+
+    /// The end of the window that starts at this time, and the longest step that is no surprise in
+    /// it.
+    fn window_from(&self, from: i64) -> (i64, i64);
+}
+
+impl Edges for Pieces {
+    fn range(&self) -> TimeRange {
+        self.grid.range
+    }
+
+    fn window_from(&self, from: i64) -> (i64, i64) {
+        let grid = &self.grid;
+        let whole_end = grid
+            .step
+            .map_or(grid.range.to, |step| step.next(from, grid.tz));
+        let whole_start = if from == grid.range.from {
+            grid.start_of(from)
+        } else {
+            from
+        };
+        let window_end = whole_end.min(grid.range.to);
+        let end = if self.schedule.is_some() {
+            self.end_of(from)
+        } else {
+            window_end
+        };
+        (
+            end,
+            if end < window_end { end } else { whole_end } - whole_start,
+        )
+    }
+}
+
+/// What is wanted of a meter's steps.
+#[derive(Clone, Copy)]
+pub struct StepRules {
+    pub kind: MeterKind,
+    /// `None` if no increase is asked for.
+    pub increase: Option<Gaps>,
+    /// Whether a rate is asked for, of the steps that cross each window.
+    pub has_rate: bool,
+    /// What is said of a step that outlasts the window in which it counts.
+    pub long_step: Caveat,
 }
 
 /// The window that steps are being added to. Under a schedule, each piece is one.
@@ -35,6 +84,7 @@ struct Window {
     length: i64,
     /// The sum of the steps that end in it.
     ended: Option<f64>,
+    ended_millis: i64,
     /// The sum of its shares of the steps that cross it, and the time that they cover.
     spread: Option<f64>,
     covered_millis: i64,
@@ -43,25 +93,11 @@ struct Window {
 }
 
 impl Window {
-    fn starting(from: i64, pieces: &Pieces) -> Self {
-        let grid = &pieces.grid;
-        let whole_end = grid
-            .step
-            .map_or(grid.range.to, |step| step.next(from, grid.tz));
-        let whole_start = if from == grid.range.from {
-            grid.start_of(from)
-        } else {
-            from
-        };
-        let window_end = whole_end.min(grid.range.to);
-        let end = if pieces.schedule.is_some() {
-            pieces.end_of(from)
-        } else {
-            window_end
-        };
+    fn starting(from: i64, edges: &impl Edges) -> Self {
+        let (end, length) = edges.window_from(from);
         Self {
             range: TimeRange::new(from, end),
-            length: if end < window_end { end } else { whole_end } - whole_start,
+            length,
             ..Self::default()
         }
     }
@@ -82,25 +118,25 @@ impl Window {
 }
 
 /// A window is finished only when a later step comes, so these can lag far behind the readings.
-struct Allotment {
-    pieces: Pieces,
-    /// `None` if no increase is asked for.
-    increase: Option<Gaps>,
+struct Allotment<E> {
+    edges: E,
+    range: TimeRange,
+    rules: StepRules,
     current: Window,
     finished: Vec<(TimeRange, StepTotals)>,
     has_step: bool,
-    caveats: BTreeSet<Caveat>,
+    caveats: Caveats,
     missing: Vec<TimeRange>,
 }
 
-impl Allotment {
+impl<E: Edges> Allotment<E> {
     #[inline]
     fn add(&mut self, step: Step) {
-        if step.range.to <= self.pieces.grid.range.from {
+        if step.range.to <= self.range.from {
             return;
         }
-        if step.amount.is_none() && step.range.from < self.pieces.grid.range.to {
-            self.caveats.insert(Caveat::GapMakesNoStep);
+        if step.amount.is_none() && step.range.from < self.range.to {
+            self.caveats.insert(GAP_MAKES_NO_STEP);
         }
         while !self.current.range.is_empty() && self.current.range.to < step.range.to {
             if !step.range.is_empty() {
@@ -113,16 +149,17 @@ impl Allotment {
         }
         self.current.take_share(step);
         self.current.ended = add_steps(self.current.ended, step.amount);
-        if self.increase == Some(Gaps::End)
+        self.current.ended_millis += step.amount.map_or(0, |_| step.range.len());
+        if self.rules.increase == Some(Gaps::End)
             && step.amount.is_some()
             && step.range.len() > self.current.length
         {
-            self.caveats.insert(Caveat::StepOutlastsWindow);
+            self.caveats.insert(self.rules.long_step);
         }
     }
 
     fn close(&mut self) {
-        let next = Window::starting(self.current.range.to, &self.pieces);
+        let next = Window::starting(self.current.range.to, &self.edges);
         let window = std::mem::replace(&mut self.current, next);
         let TimeRange { from, to } = window.range;
         // Where no step reaches an end of the window, an unread reading beyond it might have.
@@ -142,7 +179,7 @@ impl Allotment {
             !self.missing.iter().any(|missing| missing.overlaps(needed))
         };
         let lacks_spread = !is_read(until);
-        let (increase, lacks_increase) = match self.increase {
+        let (increase, lacks_increase) = match self.rules.increase {
             Some(Gaps::End) => (window.ended, !is_read(to)),
             Some(Gaps::Spread) | None => (window.spread, lacks_spread),
         };
@@ -151,6 +188,7 @@ impl Allotment {
             increase,
             spread: window.spread,
             covered_millis: window.covered_millis,
+            ended_millis: window.ended_millis,
             lacks_increase,
             lacks_spread,
         };
@@ -158,34 +196,33 @@ impl Allotment {
     }
 }
 
-pub struct MeterWindows {
+pub struct MeterWindows<E> {
     meter: Meter,
-    allotment: Allotment,
+    allotment: Allotment<E>,
     /// Whether the step that crosses the end of the range is needed.
     spreads: bool,
 }
 
-impl MeterWindows {
-    pub fn new(reduction: &Reduction) -> Self {
-        let pieces = &reduction.pieces;
-        let kind = reduction.rules.meter;
-        let asks = |statistic: Statistic| reduction.statistics.contains(&statistic);
-        let increase =
-            (asks(Statistic::Increase) && kind != MeterKind::Interval).then_some(reduction.gaps);
+impl<E: Edges> MeterWindows<E> {
+    pub fn new(edges: E, rules: StepRules, before: &Carry) -> Self {
+        let range = edges.range();
         let allotment = Allotment {
-            pieces: pieces.clone(),
-            increase,
-            current: Window::starting(pieces.grid.range.from, pieces),
+            current: Window::starting(range.from, &edges),
+            edges,
+            range,
+            rules,
             finished: Vec::new(),
             has_step: false,
-            caveats: BTreeSet::new(),
+            caveats: Caveats::default(),
             missing: Vec::new(),
         };
-        Self {
-            meter: Meter::new(kind),
+        let mut windows = Self {
+            meter: Meter::new(rules.kind),
             allotment,
-            spreads: asks(Statistic::Rate) || increase == Some(Gaps::Spread),
-        }
+            spreads: rules.has_rate || rules.increase == Some(Gaps::Spread),
+        };
+        before.replay(&mut windows);
+        windows
     }
 
     /// What could not be read so far. It must be known before any later reading is added.
@@ -195,7 +232,7 @@ impl MeterWindows {
 
     /// Whether readings from this time on could still change a window.
     pub fn wants_readings_from(&self, time: i64) -> bool {
-        let range = self.allotment.pieces.grid.range;
+        let range = self.allotment.range;
         let Some(kept) = self.meter.kept().filter(|_| !range.is_empty()) else {
             return false;
         };
@@ -215,7 +252,7 @@ impl MeterWindows {
     }
 
     /// Call it after `finish`.
-    pub fn caveats(&self, has_readings: bool) -> BTreeSet<Caveat> {
+    pub fn caveats(&self, has_readings: bool) -> Caveats {
         let Allotment {
             caveats,
             has_step,
@@ -224,13 +261,13 @@ impl MeterWindows {
         } = &self.allotment;
         let mut caveats = caveats.clone();
         if has_readings && !has_step && missing.is_empty() {
-            caveats.insert(Caveat::NoStep);
+            caveats.insert(NO_STEP);
         }
         caveats
     }
 }
 
-impl Consumer for MeterWindows {
+impl<E: Edges> Consumer for MeterWindows<E> {
     fn add_readings(&mut self, readings: &[Reading]) {
         for &reading in readings {
             self.meter
@@ -239,11 +276,11 @@ impl Consumer for MeterWindows {
     }
 
     fn add_hour(&mut self, hour: &Hour) {
-        let is_beyond_need = hour.start >= self.allotment.pieces.grid.range.to
-            && !self.wants_readings_from(hour.start);
+        let is_beyond_need =
+            hour.start >= self.allotment.range.to && !self.wants_readings_from(hour.start);
         let is_exact = rolled::replay(&mut self.meter, hour, &mut |step| self.allotment.add(step));
         if !is_exact && !is_beyond_need {
-            self.allotment.caveats.insert(Caveat::EarlierRollups);
+            self.allotment.caveats.insert(EARLIER_ROLLUPS);
         }
     }
 }

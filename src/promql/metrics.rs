@@ -29,6 +29,7 @@ struct Family {
 
 /// Some series of one metric.
 pub struct Found {
+    pub what: What,
     /// It has one field.
     pub slice: Slice,
     /// For each series of the slice.
@@ -238,6 +239,7 @@ impl Family {
             let slice =
                 Slice::new(self.table.clone(), chosen, ALL_TIME).with_fields(vec![field.clone()]);
             found.extend((!all_labels.is_empty()).then_some(Found {
+                what: self.what.clone(),
                 slice,
                 labels: all_labels,
             }));

@@ -1,12 +1,11 @@
-//! PromQL, for floats. It sees the data only through `Source`.
-//!
-//! An expression is evaluated once for all of its instants, as a column for each series.
+//! PromQL, for floats, behind Prometheus's HTTP API.
 
 pub mod api;
 pub mod language;
 pub mod metrics;
 pub mod number_text;
 pub mod reads;
+pub mod samples;
 pub mod windows;
 
 use self::language::evaluate::evaluate;

@@ -1,47 +1,46 @@
 //! The engine as PromQL's source. It has the same selections, plans and reads as every other route.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use futures::FutureExt;
 use futures::future::BoxFuture;
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::language::evaluate::Answer;
-use super::language::guard::Query;
 use super::language::selector::Selector;
 use super::language::source::{Samples, Source, Windows};
 use super::language::vector::Column;
 use super::metrics::{Found, Purpose, find};
-use super::windows::cuts::{Cuts, Instants, Over, Sliding};
+use super::windows::cuts::{Cuts, Instants, Sliding};
 use super::windows::plan::plan_sliding;
-use super::windows::sliding::{SlidingWindows, for_meter};
+use super::windows::sliding::for_meter;
 use crate::answer::error::Result;
-use crate::answer::notes::Note;
-use crate::catalog::PointKind;
 use crate::catalog::series::Series;
+use crate::catalog::{Labels, PointKind};
 use crate::engine::budget::estimates::{self, LISTING_BYTES};
 use crate::engine::budget::limits::WORK_FOR_EACH_WINDOW;
+use crate::engine::driver::drive;
 use crate::engine::explain::check_cost;
+use crate::engine::line::{FigureColumn, Line, whole_lines};
+use crate::engine::notes::gauges_read_as_meters;
 use crate::engine::plan::{Plan, Sources};
-use crate::engine::read::look_around::{OpenEnded, look_back, read_last_steps};
-use crate::engine::read::prefetch::{Pace, SERIES_AT_ONCE};
+use crate::engine::read::prefetch::SERIES_AT_ONCE;
 use crate::engine::read::slice::Slice;
-use crate::engine::read::tiered::TieredRead;
 use crate::engine::request::Request;
+use crate::engine::select::choice::What;
 use crate::meter::kind::MeterKind;
+use crate::promql::language::query::Query;
+use crate::promql::samples::{HeldValues, SamplesRecipe, VALUE_BYTES};
+use crate::promql::windows::sliding::SlidingRecipe;
 use crate::readings::Reading;
-use crate::readings::feed::{Consumer, feed};
-use crate::readings::hour::Hour;
-use crate::series::aggregates::recipe::note_gauges;
 use crate::series::windows::reduction::SeriesRules;
 use crate::table::cell::CqlType;
 use crate::time::{ALL_TIME, MINUTE, TimeRange};
 
 /// It bridges readings that come every hour, or on a change of value.
 const DEFAULT_LOOKBACK: i64 = 90 * MINUTE;
-/// A value of a column or a reading, and its text if it is part of the answer.
-const VALUE_BYTES: usize = 64;
 /// What a series that is being read keeps for each edge of its windows.
 const PART_BYTES: usize = 170;
 
@@ -59,7 +58,7 @@ pub async fn answer(request: &Request, question: &PromqlQuestion) -> Result<Answ
     let source = Reads {
         request,
         question,
-        held_values: AtomicUsize::new(0),
+        held: HeldValues::new(request),
         work: AtomicUsize::new(0),
     };
     let answer = super::evaluate(&source, &question.query, question.instants, question.end).await?;
@@ -78,8 +77,7 @@ pub async fn answer(request: &Request, question: &PromqlQuestion) -> Result<Answ
 struct Reads<'a> {
     request: &'a Request,
     question: &'a PromqlQuestion,
-    /// All that has been read for the query. Some of it may have been let go since.
-    held_values: AtomicUsize,
+    held: HeldValues,
     work: AtomicUsize,
 }
 
@@ -108,7 +106,10 @@ impl Source for Reads<'_> {
             let mut all = Vec::new();
             for found in self.find(selector, windows.ends.count).await? {
                 if windows.over.is_of_a_meter() {
-                    note_gauges(&self.request.reader, &found.slice);
+                    self.request
+                        .reader
+                        .findings
+                        .note_all(gauges_read_as_meters(found.slice.series()));
                 }
                 let rules_of = |series: &Series| self.rules_of(series, windows);
                 let all_rules: BTreeSet<SeriesRules> = found
@@ -124,13 +125,11 @@ impl Source for Reads<'_> {
                         .filter(|(series, _)| rules_of(series) == rules)
                         .map(|(_, labels)| labels.clone())
                         .collect();
-                    let values = self.windows_of(slice, windows, rules).await?;
-                    all.extend(
-                        labels
-                            .into_iter()
-                            .zip(values)
-                            .map(|(labels, values)| Column::new(labels, values)),
-                    );
+                    let lines = self.windows_of(slice, &found.what, windows, rules).await?;
+                    let column = |(labels, line): (Labels, Line)| {
+                        Column::new(labels, values_of(&line).collect())
+                    };
+                    all.extend(labels.into_iter().zip(lines).map(column));
                 }
             }
             Ok(all)
@@ -140,9 +139,7 @@ impl Source for Reads<'_> {
 
     fn make_room(&self, values: usize) -> Result<()> {
         self.request.reader.bounds.limits.check_windows(values)?;
-        self.request
-            .memory()
-            .grow_to((self.held_values.load(Relaxed) + values) * VALUE_BYTES)
+        self.held.make_room(values)
     }
 
     fn spend(&self, work: usize) -> BoxFuture<'_, Result<()>> {
@@ -207,7 +204,7 @@ impl Reads<'_> {
         });
         let plan = plan_sliding(slice.range, windows, meter, self.question.source, inputs)?;
         let values = inputs.series * instants;
-        let held = self.held_values.fetch_add(values, Relaxed);
+        let held = self.held.add(values);
         let bytes = estimates::of_tiers(&plan, inputs, self.request.page_rows())
             + inputs.series.min(SERIES_AT_ONCE) * edges * PART_BYTES
             + (held + values) * VALUE_BYTES;
@@ -219,54 +216,44 @@ impl Reads<'_> {
         Ok(plan)
     }
 
-    async fn samples_of(
-        &self,
-        Found { slice, labels }: Found,
-        range: TimeRange,
-    ) -> Result<Vec<Samples>> {
-        let slice = slice.during(range);
-        let plan = &self.plan(&slice, None, MeterKind::default()).await?;
-        let pace = Pace::for_series(labels.len());
-        let read = |slice: Slice| async move {
-            let mut read = TieredRead::start(&self.request.reader, &slice, &plan.tiers, pace);
-            let mut kept = [Kept {
-                kind: slice.fields[0].kind,
-                readings: Vec::new(),
-            }];
-            while let Some(data) = read.next().await? {
-                let before = kept[0].readings.len();
-                feed(&data, &slice.fields, &mut kept);
-                // A reading takes half as much as a value that may become text.
-                self.held_values
-                    .fetch_add((kept[0].readings.len() - before) / 2, Relaxed);
-                self.make_room(0)?;
-            }
-            let [Kept { readings, .. }] = kept;
-            Ok(readings)
-        };
-        let of_series: Result<Vec<Vec<Reading>>> = stream::iter(slice.each_series())
-            .map(read)
-            .buffered(SERIES_AT_ONCE)
-            .try_collect()
-            .await;
-        let series = labels
-            .into_iter()
-            .zip(of_series.map_err(|error| plan.with_why_raw(error))?);
-        Ok(series
-            .map(|(labels, readings)| Samples {
+    async fn samples_of(&self, found: Found, range: TimeRange) -> Result<Vec<Samples>> {
+        let slice = found.slice.during(range);
+        let recipe = Arc::new(SamplesRecipe {
+            plan: self.plan(&slice, None, MeterKind::default()).await?,
+            held: self.held.clone(),
+        });
+        let lines = drive(&self.request.reader, &slice, &found.what, move |_| {
+            recipe.clone()
+        });
+        let samples = |(labels, line): (Labels, Line)| {
+            let values = line.figures.times.iter().zip(values_of(&line));
+            let readings = values.filter_map(|(&time, value)| {
+                Some(Reading {
+                    time,
+                    value: value?,
+                })
+            });
+            Samples {
                 labels,
                 drops_name: false,
-                readings,
-            })
+                readings: readings.collect(),
+            }
+        };
+        Ok(found
+            .labels
+            .into_iter()
+            .zip(whole_lines(lines).await?)
+            .map(samples)
             .collect())
     }
 
     async fn windows_of(
         &self,
         slice: Slice,
+        what: &What,
         Windows { ends, over, .. }: Windows,
         rules: SeriesRules,
-    ) -> Result<Vec<Vec<Option<f64>>>> {
+    ) -> Result<Vec<Line>> {
         let reader = &self.request.reader;
         let sliding = for_meter(
             Sliding {
@@ -278,73 +265,32 @@ impl Reads<'_> {
         );
         self.spend(sliding.work().saturating_mul(slice.series().len()))
             .await?;
-        let cuts = &sliding.cuts();
+        let cuts = sliding.cuts();
         let range = TimeRange::new(
             sliding.ends.first - sliding.length + 1,
             sliding.ends.last() + 1,
         );
         let slice = slice.during(range.intersect(ALL_TIME));
-        let plan = &self
+        let plan = self
             .plan(&slice, Some((sliding, cuts.clone())), rules.meter)
             .await?;
         let slice = slice.during(plan.tiers.grid.range);
-        let pace = Pace::for_series(slice.series().len());
-        let read = |slice: Slice| async move {
-            let mut read = TieredRead::start(reader, &slice, &plan.tiers, pace);
-            let (before, mut next) =
-                futures::try_join!(look_back(reader, &slice, plan), read.next())?;
-            let mut windows = SlidingWindows::new(sliding, cuts.clone(), rules.meter, &before[0]);
-            let mut reached = i64::MIN;
-            while let Some(data) = next {
-                OpenEnded::add(&mut windows, &data, &slice, reader);
-                reached = data.end().unwrap_or(reached);
-                next = read.next().await?;
-            }
-            read_last_steps(reader, &slice, plan, reached, &mut windows).await?;
-            let (mut values, caveats) = windows.finish();
-            for caveat in caveats {
-                reader.findings.note(Note::of_line(caveat, slice.name()));
-            }
-            if matches!(over, Over::Last | Over::Min | Over::Max) {
-                values
-                    .iter_mut()
-                    .flatten()
-                    .for_each(|value| *value = as_written(*value, slice.fields[0].kind));
-            }
-            Ok(values)
-        };
-        let of_series: Result<_> = stream::iter(slice.each_series())
-            .map(read)
-            .buffered(SERIES_AT_ONCE)
-            .try_collect()
-            .await;
-        of_series.map_err(|error| plan.with_why_raw(error))
+        let recipe = Arc::new(SlidingRecipe {
+            plan,
+            sliding,
+            cuts,
+            meter: rules.meter,
+        });
+        whole_lines(drive(reader, &slice, what, move |_| recipe.clone())).await
     }
 }
 
 /// A `float` of 21.1 stays 21.1, so that it prints and compares as it was written.
-fn as_written(value: f64, kind: CqlType) -> f64 {
-    if kind == CqlType::Float {
-        kind.nearest(value).printed_number().unwrap_or(value)
-    } else {
-        value
-    }
-}
-
-struct Kept {
-    kind: CqlType,
-    readings: Vec<Reading>,
-}
-
-impl Consumer for Kept {
-    fn add_readings(&mut self, readings: &[Reading]) {
-        let written = |reading: &Reading| Reading {
-            value: as_written(reading.value, self.kind),
-            ..*reading
-        };
-        self.readings.extend(readings.iter().map(written));
-    }
-
-    /// The plan of every reading gives no hours.
-    fn add_hour(&mut self, _: &Hour) {}
+fn values_of(line: &Line) -> impl Iterator<Item = Option<f64>> {
+    let FigureColumn { kind, values } = &line.figures.columns[0];
+    values.iter().map(move |&value| match kind {
+        _ if value.is_nan() => None,
+        CqlType::Float => kind.nearest(value).printed_number(),
+        _ => Some(value),
+    })
 }

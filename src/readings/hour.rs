@@ -1,4 +1,4 @@
-//! Readings, and one hour of them summarised.
+//! One hour of readings, summarised.
 
 use std::sync::Arc;
 

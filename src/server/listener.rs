@@ -16,6 +16,7 @@ use tokio_util::task::TaskTracker;
 
 use super::router::router;
 use crate::http::app::App;
+use crate::server::features::Features;
 
 /// The system cuts it down to its own most.
 const BACKLOG: i32 = 65_535;
@@ -32,8 +33,8 @@ pub async fn listen(address: &str) -> std::io::Result<TcpListener> {
 }
 
 /// Serves until `app.shutdown`, and then gives the requests in progress one deadline to finish.
-pub async fn serve(listener: TcpListener, app: Arc<App>) {
-    let service = TowerToHyperService::new(router(&app).with_state(()));
+pub async fn serve(listener: TcpListener, app: Arc<App>, features: Features) {
+    let service = TowerToHyperService::new(router(&app, features).with_state(()));
     let capacity = &app.engine.settings.capacity;
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())

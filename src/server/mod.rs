@@ -1,6 +1,9 @@
+//! Puts the routes of all features together, and serves them.
+
 pub mod caching;
 pub mod cors;
 pub mod explorer;
+pub mod features;
 pub mod listener;
 pub mod observe;
 pub mod openapi;

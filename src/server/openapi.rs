@@ -16,7 +16,8 @@ use utoipa::openapi::{Content, OpenApi, Ref, RefOr, Required, ResponseBuilder};
 use super::routes;
 use crate::encode::file::Export;
 use crate::engine::select::choice::KEY_PREFIX;
-use crate::http::parameters::{ACCESS_TOKEN, FIELD, FORMAT, KEYS};
+use crate::http::choice::KEYS;
+use crate::http::gate::ACCESS_TOKEN;
 use crate::http::problem::{MEDIA_TYPE, Problem};
 use crate::table::Table;
 use crate::table::set::TableSet;
@@ -86,8 +87,8 @@ pub fn document(tables: &TableSet) -> OpenApi {
         SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
     );
     components.add_security_scheme(
-        ACCESS_TOKEN.name,
-        SecurityScheme::ApiKey(ApiKey::Query(ApiKeyValue::new(ACCESS_TOKEN.name))),
+        ACCESS_TOKEN,
+        SecurityScheme::ApiKey(ApiKey::Query(ApiKeyValue::new(ACCESS_TOKEN))),
     );
     let generic: Vec<_> = document
         .paths
@@ -128,15 +129,15 @@ fn complete(path: &str, operation: &mut Operation) {
                 .insert(0, RefOr::T(parameter.build()));
         }
     }
-    let schemes =
-        ["bearer", ACCESS_TOKEN.name].map(|scheme| SecurityRequirement::new(scheme, [""; 0]));
+
+    let schemes = ["bearer", ACCESS_TOKEN].map(|scheme| SecurityRequirement::new(scheme, [""; 0]));
     operation.security = Some(
         [SecurityRequirement::default()]
             .into_iter()
             .chain(schemes)
             .collect(),
     );
-    let has_format = parameters_mut(operation).any(|parameter| parameter.name == FORMAT.name);
+    let has_format = parameters_mut(operation).any(|parameter| parameter.name == "format");
     if let Some(RefOr::T(success)) = operation
         .responses
         .responses
@@ -190,10 +191,10 @@ fn specialise(operation: &mut Operation, table: &Table, is_rows: bool) {
                 .build(),
         );
     }
-    for parameter in parameters_mut(operation).filter(|parameter| {
-        parameter.parameter_in == ParameterIn::Query && parameter.name != KEYS.name
-    }) {
-        if parameter.name == FIELD.name {
+    for parameter in parameters_mut(operation)
+        .filter(|parameter| parameter.parameter_in == ParameterIn::Query && parameter.name != KEYS)
+    {
+        if parameter.name == "field" {
             parameter.description = Some(format!("Default: all of {}.", typed.join(", ")));
             parameter.schema = Some(
                 ArrayBuilder::new()

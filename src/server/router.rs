@@ -17,20 +17,21 @@ use super::{explorer, observe, openapi, routes};
 use crate::answer::error::Error;
 use crate::encode::file::Export;
 use crate::http::app::App;
-use crate::http::gate::{Gate, Metering, guard};
+use crate::http::gate::{Gate, Metering, Takes, guard};
 use crate::promql;
+use crate::server::features::Features;
 
 /// Higher levels cost more time than they save on the wire.
 const GZIP_LEVEL: i32 = 2;
 const SMALLEST_GZIPPED_BYTES: u16 = 1_024;
 
-pub fn router(app: &Arc<App>) -> Router {
+pub fn router(app: &Arc<App>, features: Features) -> Router {
     let specification = Arc::new(openapi::document(&app.engine.settings.described));
     let parameters = Arc::new(openapi::query_parameters(&specification));
     let gate = |metering: Metering| {
         let gate = Gate {
             app: app.clone(),
-            parameters: parameters.clone(),
+            takes: Takes::Declared(parameters.clone()),
             metering,
         };
         middleware::from_fn_with_state(gate, guard)
@@ -46,6 +47,7 @@ pub fn router(app: &Arc<App>) -> Router {
     let router = Router::from(routes::metered())
         .route_layer(gate(Metering::Counted))
         .merge(Router::from(routes::unmetered()).route_layer(gate(Metering::Free)))
+        .with_state(features)
         .merge(Router::from(routes::open()).with_state(app.clone()))
         .route("/openapi.json", get(async move || Json(specification)))
         .merge(SwaggerUi::new("/docs").config(swagger))

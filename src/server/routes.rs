@@ -9,7 +9,7 @@ use super::probes;
 use crate::baseline::routes as expected;
 use crate::fleet::days::routes as fleet_reports;
 use crate::fleet::health::routes as fleet_health;
-use crate::fleet::journeys::{fleet_routes, routes as journeys};
+use crate::fleet::journeys::{routes as journeys, track_route};
 use crate::fleet::vehicles::routes as fleet;
 use crate::http::app::App;
 use crate::latest::{live_route, snapshot_route};
@@ -17,9 +17,10 @@ use crate::series::aggregates::routes as aggregates;
 use crate::series::listings::routes as listings;
 use crate::series::rows::routes as rows;
 use crate::series::trend::routes as trend;
+use crate::server::features::Features;
 
 /// The routes that need a key, and take a place among the requests in progress.
-pub fn metered() -> OpenApiRouter {
+pub fn metered() -> OpenApiRouter<Features> {
     OpenApiRouter::new()
         .routes(routes!(listings::sites))
         .routes(routes!(listings::site_points))
@@ -35,16 +36,16 @@ pub fn metered() -> OpenApiRouter {
         .routes(routes!(aggregates::device_aggregates))
         .routes(routes!(expected::device_expected))
         .routes(routes!(journeys::trips))
-        .routes(routes!(journeys::track))
-        .routes(routes!(journeys::summary))
+        .routes(routes!(track_route::track))
+        .routes(routes!(fleet_reports::summary))
         .routes(routes!(journeys::visits))
         .routes(routes!(journeys::anomalies))
         .routes(routes!(fleet::fleet_latest))
         .routes(routes!(fleet_reports::fleet_ranking))
         .routes(routes!(fleet_health::fleet_health))
         .routes(routes!(fleet_reports::fleet_summary))
-        .routes(routes!(fleet_routes::fleet_trips))
-        .routes(routes!(fleet_routes::fleet_visits))
+        .routes(routes!(journeys::fleet_trips))
+        .routes(routes!(journeys::fleet_visits))
         .routes(routes!(fleet::geofences))
         .routes(routes!(listings::tables))
         .routes(routes!(rows::table_rows))
@@ -55,7 +56,7 @@ pub fn metered() -> OpenApiRouter {
 
 /// The routes that need a key and take no place. Streams have places of their own, and metrics
 /// matter most when the service is full.
-pub fn unmetered() -> OpenApiRouter {
+pub fn unmetered() -> OpenApiRouter<Features> {
     OpenApiRouter::new()
         .routes(routes!(live_route::site_latest_stream))
         .routes(routes!(probes::metrics))

@@ -111,7 +111,7 @@ impl<'a> StoredColumn<'a> {
 /// The cells of a row, by the names of their columns. A column that is left out is null.
 pub type NamedCells<'a> = Vec<(&'static str, Cell<'a>)>;
 
-/// Builds rows, which must be in ascending order. A cell whose column the table lacks is left out.
+/// Builds rows, which must be in ascending order.
 pub fn rows_of<'a>(table: &Table, rows: impl IntoIterator<Item = (i64, NamedCells<'a>)>) -> Batch {
     let mut batch: BatchBuilder = table.builder(0);
     for (time, cells) in rows {

@@ -7,7 +7,6 @@ use super::derived::Format;
 use super::key::SeriesKey;
 use super::latest::LatestTable;
 use crate::answer::error::{Code, Error, Result, quote};
-use crate::engine::select::choice::What;
 
 #[derive(Clone, Debug, Default)]
 pub struct TableSet {
@@ -65,16 +64,6 @@ impl TableSet {
             .ok_or_else(unknown)
     }
 
-    /// The bucketed table that has the rows of this kind of series.
-    pub fn holding(&self, what: &What) -> Result<&Arc<Table>> {
-        match what {
-            What::Readings | What::ReadingsOfSites => self.readings(),
-            What::Events => self.events(),
-            What::Table(name) => self.table(name),
-            What::Latest => Err(Error::internal("the latest table has no buckets")),
-        }
-    }
-
     /// `named`, and any routed table whose name one of the user's has taken.
     pub fn served(&self) -> impl Iterator<Item = &Arc<Table>> {
         let routed = self.readings.iter().chain(&self.events);
@@ -89,7 +78,11 @@ impl TableSet {
     }
 
     pub fn derived(&self, format: &Format) -> Option<&Arc<Table>> {
-        self.derived.iter().find(|table| table.name == format.name)
+        self.derived_named(format.name)
+    }
+
+    pub fn derived_named(&self, name: &str) -> Option<&Arc<Table>> {
+        self.derived.iter().find(|table| table.name == name)
     }
 
     /// Puts another description of a served table in each of its places.

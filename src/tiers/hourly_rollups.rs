@@ -14,8 +14,7 @@ use crate::table::key::SeriesKey;
 use crate::time::HOUR;
 use crate::time::period::Period;
 
-/// A table without this column is of the first format.
-pub const TRACE: &str = "meter_trace";
+const TRACE: &str = "meter_trace";
 
 pub const FORMAT: Format = Format {
     name: "hourly_rollups",

@@ -1,4 +1,5 @@
-//! The tables that trendgate adds beside the user's. `docs/rollups.md` has their formats.
+//! The tables that trendgate derives from raw rows, and which tier serves what.
+//! `docs/internals/formats.md` has their formats.
 
 pub mod checkpoints;
 pub mod hourly_rollups;
@@ -6,4 +7,5 @@ pub mod pack;
 pub mod packed_rollups;
 pub mod provenance;
 pub mod rolling;
+pub mod roster;
 pub mod tiling;

@@ -1,4 +1,4 @@
-//! A pack: the 24 rolled-up hours of a UTC day as one blob. `docs/rollups.md` has its layout.
+//! A pack: the 24 rolled-up hours of a UTC day as one blob. `docs/internals/formats.md` has its layout.
 //!
 //! Cassandra's time goes by rows and cells, so this is read far sooner than the hours' own rows.
 

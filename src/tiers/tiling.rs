@@ -1,8 +1,11 @@
 //! Which hours come from rollups, and which from raw rows.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
-use crate::promql::windows::cuts::Cuts;
+use serde::Serialize;
+use utoipa::ToSchema;
+
 use crate::readings::basis::Basis;
 use crate::readings::hour::Hour;
 use crate::table::Table;
@@ -58,6 +61,36 @@ impl WhyRaw {
     }
 }
 
+/// Says whether a rolled-up hour can stand for its readings.
+pub trait HourTest: Debug + Send + Sync {
+    fn allow(&self, hour: &Hour) -> bool;
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[schema(as = SegmentSource)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    Raw,
+    Rollup,
+}
+
+/// Gives each part of a range to one tier: these ascending runs to rollups, and the rest to raw
+/// rows.
+pub fn share_out(range: TimeRange, rolled_up: &[TimeRange]) -> Vec<(Tier, TimeRange)> {
+    let mut parts = Vec::new();
+    let mut reached = range.from;
+    for &run in rolled_up {
+        parts.extend([
+            (Tier::Raw, TimeRange::new(reached, run.from)),
+            (Tier::Rollup, run),
+        ]);
+        reached = run.to;
+    }
+    parts.push((Tier::Raw, TimeRange::new(reached, range.to)));
+    parts.retain(|(_, part)| !part.is_empty());
+    parts
+}
+
 /// The rule by which each hour of a range is given to one tier.
 #[derive(Clone, Debug)]
 pub struct Tiers {
@@ -67,8 +100,8 @@ pub struct Tiers {
     pub why_raw: Option<WhyRaw>,
     /// Cuts the grid's windows further.
     pub schedule: Option<Arc<Schedule>>,
-    /// The edges of PromQL's windows.
-    pub cuts: Option<Cuts>,
+    /// For windows that the grid does not have.
+    pub cuts: Option<Arc<dyn HourTest>>,
     /// What the question's statistics are computed from.
     pub bases: Vec<Basis>,
     /// Whether it is the rule for a range next to that of the question.
@@ -195,20 +228,19 @@ impl Tiers {
     /// all of the fields or none.
     pub fn tile(&self, range: TimeRange, fields: &[Field], mut rolled: Vec<Vec<Hour>>) -> Tiling {
         let (runs, expected) = self.serving_runs(range, fields, &rolled);
-        let mut segments = Vec::new();
-        let mut untiled = range;
+        let segment = |(tier, part): (Tier, TimeRange)| match tier {
+            Tier::Raw => Segment::Raw(part),
+            Tier::Rollup => Segment::Rolled(
+                part,
+                rolled
+                    .iter_mut()
+                    .map(|hours| take_hours(hours, part))
+                    .collect(),
+            ),
+        };
         // Taken from the end, a month that is one run keeps its lists, and nothing is copied.
-        for run in runs.into_iter().rev() {
-            let after = TimeRange::new(run.to, untiled.to);
-            segments.extend((!after.is_empty()).then_some(Segment::Raw(after)));
-            untiled.to = run.from;
-            let hours = rolled
-                .iter_mut()
-                .map(|hours| take_hours(hours, run))
-                .collect();
-            segments.push(Segment::Rolled(run, hours));
-        }
-        segments.extend((!untiled.is_empty()).then_some(Segment::Raw(untiled)));
+        let parts = share_out(range, &runs).into_iter().rev();
+        let mut segments: Vec<Segment> = parts.map(segment).collect();
         segments.reverse();
         Tiling { segments, expected }
     }

@@ -124,10 +124,9 @@ pub fn join_ranges(ranges: impl IntoIterator<Item = TimeRange>) -> Vec<TimeRange
     joined
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Order {
-    #[default]
     Desc,
     Asc,
 }

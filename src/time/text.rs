@@ -4,13 +4,15 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use chrono::{Months, NaiveDate, NaiveDateTime, NaiveTime};
-use regex_lite::Regex;
+use regex::Regex;
 
 use super::period::Period;
 use super::zone::{Tz, first_instant, offset};
 use super::{ALL_TIME, DAY, MINUTE, civil, millis};
+use crate::time::zone::{Showing, instants_showing};
 
-const SPELLINGS: &str = "not a time; use 2026-10-27T08:15:00Z, 2026-10-27 08:15, 2026-10-27, epoch \
+const SPELLINGS: &str = "not a time;
+use 2026-10-27T08:15:00Z, 2026-10-27 08:15, 2026-10-27, epoch \
                          milliseconds, now, now-6h or now/d";
 
 /// A written time. Only a local time in the repeated hour of a clock change has two meanings.
@@ -111,15 +113,10 @@ pub fn parse_time_of_day(date: NaiveDate, text: &str, tz: Tz) -> Result<Written,
 }
 
 pub fn in_zone(local: NaiveDateTime, tz: Tz) -> Result<Written, String> {
-    let wall = local.and_utc().timestamp_millis();
-    // Its offset is that of the day before, or that of the day after.
-    let [earlier, later] = [-DAY, DAY].map(|away| wall - offset(tz, wall + away));
-    let shows_it = |instant: i64| instant + offset(tz, instant) == wall;
-    match (shows_it(earlier), shows_it(later)) {
-        (true, true) if earlier != later => Ok(Written::Twice(earlier, later)),
-        (true, _) => in_range(earlier).map(Written::Once),
-        (false, true) => in_range(later).map(Written::Once),
-        (false, false) => Err(format!(
+    match instants_showing(tz, local.and_utc().timestamp_millis()) {
+        Showing::Once(time) => in_range(time).map(Written::Once),
+        Showing::Twice(earlier, later) => Ok(Written::Twice(earlier, later)),
+        Showing::Never(_) => Err(format!(
             "that local time is skipped by a clock change in {tz}"
         )),
     }
@@ -128,7 +125,7 @@ pub fn in_zone(local: NaiveDateTime, tz: Tz) -> Result<Written, String> {
 /// An unescaped `+` reaches a query string as a space, so a space counts as one.
 pub fn parse_offset(text: &str) -> Option<i64> {
     static OFFSET: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"^ ?([-+ ])([01]\d|2[0-3])(?::?([0-5]\d))?$").ok());
+        LazyLock::new(|| Regex::new(r"^ ?([-+ ])([01][0-9]|2[0-3])(?::?([0-5][0-9]))?$").ok());
     if ["Z", "z", "UTC", "GMT"].contains(&text.trim_start()) {
         return Some(0);
     }
@@ -221,6 +218,12 @@ pub fn parse_zone(text: &str) -> Result<Tz, String> {
     Tz::named(&name).ok_or_else(|| {
         "not a zone; use an IANA name, such as UTC, Europe/London or America/New_York".to_owned()
     })
+}
+
+pub fn parse_hold(text: &str) -> Result<i64, String> {
+    Some(parse_duration(text)?)
+        .filter(|&hold| hold > 0)
+        .ok_or_else(|| "a reading must hold for some time".to_owned())
 }
 
 #[cfg(test)]

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use super::{DAY, SECOND};
+use super::SECOND;
 
 const USUAL_HOST_FOLDER: &str = "/usr/share/zoneinfo";
 
@@ -171,31 +171,46 @@ pub fn offset(tz: Tz, time: i64) -> i64 {
     i64::from(tz.offset_seconds(time)) * SECOND
 }
 
-/// The instant in `(after, until]` at which the offset changes. The two must be about a day apart
-/// at most.
-pub fn clock_change(tz: Tz, mut after: i64, mut until: i64) -> Option<i64> {
+/// The first instant in `(after, until]` at which the offset changes.
+pub fn clock_change(tz: Tz, after: i64, until: i64) -> Option<i64> {
     let before = offset(tz, after);
     if before == offset(tz, until) {
         return None;
     }
-    while until - after > 1 {
-        let middle = after.midpoint(until);
-        if offset(tz, middle) == before {
-            after = middle
-        } else {
-            until = middle
+    let mut changes = tz.rules()?.following(timestamp(after));
+    let change = changes.find(|change| i64::from(change.offset().seconds()) * SECOND != before)?;
+    Some(change.timestamp().as_millisecond())
+}
+
+/// The instants at which a zone's clock shows some time.
+pub enum Showing {
+    Once(i64),
+    /// The clock is set back over it.
+    Twice(i64, i64),
+    /// The clock skips it, at this instant.
+    Never(i64),
+}
+
+pub fn instants_showing(tz: Tz, wall: i64) -> Showing {
+    let Some(rules) = tz.rules() else {
+        return Showing::Once(wall);
+    };
+    let at = |offset: Offset| wall - i64::from(offset.seconds()) * SECOND;
+    match rules
+        .to_ambiguous_timestamp(Offset::UTC.to_datetime(timestamp(wall)))
+        .offset()
+    {
+        AmbiguousOffset::Unambiguous { offset } => Showing::Once(at(offset)),
+        AmbiguousOffset::Fold { before, after } => Showing::Twice(at(before), at(after)),
+        AmbiguousOffset::Gap { before, after } => {
+            Showing::Never(clock_change(tz, at(after), at(before)).unwrap_or(at(before)))
         }
     }
-    Some(until)
 }
 
 /// The first instant at which the zone's clock shows `wall` or, if that is skipped, a later time.
 pub fn first_instant(tz: Tz, wall: i64) -> i64 {
-    let earlier = wall - offset(tz, wall - DAY);
-    let later = wall - offset(tz, wall + DAY);
-    [earlier, later]
-        .into_iter()
-        .find(|&instant| instant + offset(tz, instant) == wall)
-        .or_else(|| clock_change(tz, later, earlier))
-        .unwrap_or(earlier)
+    let (Showing::Once(first) | Showing::Twice(first, _) | Showing::Never(first)) =
+        instants_showing(tz, wall);
+    first
 }

@@ -1,7 +1,7 @@
 //! What is cached and shared, for how long, and what never is.
 
 use futures::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::*;
 
@@ -68,7 +68,7 @@ async fn a_late_row_shows_with_no_cache_and_after_the_lifetime() {
         let request = api
             .request(&format!("/v1/sites/HQ/aggregates?point=p&step=all&{range}"))
             .header("cache-control", control);
-        request.send().await.unwrap().json::<Value>().await.unwrap()["series"][0]["count"][0]
+        request.send().await.unwrap().json_body().await["series"][0]["count"][0]
             .as_i64()
             .unwrap()
     };

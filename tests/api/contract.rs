@@ -22,7 +22,7 @@ async fn assert_problem(api: &Service, path: &str, status: u16, code: &str, word
         "{path}"
     );
     assert_eq!(response.status(), status, "{path}");
-    let problem: Value = response.json().await.unwrap();
+    let problem: Value = response.json_body().await;
     assert_eq!(
         (&problem["status"], &problem["code"]),
         (&json!(status), &json!(code)),
@@ -133,10 +133,7 @@ async fn bad_input_gets_a_problem_that_names_the_cause() {
         .send()
         .await
         .unwrap();
-    assert_eq!(
-        post.json::<Value>().await.unwrap()["code"],
-        "method_not_allowed"
-    );
+    assert_eq!(post.json_body().await["code"], "method_not_allowed");
     let empty = api
         .get("/v1/sites/HQ/readings?point=p&from=2026-10-27&to=2026-10-27&_=123")
         .await;

@@ -362,7 +362,7 @@ async fn zones_and_rules_give_their_spans(store: Store) {
     let alone = api
         .request("/v1/fleet/latest")
         .header("cache-control", "no-cache");
-    let alone: Value = alone.send().await.unwrap().json().await.unwrap();
+    let alone: Value = alone.send().await.unwrap().json_body().await;
     assert!(opened_by_five > 0.0);
     assert_eq!(
         alone["stats"]["partitions"].as_f64(),

@@ -53,7 +53,7 @@ fn post(api: &Service, route: &str, form: &[(&str, &str)]) -> RequestBuilder {
 
 async fn outcome(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().await.unwrap();
-    (response.status().as_u16(), response.json().await.unwrap())
+    (response.status().as_u16(), response.json_body().await)
 }
 
 /// The `data` of a success, which must be the same by POST and by GET.
@@ -289,15 +289,7 @@ async fn what_cannot_be_answered_is_an_error_and_the_service_lives_on() {
 #[tokio::test]
 #[ignore = "needs Cassandra"]
 async fn every_panel_of_the_sample_dashboard_has_data() {
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/src/jobs/sample");
-    let keyspace = Keyspace::initialised().await;
-    keyspace.run("load sample").await.ok();
-    keyspace.run("rollup").await.ok();
-    let api = keyspace
-        .serve(&format!(
-            "--points {sample}/points.csv --vehicles {sample}/vehicles.csv"
-        ))
-        .await;
+    let api = serve_sample().await;
     let dashboard: Value = include_str!("../../docker/grafana/sample.json")
         .parse()
         .unwrap();

@@ -51,11 +51,7 @@ impl Nginx {
     }
 
     async fn get(&self, path: &str) -> reqwest::Response {
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .no_gzip()
-            .build()
-            .unwrap();
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let response = client
             .get(format!("{}{path}", self.url))
             .send()

@@ -84,7 +84,7 @@ impl Release {
             let actual: Value = if expected.is_string() {
                 response.text().await.unwrap().into()
             } else {
-                response.json().await.unwrap()
+                response.json_body().await
             };
             assert!(
                 keeps(&actual, expected),

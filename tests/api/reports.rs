@@ -8,15 +8,7 @@ use crate::harness::*;
 #[tokio::test]
 #[ignore = "needs Cassandra"]
 async fn every_report_of_the_cookbook_is_one_request_as_json_and_as_csv() {
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/src/jobs/sample");
-    let files = format!(
-        "--config {sample}/config.toml --geofences {sample}/zones.geojson --points \
-         {sample}/points.csv --vehicles {sample}/vehicles.csv"
-    );
-    let keyspace = Keyspace::initialised().await;
-    keyspace.run("load sample").await.ok();
-    keyspace.run(&format!("rollup {files}")).await.ok();
-    let api = keyspace.serve(&files).await;
+    let api = serve_sample().await;
     let examples = include_str!("../../docs/reports.md").lines();
     let paths: Vec<&str> = examples
         .filter_map(|line| {

@@ -82,7 +82,7 @@ async fn a_select_only_role_is_served_and_each_refusal_names_its_cause() {
         .await
         .fails_saying(&["no CREATE permission"]);
 
-    rollup_goes_on_without_the_tables_that_it_may_not_use(
+    rollup_stops_at_a_table_that_it_may_not_make_or_use(
         &keyspace,
         &format!("{trust} {identity} {good}"),
     )
@@ -131,8 +131,7 @@ async fn a_select_only_role_is_served_and_each_refusal_names_its_cause() {
         .fails_saying(&["--tls-cert"]);
 }
 
-/// The role has only what the first release's job needed.
-async fn rollup_goes_on_without_the_tables_that_it_may_not_use(keyspace: &Keyspace, login: &str) {
+async fn rollup_stops_at_a_table_that_it_may_not_make_or_use(keyspace: &Keyspace, login: &str) {
     let role = &keyspace.name;
     let create = async |table: &str| {
         let mut statements = include_str!("../../schema.cql").split("\n\n");
@@ -148,29 +147,30 @@ async fn rollup_goes_on_without_the_tables_that_it_may_not_use(keyspace: &Keyspa
             .await;
     }
     let rollup = format!("rollup --incremental {login}");
+    keyspace.run(&rollup).await.fails_saying(&[
+        "cannot create the table",
+        "packed_rollups",
+        "trendgate init",
+    ]);
+    let later = ["packed_rollups", "rollup_checkpoints"];
+    for table in later {
+        create(table).await;
+    }
+    keyspace
+        .run(&rollup)
+        .await
+        .fails_saying(&["no MODIFY permission"]);
+    for table in later {
+        keyspace
+            .cql(&format!("GRANT MODIFY ON {table} TO {role}"))
+            .await;
+    }
     // The node keeps a role's permissions for a moment.
     eventually("the grants", async || keyspace.run(&rollup).await.is_ok).await;
-    let job = keyspace.run(&rollup).await.ok();
-    assert!(
-        job.stderr.contains("without the table packed_rollups"),
-        "{}",
-        job.stderr
-    );
     assert_eq!(
         keyspace
             .count("hourly_rollups WHERE count = 1 ALLOW FILTERING")
             .await,
         1
-    );
-
-    for table in ["packed_rollups", "rollup_checkpoints"] {
-        create(table).await;
-    }
-    let job = keyspace.run(&rollup).await.ok();
-    assert!(
-        job.stderr.contains("no days are packed")
-            && job.stderr.contains("runs do more than is new"),
-        "{}",
-        job.stderr
     );
 }

@@ -13,7 +13,7 @@ from cluster import BINARY, PORT, ROOT, Keyspace, eventually, free_port, printed
 
 from spark import QUICK_START
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NOT_RUN = {
     "curl ": "tests/api/manual.rs runs it",
     "docker ": "it needs a Docker engine",

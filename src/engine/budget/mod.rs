@@ -1,3 +1,5 @@
+//! How much one request may ask for, and how much may be in progress at once.
+
 pub mod admission;
 pub mod bounds;
 pub mod estimates;

@@ -13,10 +13,13 @@ use super::raw;
 use super::reader::Reader;
 use super::slice::Slice;
 use crate::answer::error::{Obstacle, Result};
-use crate::answer::notes::{Caveat, Note};
-use crate::fleet::days::device_days::{self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME};
+use crate::engine::notes::{OTHER_LAYOUT, ROLLUPS_ARE_GONE};
 use crate::readings::hour::Hour;
+use crate::table::batch::Batch;
+use crate::table::cell::Key;
+use crate::table::derived::StoredColumn;
 use crate::table::key::SeriesKey;
+use crate::tiers::roster::{DAY_IS_COMPLETE, DAYS_TABLE, DEVICE_COLUMN, ROSTER_TIME, roster_key};
 use crate::tiers::tiling::{Tiers, Tiling};
 use crate::tiers::{hourly_rollups, provenance};
 use crate::time::{HOUR, Order, TimeRange, floor_to};
@@ -69,7 +72,7 @@ pub fn tilings(
                     Ok(tiers.tile(range, &slice.fields, hours))
                 }
                 Err(error) if error.is(Obstacle::TableIsGone) => {
-                    reader.findings.note(Note::RollupsAreGone);
+                    reader.findings.note(ROLLUPS_ARE_GONE);
                     Ok(tiers.tile(range, &slice.fields, Vec::new()))
                 }
                 // For a failure that will pass, the raw rows are no stand-in. They may have
@@ -108,24 +111,8 @@ async fn drop_outdated(reader: &Arc<Reader>, slice: &Slice, hours: &mut [Vec<Hou
             .iter()
             .any(|hour| is_outdated(hour) && hour.summary.count > 0)
         {
-            reader
-                .findings
-                .note(Note::of_line(Caveat::OtherLayout, slice.name()));
+            reader.findings.note(OTHER_LAYOUT.about(slice.name()));
         }
-    }
-    Ok(())
-}
-
-/// Visits the rows of a slice of `device_days`, by day and then by device.
-pub async fn each_device_day(
-    reader: &Arc<Reader>,
-    slice: Slice,
-    mut visit: impl FnMut(DeviceDay<'_>),
-) -> Result<()> {
-    let table = slice.table().clone();
-    let mut batches = raw::batches(reader, slice, Order::Asc, Pace::WHOLE);
-    while let Some(batch) = batches.try_next().await? {
-        device_days::read(&table, &batch).for_each(&mut visit);
     }
     Ok(())
 }
@@ -134,21 +121,31 @@ pub async fn each_device_day(
 /// table has been dropped, counts as empty.
 pub async fn roster(reader: &Arc<Reader>) -> Result<Vec<Arc<SeriesKey>>> {
     let events = reader.tables().events()?;
-    let Some(table) = reader.tables().derived(&device_days::FORMAT) else {
+    let Some(table) = reader.tables().derived_named(DAYS_TABLE) else {
         return Ok(Vec::new());
     };
-    let mut devices = BTreeSet::new();
-    let mut is_complete = false;
-    let slice = Slice::unscoped(table, &device_days::roster_key(events), ROSTER_TIME);
-    let read = each_device_day(reader, slice, |row| {
-        is_complete |= row.device == DAY_IS_COMPLETE;
-        if let Ok(key) = events.keys[0].kind.parse_key(row.device) {
-            devices.insert(SeriesKey::new(vec![key]));
-        }
-    });
-    match read.await {
-        Ok(()) if is_complete => Ok(devices.into_iter().collect()),
-        Err(error) if !error.is(Obstacle::TableIsGone) => Err(error),
-        _ => Ok(Vec::new()),
+    let slice = Slice::unscoped(table, &roster_key(events), ROSTER_TIME);
+    let batches: Vec<Batch> = match raw::batches(reader, slice, Order::Asc, Pace::WHOLE)
+        .try_collect()
+        .await
+    {
+        Err(error) if error.is(Obstacle::TableIsGone) => Vec::new(),
+        batches => batches?,
+    };
+    let ids = || {
+        batches.iter().flat_map(|batch| {
+            let ids = StoredColumn::named(table, batch, DEVICE_COLUMN);
+            (0..batch.len()).map(move |row| ids.text(row).unwrap_or(DAY_IS_COMPLETE))
+        })
+    };
+    if !ids().any(|id| id == DAY_IS_COMPLETE) {
+        return Ok(Vec::new());
     }
+    let keys: BTreeSet<Key> = ids()
+        .filter_map(|id| events.keys[0].kind.parse_key(id).ok())
+        .collect();
+    Ok(keys
+        .into_iter()
+        .map(|key| SeriesKey::new(vec![key]))
+        .collect())
 }

@@ -30,6 +30,10 @@ impl Findings {
         self.hint.lock().add(note);
     }
 
+    pub fn note_all(&self, notes: impl IntoIterator<Item = Note>) {
+        notes.into_iter().for_each(|note| self.note(note));
+    }
+
     /// Adds what another request's read found, since this one shares its answer.
     pub fn take_over(&self, hint: &Hint) {
         self.hint.lock().extend(hint);

@@ -8,7 +8,7 @@ use futures::future::try_join_all;
 
 use super::prefetch::Pace;
 use super::reader::{Partition, Reader};
-use crate::answer::error::{Code, Result};
+use crate::answer::error::{Obstacle, Result};
 use crate::readings::hour::Hour;
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
@@ -62,8 +62,7 @@ impl HoursRead {
             self.pace,
         );
         let packs: Vec<Batch> = match rows.try_collect().await {
-            // The table has been dropped, or the role was granted the other tables one by one.
-            Err(error) if error.code == Code::ClusterRefused => Vec::new(),
+            Err(error) if error.is(Obstacle::TableIsGone) => Vec::new(),
             packs => packs?,
         };
         let mut gaps = Vec::new();

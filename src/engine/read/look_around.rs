@@ -7,20 +7,18 @@ use super::reader::Reader;
 use super::slice::Slice;
 use super::tiered::TieredRead;
 use crate::answer::error::Result;
-use crate::answer::notes::{Caveat, Note};
+use crate::engine::notes::SEARCH_WAS_CUT;
 use crate::engine::plan::{Need, Plan};
 use crate::meter::carry::Carry;
 use crate::meter::kind::{LONGEST_STEP, MeterKind};
-use crate::promql::windows::sliding::SlidingWindows;
-use crate::readings::feed::{SeriesData, feed};
-use crate::series::aggregates::reducer::SeriesWindows;
+use crate::readings::feed::feed;
 use crate::tiers::tiling::Tiers;
 use crate::time::{ALL_TIME, DAY, HOUR, TimeRange, ceil_to, floor_to};
 
 /// A meter's zeros are followed back this far, to learn whether they come after a positive reading.
 const LONGEST_ZEROS: i64 = 2 * LONGEST_STEP;
 /// How far each round of a search reaches. The last is for a `--max-hold` beyond all the others.
-const REACHES: [i64; 7] = [
+pub const REACHES: [i64; 7] = [
     HOUR,
     DAY,
     7 * DAY,
@@ -65,10 +63,8 @@ pub async fn look_back(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Resu
     Ok(carries)
 }
 
-fn note_cut(reader: &Reader, slice: &Slice) {
-    reader
-        .findings
-        .note(Note::of_line(Caveat::SearchWasCut, slice.name()));
+pub fn note_cut(reader: &Reader, slice: &Slice) {
+    reader.findings.note(SEARCH_WAS_CUT.about(slice.name()));
 }
 
 /// Whether it is pointless to look further back than `searched`, whose readings made `carry`.
@@ -112,74 +108,12 @@ pub async fn look_ahead(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Res
     Ok(carries)
 }
 
-/// Windows whose last meter steps may depend on readings after their range.
-pub trait OpenEnded: Send {
-    /// Whether readings from this time on could still change a window.
-    fn wants_readings_from(&self, time: i64) -> bool;
-    fn add(&mut self, data: &SeriesData, slice: &Slice, reader: &Reader);
-}
-
-impl OpenEnded for SeriesWindows {
-    fn wants_readings_from(&self, time: i64) -> bool {
-        self.wants_readings_from(time)
-    }
-
-    fn add(&mut self, data: &SeriesData, slice: &Slice, reader: &Reader) {
-        self.add(data, &reader.findings.missing_of(slice.name()));
-    }
-}
-
-impl OpenEnded for SlidingWindows {
-    fn wants_readings_from(&self, time: i64) -> bool {
-        self.wants_readings_from(time)
-    }
-
-    fn add(&mut self, data: &SeriesData, slice: &Slice, _: &Reader) {
-        feed(data, &slice.fields, std::slice::from_mut(self));
-    }
-}
-
-/// Gives the windows the readings after the range, until their last meter steps are certain.
-/// They have had everything before `from`.
-pub async fn read_last_steps(
+pub fn read_beside(
     reader: &Arc<Reader>,
     slice: &Slice,
-    plan: &Plan,
-    mut from: i64,
-    windows: &mut impl OpenEnded,
-) -> Result<()> {
-    let tiers = &plan.tiers;
-    let now = reader.bounds.now;
-    // A live range would otherwise search a hundred days of the future each time.
-    let limit = if slice.range.from <= now {
-        now.max(slice.range.to) + HOUR
-    } else {
-        ALL_TIME.to
-    };
-    from = from.max(tiers.read_range().to);
-    for reach in REACHES {
-        if from >= limit || !windows.wants_readings_from(from) {
-            break;
-        }
-        if from - slice.range.to >= plan.furthest_search {
-            note_cut(reader, slice);
-            break;
-        }
-        let reach = reach.min(plan.furthest_search);
-        let to = ceil_to((slice.range.to + reach).min(limit), HOUR).max(from);
-        let mut read = start(reader, slice, tiers, TimeRange::new(from, to));
-        while let Some(data) = read.next().await? {
-            windows.add(&data, slice, reader);
-            if !windows.wants_readings_from(data.end().unwrap_or(from)) {
-                return Ok(());
-            }
-        }
-        from = to;
-    }
-    Ok(())
-}
-
-fn start(reader: &Arc<Reader>, slice: &Slice, tiers: &Tiers, range: TimeRange) -> TieredRead {
+    tiers: &Tiers,
+    range: TimeRange,
+) -> TieredRead {
     let range = range.intersect(ALL_TIME);
     TieredRead::start(
         reader,
@@ -196,7 +130,7 @@ async fn read(
     range: TimeRange,
 ) -> Result<Vec<Carry>> {
     let mut carries = vec![Carry::default(); slice.fields.len()];
-    let mut read = start(reader, slice, tiers, range);
+    let mut read = read_beside(reader, slice, tiers, range);
     while let Some(data) = read.next().await? {
         feed(&data, &slice.fields, &mut carries);
     }

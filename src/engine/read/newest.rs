@@ -11,7 +11,7 @@ use super::raw::{self, LOOKUPS_AT_ONCE};
 use super::reader::Reader;
 use super::slice::Slice;
 use crate::answer::error::Result;
-use crate::answer::notes::Note;
+use crate::engine::notes;
 use crate::table::batch::Batch;
 use crate::time::{Order, TimeRange};
 
@@ -117,6 +117,6 @@ async fn note_expiry(reader: &Arc<Reader>, searches: &[Search]) {
         .map(|slice| async move { expired_range_of_rows(reader, &slice, Tally::default()).await });
     let expired: Vec<Option<TimeRange>> = checks.buffered(LOOKUPS_AT_ONCE).collect().await;
     if let Some(range) = expired.into_iter().flatten().reduce(TimeRange::hull) {
-        reader.findings.note(Note::RowsExpired(range));
+        reader.findings.note(notes::rows_expired(range));
     }
 }

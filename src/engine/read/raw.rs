@@ -14,6 +14,7 @@ use super::slice::Slice;
 use crate::answer::error::Result;
 use crate::answer::notes::Note;
 use crate::catalog::series::Series;
+use crate::engine::notes;
 use crate::table::batch::{Batch, Batches};
 use crate::table::bucket::Bucket;
 use crate::table::merge::{Input, merge};
@@ -74,7 +75,7 @@ pub fn buckets(
     // to see.
     let may_stop_short =
         matches!(pace, Pace::Nearest(_)) && order == Order::Desc && !reader.options.is_bulk;
-    let cut = is_cut.then(|| Note::Retention(reader.bounds.oldest_readable()));
+    let cut = is_cut.then(|| notes::cut_by_retention(reader.bounds.oldest_readable()));
     let mut at_the_cut = None;
     match cut {
         Some(note) if may_stop_short => {

@@ -13,7 +13,7 @@ use super::raw::{self, RowStream};
 use super::reader::Reader;
 use super::slice::Slice;
 use crate::answer::error::Result;
-use crate::answer::notes::Note;
+use crate::engine::notes;
 use crate::engine::select::choice::Qualities;
 use crate::readings::feed::SeriesData;
 use crate::tiers::tiling::{Expected, Segment, Tiers, Tiling};
@@ -77,7 +77,7 @@ impl TieredRead {
         }
         let tally = std::mem::take(&mut self.tally);
         if let Some(range) = expired_range(&self.reader, &self.slice, &self.tiers, tally).await {
-            self.reader.findings.note(Note::Expired(range));
+            self.reader.findings.note(notes::expired(range));
         }
         Ok(None)
     }

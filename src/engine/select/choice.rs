@@ -1,10 +1,15 @@
-//! What can be asked, as plain values. A route builds a question, and the engine answers it.
+//! The series, fields and rows that a question asks for, as plain values.
+
+use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
+use crate::answer::error::{Error, Result};
 use crate::catalog::series::Series;
+use crate::table::Table;
 use crate::table::column::Field;
 use crate::table::key::SeriesKey;
+use crate::table::set::TableSet;
 
 /// A parameter that starts with this names a key column of a table.
 pub const KEY_PREFIX: &str = "key.";
@@ -110,5 +115,17 @@ impl Qualities {
     pub fn keeps(&self, code: Option<i64>) -> bool {
         let is_listed = |code: i64| self.only.is_empty() || self.only.contains(&code);
         code.is_some_and(|code| is_listed(code) && !self.except.contains(&code))
+    }
+}
+
+impl TableSet {
+    /// The bucketed table that has the rows of this kind of series.
+    pub fn holding(&self, what: &What) -> Result<&Arc<Table>> {
+        match what {
+            What::Readings | What::ReadingsOfSites => self.readings(),
+            What::Events => self.events(),
+            What::Table(name) => self.table(name),
+            What::Latest => Err(Error::internal("the latest table has no buckets")),
+        }
     }
 }

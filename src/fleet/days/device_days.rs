@@ -1,4 +1,4 @@
-//! A device's day as a row of `device_days`. The roster of devices is stored there too.
+//! A device's day as a row of `device_days`.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::table::cell::{Cell, CqlType, double_or_null};
 use crate::table::derived::{Format, NamedCells, StoredColumn};
 use crate::table::key::SeriesKey;
 use crate::tiers::provenance;
-use crate::time::TimeRange;
+use crate::tiers::roster::{DAY_IS_COMPLETE, DAYS_TABLE, DEVICE_COLUMN};
 use crate::time::period::Period;
 use crate::time::zone::Tz;
 
@@ -19,11 +19,11 @@ const CURRENT_RULES: i64 = 2;
 const PARKED_LOSS: &str = "parked_fuel_loss_pct";
 
 pub const FORMAT: Format = Format {
-    name: "device_days",
+    name: DAYS_TABLE,
     keys: &["source", "tz"],
     bucket: ("bucket", Period::DAY),
     time: "day_start",
-    clustering: &["device_id"],
+    clustering: &[DEVICE_COLUMN],
     values: &[
         ("events", CqlType::Bigint),
         ("distance_m", CqlType::Double),
@@ -42,18 +42,8 @@ pub const FORMAT: Format = Format {
     ],
 };
 
-/// The device id of the row that says that every device of its day has been written. It sorts
-/// before every other id.
-pub const DAY_IS_COMPLETE: &str = "";
-/// The roster of devices is stored as a day that starts at the epoch.
-pub const ROSTER_TIME: TimeRange = TimeRange::new(0, 1);
-
 pub fn days_key(events: &Table, tz: Tz) -> Arc<SeriesKey> {
     SeriesKey::of_texts([&events.source.to_string(), tz.name()])
-}
-
-pub fn roster_key(events: &Table) -> Arc<SeriesKey> {
-    SeriesKey::of_texts([&events.source.to_string(), ""])
 }
 
 pub struct DeviceDay<'a> {
@@ -68,7 +58,7 @@ pub struct DeviceDay<'a> {
 pub fn read<'a>(table: &Table, batch: &'a Batch) -> impl Iterator<Item = DeviceDay<'a>> + use<'a> {
     let column = |name: &str| StoredColumn::named(table, batch, name);
     let [device, events, trips, refuels, anomalies] =
-        ["device_id", "events", "trips", "refuels", "anomalies"].map(column);
+        [DEVICE_COLUMN, "events", "trips", "refuels", "anomalies"].map(column);
     let [distance, moving, idle, dwell] =
         ["distance_m", "moving_s", "idle_s", "dwell_s"].map(column);
     let [fuel_used, refuelled, max_speed, parked_loss] =
@@ -110,7 +100,7 @@ pub fn row<'a>(
     made_with: i64,
 ) -> (i64, NamedCells<'a>) {
     let cells = vec![
-        ("device_id", Cell::Text(device)),
+        (DEVICE_COLUMN, Cell::Text(device)),
         ("events", Cell::Int(totals.events)),
         ("distance_m", Cell::Double(totals.distance_m)),
         ("moving_s", Cell::Double(totals.moving_s)),
@@ -134,7 +124,7 @@ pub fn name_row(day_start: i64, device: &str, made_with: i64) -> (i64, NamedCell
     (
         day_start,
         vec![
-            ("device_id", Cell::Text(device)),
+            (DEVICE_COLUMN, Cell::Text(device)),
             (RULES_COLUMN, Cell::Int(CURRENT_RULES)),
             (provenance::COLUMN, Cell::Int(made_with)),
         ],

@@ -1,3 +1,5 @@
+//! Each vehicle's totals for a day: their table, summaries and rankings.
+
 pub mod device_days;
 pub mod fingerprint;
 pub mod parked_fuel;

@@ -10,29 +10,22 @@ use super::device_days::DeviceDay;
 use super::summarised::{each_summarised_day, no_summaries};
 use super::totals::DayTotals;
 use crate::answer::error::Result;
-use crate::answer::notes::Note;
 use crate::encode::lists::{ListColumn, Listed, column, of_part};
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::request::Request;
-use crate::engine::select::choice::{Matcher, What};
+use crate::engine::select::choice::What;
+use crate::fleet::notes;
+use crate::fleet::vehicles::chosen::FleetQuestion;
 use crate::fleet::vehicles::id::VehicleId;
 use crate::fleet::vehicles::names::VehicleNames;
 use crate::table::cell::CqlType::Double;
 use crate::table::cell::double_or_null;
 use crate::time::TimeRange;
 
-#[derive(Clone, Debug)]
-pub struct RankingQuestion {
-    pub matchers: Vec<Matcher>,
-    pub range: TimeRange,
-    pub by: Measure,
-}
-
 /// What vehicles are ranked by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Measure {
-    #[default]
     Distance,
     IdleShare,
     #[strum(serialize = "fuel_per_100km")]
@@ -128,12 +121,16 @@ pub struct RankingAnswer {
 }
 
 /// Ranks the vehicles over the summarised days that the range touches.
-pub async fn ranking(request: &Request, question: &RankingQuestion) -> Result<RankingAnswer> {
+pub async fn ranking(
+    request: &Request,
+    question: &FleetQuestion,
+    by: Measure,
+) -> Result<RankingAnswer> {
     let selection = request.select(&What::Events, &question.matchers)?;
     let reader = &request.reader;
-    let fleet = &*request.fleet;
+    let fleet = &*question.fleet;
     request.memory().reserve(2 * LISTING_BYTES).await?;
-    let mut ranking = Ranking::new(question.by);
+    let mut ranking = Ranking::new(by);
     let add = |row: DeviceDay<'_>| ranking.add(row.device, &row.totals);
     let complete_days = each_summarised_day(reader, &selection, fleet, question.range, add).await?;
     let (&first, &last) = complete_days
@@ -143,7 +140,7 @@ pub async fn ranking(request: &Request, question: &RankingQuestion) -> Result<Ra
     if ranking.unranked() > 0 {
         reader
             .findings
-            .note(Note::UnrankedForIdling(ranking.unranked()));
+            .note(notes::unranked_for_idling(ranking.unranked()));
     }
     let names = VehicleNames::read(request).await?;
     let all_days = fleet.days(TimeRange::new(first, last)).starts();
@@ -153,7 +150,7 @@ pub async fn ranking(request: &Request, question: &RankingQuestion) -> Result<Ra
     if reader.options.is_bulk && fleet.days(question.range).starts().count() > complete_days.len() {
         reader
             .findings
-            .note(Note::OnlySummarisedDays(complete_days.len(), days.clone()));
+            .note(notes::only_summarised_days(complete_days.len(), &days));
     }
     Ok(RankingAnswer {
         days,

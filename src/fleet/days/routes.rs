@@ -1,25 +1,47 @@
-//! The summaries, trips and visits of many vehicles.
+//! The summaries of one vehicle or of many, and their ranking.
 
+use std::sync::Arc;
+
+use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::ranking::{Ranked, RankingQuestion, ranking};
+use super::ranking::{Ranked, ranking};
 use super::summary::{self, SummaryQuestion};
 use super::totals::Day;
 use crate::answer::error::{Error, Result};
-use crate::fleet::vehicles::id::OfVehicle;
+use crate::engine::plan::Sources;
+use crate::fleet::days::ranking::Measure;
+use crate::fleet::notes;
+use crate::fleet::parameters::{InDays, OfFleet, WithStop};
+use crate::fleet::state::FleetState;
+use crate::fleet::vehicles::chosen::{FleetQuestion, Whose};
+use crate::fleet::vehicles::id::{OfVehicle, without_ids};
 use crate::http::answer::{Notes, Range};
 use crate::http::call::Call;
-use crate::http::choice::vehicle_matchers;
-use crate::http::export::File;
-use crate::http::parameters::{
-    AsFile, BY, EXPLAIN, InRange, OfFleet, PERIOD, SOURCE, parameter_set,
-};
+use crate::http::export::list_or_file;
+use crate::http::options::{Explain, FromSource, InFormat, WithTimes};
+use crate::http::parameters::parameters;
+use crate::http::values::{Step, words};
 use crate::time::period::Period;
 
-parameter_set!(ForSummary = PERIOD, SOURCE, EXPLAIN);
-parameter_set!(ForRanking = BY);
+parameters! {
+    pub struct ForSummary {
+        /// `1d`, `1w`, `1mo`, `1y`, a multiple, or `all`.
+        step: Step = "1d",
+        tier: FromSource,
+    }
+}
+
+parameters! {
+    pub struct ForRanking {
+        /// Metres, a share, percent of a tank, seconds, or a count.
+        by: Measure = "distance",
+    }
+}
+
+words!(Measure);
 
 #[derive(Serialize, ToSchema)]
 struct FleetSummary {
@@ -41,42 +63,43 @@ struct FleetSummary {
     get,
     path = "/v1/fleet/summary",
     tag = "fleet",
-    params(OfFleet, InRange, ForSummary, AsFile),
+    params(OfFleet, InDays, ForSummary, Explain, InFormat, WithTimes),
     responses((status = 200, description = "By vehicle, and oldest first", body = FleetSummary))
 )]
-pub async fn fleet_summary(call: Call) -> Result<Response> {
+pub async fn fleet_summary(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    of: OfFleet,
+    days: InDays,
+    asked: ForSummary,
+) -> Result<Response> {
     let request = call.request()?;
-    let query = &call.query;
-    let tz = request.fleet_tz();
-    let question = SummaryQuestion {
-        asked_tz: query.given_tz()?,
-        matchers: vehicle_matchers(&call),
-        range: query.range_of_days(request.now(), tz)?,
-        step: query.step(PERIOD)?.unwrap_or(Some(Period::DAY)),
-        source: query.word(SOURCE)?,
-    };
-    if let Some(step @ Period::Fixed(_)) = question.step {
-        let why = "a summary is of whole days;
-use 1d, 1w, 1mo or all";
-        return Err(Error::bad_parameter(PERIOD.name, &step.to_string(), why));
+    let fleet = state.settings();
+    let (range, tz) = (days.at(&fleet, request.now())?, fleet.tz);
+    if let Some(step @ Period::Fixed(_)) = asked.step.period {
+        let why = "a summary is of whole days; use 1d, 1w, 1mo or all";
+        return Err(Error::bad_parameter("step", &step.to_string(), why));
     }
-    let answer = |rows: Vec<OfVehicle<Day>>, notes: Notes| FleetSummary {
-        range: question.range.into(),
+    let question = SummaryQuestion {
+        about: FleetQuestion::new(Whose::Many(of.matchers()), range, fleet),
+        step: asked.step.period,
+        source: asked.tier.source,
+    };
+    let json = |rows, notes| FleetSummary {
+        range: range.into(),
         tz: tz.name(),
         rows,
         notes,
     };
-    if query.flag(EXPLAIN)? {
+    if call.is_explained {
         let plan = summary::explain(&request, &question).await?;
-        return call.json(&answer(Vec::new(), Notes::explaining(&request, plan)));
+        return call.json(&json(Vec::new(), Notes::explaining(&request, plan)));
+    }
+    if days.until.tz.is_some_and(|given| given != tz) {
+        request.reader.findings.note(notes::days_of_fleet_zone(tz));
     }
     let rows = summary::summary(&request, &question).await?;
-    if let Some(export) = call.export {
-        return File::of_list("fleet-summary", question.range, rows)
-            .send(&call, &request, export)
-            .await;
-    }
-    call.json(&answer(rows, Notes::of(&request)))
+    list_or_file(&call, &request, ("fleet-summary", range), rows, json).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -99,27 +122,79 @@ struct Ranking {
     get,
     path = "/v1/fleet/ranking",
     tag = "fleet",
-    params(OfFleet, InRange, ForRanking, AsFile),
+    params(OfFleet, InDays, ForRanking, InFormat, WithTimes),
     responses((status = 200, description = "The ranking", body = Ranking))
 )]
-pub async fn fleet_ranking(call: Call) -> Result<Response> {
+pub async fn fleet_ranking(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    of: OfFleet,
+    days: InDays,
+    asked: ForRanking,
+) -> Result<Response> {
     let request = call.request()?;
-    let question = RankingQuestion {
-        matchers: vehicle_matchers(&call),
-        range: call
-            .query
-            .range_of_days(request.now(), request.fleet_tz())?,
-        by: call.query.word(BY)?,
-    };
-    let answer = ranking(&request, &question).await?;
-    if let Some(export) = call.export {
-        let file = File::of_list("fleet-ranking", question.range, answer.devices);
-        return file.send(&call, &request, export).await;
-    }
-    call.json(&Ranking {
+    let fleet = state.settings();
+    let range = days.at(&fleet, request.now())?;
+    let question = FleetQuestion::new(Whose::Many(of.matchers()), range, fleet);
+    let answer = ranking(&request, &question, asked.by).await?;
+    let json = |devices, notes| Ranking {
         days: answer.days,
         missing_days: answer.missing_days,
-        devices: answer.devices,
-        notes: Notes::of(&request),
-    })
+        devices,
+        notes,
+    };
+    list_or_file(
+        &call,
+        &request,
+        ("fleet-ranking", range),
+        answer.devices,
+        json,
+    )
+    .await
+}
+
+#[derive(Serialize, ToSchema)]
+struct Summary {
+    #[serde(flatten)]
+    range: Range,
+    /// The zone whose days these are.
+    tz: &'static str,
+    days: Vec<Day>,
+    #[serde(flatten)]
+    notes: Notes,
+}
+
+/// Distance, idling and fuel, day by day
+///
+/// Days are those of `fleet.tz`, and so is a bare date without `tz`. A day at an edge covers only
+/// its part of the range.
+#[utoipa::path(
+    get,
+    path = "/v1/devices/{id}/summary",
+    tag = "devices",
+    params(InDays, WithStop, InFormat, WithTimes),
+    responses((status = 200, description = "Oldest first", body = Summary))
+)]
+pub async fn summary(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    days: InDays,
+    stop: WithStop,
+) -> Result<Response> {
+    let request = call.request()?;
+    let fleet = stop.applied_to(&state);
+    let (range, tz) = (days.at(&fleet, request.now())?, fleet.tz.name());
+    let question = SummaryQuestion {
+        about: FleetQuestion::new(Whose::One(call.name.clone()), range, fleet),
+        step: Some(Period::DAY),
+        source: Sources::Raw,
+    };
+    let rows = summary::summary(&request, &question).await?;
+    let json = |days, notes| Summary {
+        range: range.into(),
+        tz,
+        days,
+        notes,
+    };
+    list_or_file(&call, &request, ("summary", range), without_ids(rows), json).await
 }

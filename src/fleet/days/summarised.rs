@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
-use super::device_days::{self, DAY_IS_COMPLETE, DeviceDay};
+use futures::TryStreamExt;
+
+use super::device_days::{self, DeviceDay};
 use super::fingerprint;
 use super::totals::DayTotals;
 use crate::answer::error::{Code, Error, Obstacle, Result};
-use crate::answer::notes::Note;
-use crate::engine::read::derived::each_device_day;
+use crate::engine::read::prefetch::Pace;
 use crate::engine::read::raw;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::select::selection::Selection;
+use crate::fleet::notes::{EARLIER_FLEET_RULES, OTHER_FLEET_SETTINGS};
 use crate::fleet::settings::Fleet;
 use crate::table::batch::Batch;
+use crate::tiers::roster::DAY_IS_COMPLETE;
 use crate::time::{ALL_TIME, HOUR, Order, TimeRange};
 
 /// How far a change of a zone's rules can move the start of a day.
@@ -103,8 +106,8 @@ pub async fn each_summarised_day(
                 return;
             }
             match row.made_with {
-                None if row.follows_earlier_rules => reader.findings.note(Note::EarlierFleetRules),
-                Some(other) if other != made_with => reader.findings.note(Note::OtherFleetSettings),
+                None if row.follows_earlier_rules => reader.findings.note(EARLIER_FLEET_RULES),
+                Some(other) if other != made_with => reader.findings.note(OTHER_FLEET_SETTINGS),
                 _ => {}
             }
             visit(row);
@@ -119,7 +122,7 @@ pub async fn each_summarised_day(
     days.dedup_by_key(|day| day.start);
     for day in &days {
         for (device, totals) in &day.held_back {
-            reader.findings.note(Note::OtherFleetSettings);
+            reader.findings.note(OTHER_FLEET_SETTINGS);
             visit(DeviceDay {
                 day_start: day.start,
                 device,
@@ -136,4 +139,18 @@ pub fn no_summaries() -> Error {
     let detail = "No day of this range is summarised. A day is, once it is over and `trendgate \
                   rollup` has run with the config that this service has.";
     Error::new(Code::NotFound, detail)
+}
+
+/// Visits the rows of a slice of `device_days`, by day and then by device.
+pub async fn each_device_day(
+    reader: &Arc<Reader>,
+    slice: Slice,
+    mut visit: impl FnMut(DeviceDay<'_>),
+) -> Result<()> {
+    let table = slice.table().clone();
+    let mut batches = raw::batches(reader, slice, Order::Asc, Pace::WHOLE);
+    while let Some(batch) = batches.try_next().await? {
+        device_days::read(&table, &batch).for_each(&mut visit);
+    }
+    Ok(())
 }

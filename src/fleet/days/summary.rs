@@ -1,6 +1,6 @@
 //! Each vehicle's totals for each period: from summarised days, and from events for the rest.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -9,57 +9,50 @@ use super::periods::Periods;
 use super::summarised::each_summarised_day;
 use super::totals::Day;
 use crate::answer::error::{Error, Result};
-use crate::answer::notes::{Caveat, Note};
-use crate::engine::explain::{Explanation, PlannedSegment, SegmentSource};
+use crate::engine::budget::bounds::Bounds;
+use crate::engine::explain::Explanation;
 use crate::engine::plan::Sources;
 use crate::engine::read::derived;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::engine::select::choice::Matcher;
 use crate::fleet::journeys::read::VehicleRead;
-use crate::fleet::vehicles::chosen::{VEHICLES_AT_ONCE, Vehicles, note_about, note_unseen_travel};
+use crate::fleet::notes::IDLING_UNKNOWN;
+use crate::fleet::vehicles::chosen::{FleetQuestion, VEHICLES_AT_ONCE, Vehicles};
 use crate::fleet::vehicles::id::OfVehicle;
-use crate::fleet::vehicles::names::note_silent_vehicles;
+use crate::tiers::tiling::{Tier, share_out};
 use crate::time::grid::Grid;
 use crate::time::period::Period;
-use crate::time::zone::Tz;
 use crate::time::{ALL_TIME, TimeRange, join_ranges};
 
-#[derive(Clone, Debug)]
 pub struct SummaryQuestion {
-    /// The zone that the caller gave. Days are those of `fleet.tz` all the same.
-    pub asked_tz: Option<Tz>,
-    pub matchers: Vec<Matcher>,
-    pub range: TimeRange,
+    pub about: FleetQuestion,
     /// Whole days. `None` makes the range one period.
     pub step: Option<Period>,
     pub source: Sources,
 }
 
 /// The summary as far as the summarised days take it.
-struct Draft {
-    vehicles: Vehicles,
+struct Draft<'a> {
+    vehicles: Vehicles<'a>,
     /// By the vehicle's id.
     periods: HashMap<String, Periods>,
-    /// The parts of the range that summarised days serve, and the rest.
+    /// The parts of the range that summarised days serve.
     summarised: Vec<TimeRange>,
-    unsummarised: Vec<TimeRange>,
     /// The vehicles that `rollup` has seen. Any other is missing from the summarised days.
     enrolled: BTreeSet<String>,
 }
 
-impl Draft {
-    async fn read(request: &Request, question: &SummaryQuestion) -> Result<Self> {
+impl<'a> Draft<'a> {
+    async fn read(request: &'a Request, question: &'a SummaryQuestion) -> Result<Self> {
         let reader = &request.reader;
-        let fleet = &*request.fleet;
-        let range = question.range;
+        let fleet = &*question.about.fleet;
+        let range = question.about.range;
         let grid = Grid {
             step: question.step,
             ..fleet.days(range)
         };
         reader.bounds.check_grid(fleet.days(range), 1)?;
-        let vehicles =
-            Vehicles::select(request, &question.matchers, range, grid.about_windows()).await?;
+        let vehicles = Vehicles::select(request, &question.about, grid.about_windows()).await?;
         let blank = Periods::new(grid);
         let ids = vehicles
             .slice
@@ -88,40 +81,47 @@ impl Draft {
             complete_days =
                 each_summarised_day(reader, &vehicles.selection, fleet, whole_days, add).await?;
         }
-        let (summarised, unsummarised): (Vec<_>, Vec<_>) = fleet
-            .days(range)
-            .windows()
-            .partition(|day| complete_days.binary_search(&day.from).is_ok());
+        let days = fleet.days(range).windows();
+        let summarised = days.filter(|day| complete_days.binary_search(&day.from).is_ok());
         Ok(Self {
             vehicles,
             periods,
             summarised: join_ranges(summarised),
-            unsummarised: join_ranges(unsummarised),
+
             enrolled,
         })
     }
 
-    /// Each vehicle with each range that it needs its events for.
-    fn raw_slices(&self) -> impl Iterator<Item = Slice> {
-        self.vehicles.slice.each_series().flat_map(|device| {
-            let ranges = if self.enrolled.contains(device.name()) {
-                self.unsummarised.clone()
-            } else {
-                vec![device.range]
-            };
-            ranges.into_iter().map(move |range| device.during(range))
-        })
+    /// The tier that serves each part of a vehicle's range.
+    fn parts_of(&self, device: &Slice) -> Vec<(Tier, TimeRange)> {
+        let is_enrolled = self.enrolled.contains(device.name());
+        share_out(
+            device.range,
+            if is_enrolled { &self.summarised } else { &[] },
+        )
     }
 
-    /// Refuses too many.
-    fn raw_partitions(&self, request: &Request) -> Result<usize> {
-        let bounds = &request.reader.bounds;
-        let mut partitions = 0;
-        for slice in self.raw_slices() {
-            partitions += bounds.partitions(slice.table(), 1, slice.range);
-            bounds.limits.check_partitions(partitions)?;
+    /// Each vehicle with each range that it needs its events for.
+    fn raw_slices(&self) -> Vec<Slice> {
+        let mut slices = Vec::new();
+        for device in self.vehicles.slice.each_series() {
+            let raw = self
+                .parts_of(&device)
+                .into_iter()
+                .filter(|&(tier, _)| tier == Tier::Raw);
+            slices.extend(raw.map(|(_, range)| device.during(range)));
         }
-        Ok(partitions)
+        slices
+    }
+
+    /// Refuses too many partitions.
+    fn explained(&self, bounds: &Bounds) -> Result<Explanation> {
+        let mut explanation = Explanation::default();
+        for device in self.vehicles.slice.each_series() {
+            explanation.add_series(bounds, &device, self.parts_of(&device));
+            bounds.limits.check_partitions(explanation.partitions)?;
+        }
+        Ok(explanation)
     }
 }
 
@@ -143,33 +143,33 @@ fn whole_days(days: Grid) -> TimeRange {
 
 /// Sorted by vehicle, and then oldest first.
 pub async fn summary(request: &Request, question: &SummaryQuestion) -> Result<Vec<OfVehicle<Day>>> {
-    let fleet = &*request.fleet;
-    if question
-        .asked_tz
-        .is_some_and(|tz| tz.name() != fleet.tz.name())
-    {
-        let note = Note::DaysOfFleetZone(fleet.tz.name().to_owned());
-        request.reader.findings.note(note);
-    }
+    let fleet = &*question.about.fleet;
+
     let mut draft = Draft::read(request, question).await?;
-    draft.raw_partitions(request)?;
-    let slices: Vec<Slice> = draft.raw_slices().collect();
-    let reads = stream::iter(slices).map(|device| async move {
+    draft.explained(&request.reader.bounds)?;
+    let reads = stream::iter(draft.raw_slices()).map(|device| async move {
         let days = VehicleRead::new(&request.reader, &device, fleet)
             .days()
             .await?;
         Ok::<_, Error>((device, days))
     });
     let mut reads = reads.buffered(VEHICLES_AT_ONCE);
+    // Another note says that these have expired, or the range is empty.
+    let mut accounted_for = HashSet::new();
     while let Some((device, (days, survey))) = reads.try_next().await? {
-        note_unseen_travel(request, &survey, &draft.vehicles.names.of(device.name()));
+        draft.vehicles.note_unseen_travel(&survey, device.name());
+        if !survey.is_silent() {
+            accounted_for.insert(device.name().to_owned());
+        }
         if let Some(periods) = draft.periods.get_mut(device.name()) {
             days.iter()
                 .for_each(|(day, totals)| periods.add(day.from, totals));
         }
     }
     let has_events = |id: &str| draft.periods.get(id).is_none_or(Periods::has_events);
-    note_silent_vehicles(request, &question.matchers, has_events);
+    draft
+        .vehicles
+        .note_silent(|id| has_events(id) || accounted_for.contains(id));
     let mut rows = Vec::new();
     for series in draft.vehicles.slice.series() {
         let Some(periods) = draft.periods.remove(&series.name) else {
@@ -177,7 +177,7 @@ pub async fn summary(request: &Request, question: &SummaryQuestion) -> Result<Ve
         };
         let vehicle = draft.vehicles.names.of(&series.name);
         if periods.has_partial_idling() {
-            note_about(request, Caveat::IdlingUnknown, &vehicle);
+            draft.vehicles.note(IDLING_UNKNOWN, &series.name);
         }
         rows.extend(periods.finish().map(|(start, totals)| OfVehicle {
             vehicle: vehicle.clone(),
@@ -191,25 +191,8 @@ pub async fn summary(request: &Request, question: &SummaryQuestion) -> Result<Ve
 }
 
 pub async fn explain(request: &Request, question: &SummaryQuestion) -> Result<Explanation> {
-    let bounds = &request.reader.bounds;
     let draft = Draft::read(request, question).await?;
-    let partitions = request.reader.stats().partitions + draft.raw_partitions(request)?;
-    let raw = |slice: Slice| PlannedSegment::new(bounds, &slice, SegmentSource::Raw, slice.range);
-    let mut segments: Vec<PlannedSegment> = draft.raw_slices().map(raw).collect();
-    for device in draft
-        .vehicles
-        .slice
-        .each_series()
-        .filter(|device| draft.enrolled.contains(device.name()))
-    {
-        let summarised =
-            |&range: &TimeRange| PlannedSegment::new(bounds, &device, SegmentSource::Rollup, range);
-        segments.extend(draft.summarised.iter().map(summarised));
-    }
-    segments.sort_by(|a, b| (&a.name, a.from).cmp(&(&b.name, b.from)));
-    Ok(Explanation {
-        partitions,
-        segments,
-        why_raw: None,
-    })
+    let mut explanation = draft.explained(&request.reader.bounds)?;
+    explanation.partitions += request.reader.stats().partitions;
+    Ok(explanation)
 }

@@ -7,7 +7,6 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::encode::lists::{ListColumn, Listed, column};
-use crate::engine::select::choice::Matcher;
 use crate::table::cell::CqlType::{Double, Text};
 use crate::table::cell::{Cell, double_or_null};
 
@@ -17,13 +16,6 @@ pub const RECENT_DAYS: i64 = 14;
 pub const EARLIER_DAYS: i64 = 90;
 /// The label of the catalog that says which vehicles can be compared.
 pub const KIND_LABEL: &str = "model";
-
-#[derive(Clone, Debug)]
-pub struct HealthQuestion {
-    pub matchers: Vec<Matcher>,
-    /// Only days that have ended by then count.
-    pub until: i64,
-}
 
 /// A day on which a vehicle worked, and its gauge could be read.
 #[derive(Clone, Copy, Debug)]

@@ -1,20 +1,23 @@
 //! Each vehicle's maintenance indicators, from the summarised days and the catalog.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::fuel::excess_fuel;
-use super::indicators::{Flag, Health, HealthQuestion};
+use super::indicators::{Flag, Health};
 use super::logbook::{FleetFacts, Logbook, day_number};
 use crate::answer::error::Result;
-use crate::answer::notes::{Caveat, Note};
 use crate::baseline::learn::numbers::median;
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::request::Request;
-use crate::engine::select::choice::What;
+use crate::engine::select::choice::{Matcher, What};
 use crate::fleet::days::device_days::DeviceDay;
 use crate::fleet::days::summarised::{each_summarised_day, last_summarised_day, no_summaries};
+use crate::fleet::notes::{
+    self, DAYS_SINCE_SERVICE_ARE_MISSING, NO_SUMMARISED_DAYS, PARKED_FUEL_UNKNOWN,
+};
 use crate::fleet::settings::Fleet;
-use crate::fleet::vehicles::chosen::{Vehicles, note_about};
+use crate::fleet::vehicles::chosen::{FleetQuestion, Vehicles, Whose};
 use crate::fleet::vehicles::id::OfVehicle;
 use crate::time::zone::{first_instant, offset};
 use crate::time::{ALL_TIME, DAY, TimeRange};
@@ -41,10 +44,16 @@ fn number_of(fleet: &Fleet, day_start: i64) -> i64 {
 }
 
 /// Every vehicle that the caller may see is read, so that a choice of some changes no figure.
-pub async fn health(request: &Request, question: &HealthQuestion) -> Result<FleetHealth> {
-    let (reader, fleet) = (&request.reader, &*request.fleet);
-    let searched = TimeRange::new(question.until - SEARCHED, question.until).intersect(ALL_TIME);
-    let chosen = Vehicles::select(request, &question.matchers, searched, 1).await?;
+pub async fn health(
+    request: &Request,
+    settings: Arc<Fleet>,
+    matchers: Vec<Matcher>,
+    until: i64,
+) -> Result<FleetHealth> {
+    let searched = TimeRange::new(until - SEARCHED, until).intersect(ALL_TIME);
+    let question = FleetQuestion::new(Whose::Many(matchers), searched, settings);
+    let (reader, fleet) = (&request.reader, &*question.fleet);
+    let chosen = Vehicles::select(request, &question, 1).await?;
     let everyone = request.select(&What::Events, &[])?;
     let fleet_size = request
         .engine
@@ -60,10 +69,10 @@ pub async fn health(request: &Request, question: &HealthQuestion) -> Result<Flee
     let last_start = last_summarised_day(reader, fleet, searched)
         .await?
         .ok_or_else(no_summaries)?;
-    if question.until - last_start > STALE {
+    if until - last_start > STALE {
         reader
             .findings
-            .note(Note::SummariesEnd(fleet.date_of(last_start)));
+            .note(notes::summaries_end(&fleet.date_of(last_start)));
     }
     let last_day = number_of(fleet, last_start);
 
@@ -95,8 +104,8 @@ pub async fn health(request: &Request, question: &HealthQuestion) -> Result<Flee
     let histories: Vec<_> = logbooks.values_mut().map(take_fuel).collect();
     let excesses = request
         .engine
-        .trainer
-        .run(move |_| excess_fuel(&histories))
+        .workers
+        .run(move || excess_fuel(&histories))
         .await?;
     let facts = FleetFacts {
         days: &days,
@@ -109,12 +118,12 @@ pub async fn health(request: &Request, question: &HealthQuestion) -> Result<Flee
         }
         let vehicle = chosen.names.of(id);
         if !logbook.is_seen() {
-            note_about(request, Caveat::NoSummarisedDays, &vehicle);
+            chosen.note(NO_SUMMARISED_DAYS, id);
         } else if logbook.may_lack_days(&facts) {
-            note_about(request, Caveat::DaysSinceServiceAreMissing, &vehicle);
+            chosen.note(DAYS_SINCE_SERVICE_ARE_MISSING, id);
         }
         if logbook.lacks_parked_losses {
-            note_about(request, Caveat::ParkedFuelUnknown, &vehicle);
+            chosen.note(PARKED_FUEL_UNKNOWN, id);
         }
         let (row, flag) = logbook.finish(&facts, excess);
         rows.push((flag, OfVehicle { vehicle, row }));

@@ -1,21 +1,24 @@
 //! The maintenance indicators of vehicles.
 
+use std::sync::Arc;
+
+use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::indicators::{Health, HealthQuestion};
+use super::indicators::Health;
 use super::question::health;
 use crate::answer::error::Result;
+use crate::fleet::parameters::{OfFleet, Until};
+use crate::fleet::state::FleetState;
 use crate::fleet::vehicles::id::OfVehicle;
 use crate::http::answer::Notes;
 use crate::http::call::Call;
-use crate::http::choice::vehicle_matchers;
-use crate::http::export::File;
-use crate::http::parameters::{OfFleet, parameter_set};
+use crate::http::export::list_or_file;
+use crate::http::options::InFormat;
+use crate::http::range::Start;
 use crate::time::TimeRange;
-
-parameter_set!(ForHealth = TO, TZ, FORMAT);
 
 #[derive(Serialize, ToSchema)]
 struct FleetHealth {
@@ -35,28 +38,34 @@ struct FleetHealth {
     get,
     path = "/v1/fleet/health",
     tag = "fleet",
-    params(OfFleet, ForHealth),
+    params(OfFleet, Until, InFormat),
     responses((status = 200, description = "The most urgent first", body = FleetHealth))
 )]
-pub async fn fleet_health(call: Call) -> Result<Response> {
+pub async fn fleet_health(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    of: OfFleet,
+    until: Until,
+) -> Result<Response> {
     let request = call.request()?;
-    let until = call
-        .query
-        .range_of_days(request.now(), request.fleet_tz())?
-        .to;
-    let question = HealthQuestion {
-        matchers: vehicle_matchers(&call),
-        until: until.min(request.now()),
-    };
-    let answer = health(&request, &question).await?;
-    if let Some(export) = call.export {
-        let instant = TimeRange::new(question.until, question.until);
-        let file = File::of_list("fleet-health", instant, answer.devices);
-        return file.send(&call, &request, export).await;
-    }
-    call.json(&FleetHealth {
+    let (fleet, now) = (state.settings(), request.now());
+    let until = until
+        .range_from(&Start { from: None }, &fleet, now)?
+        .to
+        .min(now);
+    let answer = health(&request, fleet, of.matchers(), until).await?;
+    let json = |devices, notes| FleetHealth {
         last_day: answer.last_day,
-        devices: answer.devices,
-        notes: Notes::of(&request),
-    })
+        devices,
+        notes,
+    };
+    let instant = TimeRange::new(until, until);
+    list_or_file(
+        &call,
+        &request,
+        ("fleet-health", instant),
+        answer.devices,
+        json,
+    )
+    .await
 }

@@ -6,13 +6,14 @@ use futures::TryStreamExt;
 
 use super::visits::VisitContext;
 use crate::answer::error::Result;
-use crate::answer::notes::Note;
+use crate::engine::notes;
 use crate::engine::read::expiry::{Tally, expired_range_of_rows};
 use crate::engine::read::prefetch::Pace;
+use crate::engine::read::raw;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
-use crate::engine::read::{derived, raw};
 use crate::fleet::days::device_days::{self, DeviceDay};
+use crate::fleet::days::summarised::each_device_day;
 use crate::fleet::days::tally::Days;
 use crate::fleet::days::totals::DayTotals;
 use crate::fleet::judge::context::Context;
@@ -102,7 +103,7 @@ impl<'a> VehicleRead<'a> {
         if self.notes_expiry
             && let Some(range) = expired_events(reader, slice, fleet, tally).await
         {
-            reader.findings.note(Note::RowsExpired(range));
+            reader.findings.note(notes::rows_expired(range));
             survey.has_lost_events = true;
         }
         Ok(survey)
@@ -191,8 +192,6 @@ pub async fn expired_events(
         &device_days::days_key(slice.table(), fleet.tz),
         telling,
     );
-    derived::each_device_day(&reader.aside(), days, visit)
-        .await
-        .ok()?;
+    each_device_day(&reader.aside(), days, visit).await.ok()?;
     Some(TimeRange::new(readable.from, expired_until?))
 }

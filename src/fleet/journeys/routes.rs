@@ -1,33 +1,31 @@
-//! One vehicle's trips, track, days, visits and anomalies.
+//! The trips, visits and anomalies of one vehicle, or of many.
 
+use std::sync::Arc;
+
+use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::answers::{Anomaly, PlacedTrip, Trip, Visit};
-use super::of_one::{self, VehicleQuestion};
-use super::track::Path;
+use super::answers::{Anomaly, PlacedTrip, Visit};
 use crate::answer::error::Result;
-use crate::encode::json::to_json;
-use crate::fleet::days::totals::Day;
-use crate::fleet::settings::parse_stop;
+use crate::fleet::journeys::questions;
+use crate::fleet::parameters::{OfFleet, WithStop};
+use crate::fleet::state::FleetState;
+use crate::fleet::vehicles::chosen::{FleetQuestion, Whose};
+use crate::fleet::vehicles::id::{OfVehicle, without_ids};
 use crate::http::answer::{Notes, Range};
-use crate::http::call::{Call, GEO_JSON};
-use crate::http::export::File;
-use crate::http::parameters::{AsFile, InRange, STOP, TOLERANCE, parameter_set};
-use crate::time::TimeRange;
+use crate::http::call::Call;
+use crate::http::export::list_or_file;
+use crate::http::options::{InFormat, WithTimes};
+use crate::http::parameters::parameters;
+use crate::http::range::InRange;
 
-parameter_set!(ForTrips = STOP);
-parameter_set!(ForTrack = STOP, TOLERANCE);
-
-const DEFAULT_TOLERANCE_M: f64 = 10.0;
-
-fn question(call: &Call, range: TimeRange) -> Result<VehicleQuestion> {
-    Ok(VehicleQuestion {
-        device: call.name.clone(),
-        stop: call.query.parsed(STOP, parse_stop)?,
-        range,
-    })
+parameters! {
+    pub struct InZones {
+        /// Only visits to this geofence.
+        zone: Vec<String>,
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -49,151 +47,30 @@ struct Trips {
     get,
     path = "/v1/devices/{id}/trips",
     tag = "devices",
-    params(InRange, ForTrips, AsFile),
+    params(InRange, WithStop, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = Trips))
 )]
-pub async fn trips(call: Call) -> Result<Response> {
+pub async fn trips(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    range: InRange,
+    stop: WithStop,
+) -> Result<Response> {
     let request = call.request()?;
-    let question = question(&call, call.query.range(request.now())?)?;
-    let (trips, dropped_fixes) = of_one::trips(&request, &question).await?;
-    if let Some(export) = call.export {
-        return File::of_list("trips", question.range, trips)
-            .send(&call, &request, export)
-            .await;
-    }
-    call.json(&Trips {
-        range: question.range.into(),
+    let range = range.at(request.now())?;
+    let question = FleetQuestion::new(
+        Whose::One(call.name.clone()),
+        range,
+        stop.applied_to(&state),
+    );
+    let (trips, dropped_fixes) = questions::trips(&request, &question).await?;
+    let json = |trips, notes| Trips {
+        range: range.into(),
         trips,
         dropped_fixes,
-        notes: Notes::of(&request),
-    })
-}
-
-/// A GeoJSON FeatureCollection.
-#[derive(Serialize, ToSchema)]
-struct Track {
-    r#type: &'static str,
-    #[serde(flatten)]
-    range: Range,
-    features: Vec<TripFeature>,
-    #[serde(flatten)]
-    notes: Notes,
-}
-
-#[derive(Serialize, ToSchema)]
-struct TripFeature {
-    r#type: &'static str,
-    geometry: LineString,
-    properties: TripProperties,
-}
-
-#[derive(Serialize, ToSchema)]
-struct LineString {
-    r#type: &'static str,
-    coordinates: Vec<[f64; 2]>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct TripProperties {
-    #[serde(flatten)]
-    trip: Trip,
-    /// The time of each position, in epoch milliseconds.
-    ts: Vec<i64>,
-}
-
-impl From<(Trip, Path)> for TripFeature {
-    fn from((trip, path): (Trip, Path)) -> Self {
-        let ts = path.iter().map(|&(time, _)| time).collect();
-        let coordinates = path.iter().map(|&(_, position)| position.into()).collect();
-        Self {
-            r#type: "Feature",
-            geometry: LineString {
-                r#type: "LineString",
-                coordinates,
-            },
-            properties: TripProperties { trip, ts },
-        }
-    }
-}
-
-fn parse_metres(text: &str) -> Result<f64, String> {
-    let metres = text
-        .parse()
-        .ok()
-        .filter(|metres| (0.0..1e9).contains(metres));
-    metres.ok_or_else(|| "use metres, from 0 up".to_owned())
-}
-
-/// Trips as lines on a map
-#[utoipa::path(
-    get,
-    path = "/v1/devices/{id}/track",
-    tag = "devices",
-    params(InRange, ForTrack),
-    responses(
-        (
-            status = 200,
-            description = "A line for each trip",
-            body = Track,
-            content_type = "application/geo+json",
-        ),
-    )
-)]
-pub async fn track(call: Call) -> Result<Response> {
-    let request = call.request()?;
-    let question = question(&call, call.query.range(request.now())?)?;
-    let tolerance = call
-        .query
-        .parsed(TOLERANCE, parse_metres)?
-        .unwrap_or(DEFAULT_TOLERANCE_M);
-    let trips = of_one::track(&request, &question, tolerance).await?;
-    let track = Track {
-        r#type: "FeatureCollection",
-        range: question.range.into(),
-        features: trips.into_iter().map(TripFeature::from).collect(),
-        notes: Notes::of(&request),
+        notes,
     };
-    Ok(call.send(GEO_JSON, to_json(&track)?))
-}
-
-#[derive(Serialize, ToSchema)]
-struct Summary {
-    #[serde(flatten)]
-    range: Range,
-    /// The zone whose days these are.
-    tz: &'static str,
-    days: Vec<Day>,
-    #[serde(flatten)]
-    notes: Notes,
-}
-
-/// Distance, idling and fuel, day by day
-///
-/// Days are those of `fleet.tz`, and so is a bare date without `tz`. A day at an edge covers only
-/// its part of the range.
-#[utoipa::path(
-    get,
-    path = "/v1/devices/{id}/summary",
-    tag = "devices",
-    params(InRange, ForTrips, AsFile),
-    responses((status = 200, description = "Oldest first", body = Summary))
-)]
-pub async fn summary(call: Call) -> Result<Response> {
-    let request = call.request()?;
-    let tz = request.fleet_tz();
-    let question = question(&call, call.query.range_of_days(request.now(), tz)?)?;
-    let days = of_one::days(&request, &question).await?;
-    if let Some(export) = call.export {
-        return File::of_list("summary", question.range, days)
-            .send(&call, &request, export)
-            .await;
-    }
-    call.json(&Summary {
-        range: question.range.into(),
-        tz: tz.name(),
-        days,
-        notes: Notes::of(&request),
-    })
+    list_or_file(&call, &request, ("trips", range), without_ids(trips), json).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -212,23 +89,27 @@ struct Visits {
     get,
     path = "/v1/devices/{id}/visits",
     tag = "devices",
-    params(InRange, AsFile),
+    params(InRange, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = Visits))
 )]
-pub async fn visits(call: Call) -> Result<Response> {
+pub async fn visits(call: Call, state: State<Arc<FleetState>>, range: InRange) -> Result<Response> {
     let request = call.request()?;
-    let question = question(&call, call.query.range(request.now())?)?;
-    let visits = of_one::visits(&request, &question).await?;
-    if let Some(export) = call.export {
-        return File::of_list("visits", question.range, visits)
-            .send(&call, &request, export)
-            .await;
-    }
-    call.json(&Visits {
-        range: question.range.into(),
+    let range = range.at(request.now())?;
+    let question = FleetQuestion::new(Whose::One(call.name.clone()), range, state.settings());
+    let visits = questions::visits(&request, &question, &[]).await?;
+    let json = |visits, notes| Visits {
+        range: range.into(),
         visits,
-        notes: Notes::of(&request),
-    })
+        notes,
+    };
+    list_or_file(
+        &call,
+        &request,
+        ("visits", range),
+        without_ids(visits),
+        json,
+    )
+    .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -245,21 +126,109 @@ struct Anomalies {
     get,
     path = "/v1/devices/{id}/anomalies",
     tag = "devices",
-    params(InRange, ForTrips, AsFile),
+    params(InRange, WithStop, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = Anomalies))
 )]
-pub async fn anomalies(call: Call) -> Result<Response> {
+pub async fn anomalies(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    range: InRange,
+    stop: WithStop,
+) -> Result<Response> {
     let request = call.request()?;
-    let question = question(&call, call.query.range(request.now())?)?;
-    let anomalies = of_one::anomalies(&request, &question).await?;
-    if let Some(export) = call.export {
-        return File::of_list("anomalies", question.range, anomalies)
-            .send(&call, &request, export)
-            .await;
-    }
-    call.json(&Anomalies {
-        range: question.range.into(),
+    let range = range.at(request.now())?;
+    let question = FleetQuestion::new(
+        Whose::One(call.name.clone()),
+        range,
+        stop.applied_to(&state),
+    );
+    let anomalies = questions::anomalies(&request, &question).await?;
+    let json = |anomalies, notes| Anomalies {
+        range: range.into(),
         anomalies,
-        notes: Notes::of(&request),
-    })
+        notes,
+    };
+    list_or_file(
+        &call,
+        &request,
+        ("anomalies", range),
+        without_ids(anomalies),
+        json,
+    )
+    .await
+}
+
+#[derive(Serialize, ToSchema)]
+struct FleetTrips {
+    #[serde(flatten)]
+    range: Range,
+    trips: Vec<OfVehicle<PlacedTrip>>,
+    #[serde(flatten)]
+    notes: Notes,
+}
+
+/// The trips of every vehicle
+#[utoipa::path(
+    get,
+    path = "/v1/fleet/trips",
+    tag = "fleet",
+    params(OfFleet, InRange, WithStop, InFormat, WithTimes),
+    responses((status = 200, description = "Oldest first", body = FleetTrips))
+)]
+pub async fn fleet_trips(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    of: OfFleet,
+    range: InRange,
+    stop: WithStop,
+) -> Result<Response> {
+    let request = call.request()?;
+    let range = range.at(request.now())?;
+    let question = FleetQuestion::new(Whose::Many(of.matchers()), range, stop.applied_to(&state));
+    let (trips, _) = questions::trips(&request, &question).await?;
+    let json = |trips, notes| FleetTrips {
+        range: range.into(),
+        trips,
+        notes,
+    };
+    list_or_file(&call, &request, ("fleet-trips", range), trips, json).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct FleetVisits {
+    #[serde(flatten)]
+    range: Range,
+    visits: Vec<OfVehicle<Visit>>,
+    #[serde(flatten)]
+    notes: Notes,
+}
+
+/// Who was in a geofence
+///
+/// Every visit that overlaps the range, whole.
+#[utoipa::path(
+    get,
+    path = "/v1/fleet/visits",
+    tag = "fleet",
+    params(OfFleet, InRange, InZones, InFormat, WithTimes),
+    responses((status = 200, description = "Oldest first", body = FleetVisits))
+)]
+pub async fn fleet_visits(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    of: OfFleet,
+    range: InRange,
+    mut zones: InZones,
+) -> Result<Response> {
+    let request = call.request()?;
+    let range = range.at(request.now())?;
+    let question = FleetQuestion::new(Whose::Many(of.matchers()), range, state.settings());
+    zones.zone.retain(|zone| !zone.is_empty());
+    let visits = questions::visits(&request, &question, &zones.zone).await?;
+    let json = |visits, notes| FleetVisits {
+        range: range.into(),
+        visits,
+        notes,
+    };
+    list_or_file(&call, &request, ("fleet-visits", range), visits, json).await
 }

@@ -4,6 +4,7 @@ use geo::{Distance, Haversine, Point};
 
 use super::event::{Event, SAME_PLACE_M};
 use crate::answer::notes::Note;
+use crate::fleet::notes::{self, NO_POSITIONS};
 use crate::time::TimeRange;
 
 pub struct Survey {
@@ -49,17 +50,16 @@ impl Survey {
         }
     }
 
-    /// Why the range has nothing to say of the vehicle, if that is so.
-    pub fn lack_of_events(&self) -> Option<Note> {
-        (!self.has_events && !self.has_lost_events && !self.range.is_empty())
-            .then_some(Note::NoDeviceData)
+    /// Whether the range has nothing to say of the vehicle, and no other note says why.
+    pub fn is_silent(&self) -> bool {
+        !self.has_events && !self.has_lost_events && !self.range.is_empty()
     }
 
     /// Why its distance may be more than its legs show, if that is so.
     pub fn lack_of_fixes(&self) -> Option<Note> {
         if self.has_events && !self.has_fixes {
-            return Some(Note::NoPositions);
+            return Some(NO_POSITIONS);
         }
-        self.moved_unseen.map(Note::MovedUnseen)
+        self.moved_unseen.map(notes::moved_unseen)
     }
 }

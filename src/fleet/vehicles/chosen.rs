@@ -1,19 +1,25 @@
 //! The vehicles that a question is about.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
-use super::id::{OfVehicle, VehicleId};
+use super::id::OfVehicle;
 use super::names::{VehicleNames, note_silent_vehicles};
-use crate::answer::error::{Error, Result};
+use crate::answer::error::Result;
 use crate::answer::notes::{Caveat, Note};
+use crate::catalog::series::DEVICE;
 use crate::engine::budget::estimates;
+use crate::engine::notes::NO_DEVICE_DATA;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Matcher, What};
 use crate::engine::select::selection::Selection;
 use crate::fleet::judge::survey::Survey;
+use crate::fleet::notes::{DISTANCE_UNKNOWN, NO_VEHICLE_MATCHES};
+use crate::fleet::settings::Fleet;
+use crate::fleet::vehicles::names::LoadedNames;
 use crate::time::TimeRange;
 
 /// A vehicle's day, from its totals to its text.
@@ -22,24 +28,56 @@ pub const DAY_BYTES: usize = 600;
 pub const VEHICLES_AT_ONCE: usize = 8;
 
 /// The selected vehicles, with room reserved for reading them.
-pub struct Vehicles {
+pub enum Whose {
+    /// The vehicle in the path. Its answer speaks of "this device", and says more of what it lacks.
+    One(String),
+    Many(Vec<Matcher>),
+}
+
+#[derive(Clone)]
+pub struct FleetQuestion {
+    pub matchers: Vec<Matcher>,
+    pub is_of_one: bool,
+    pub range: TimeRange,
+    pub fleet: Arc<Fleet>,
+}
+
+impl FleetQuestion {
+    pub fn new(whose: Whose, range: TimeRange, fleet: Arc<Fleet>) -> Self {
+        let (matchers, is_of_one) = match whose {
+            Whose::One(device) => (vec![Matcher::any_of(DEVICE, [device.as_str()])], true),
+            Whose::Many(matchers) => (matchers, false),
+        };
+        Self {
+            matchers,
+            is_of_one,
+            range,
+            fleet,
+        }
+    }
+}
+
+/// The selected vehicles, with room reserved for reading them.
+pub struct Vehicles<'a> {
+    request: &'a Request,
+    question: &'a FleetQuestion,
     pub selection: Selection,
     pub slice: Slice,
     pub names: VehicleNames,
     reserved_bytes: usize,
 }
 
-impl Vehicles {
+impl<'a> Vehicles<'a> {
     /// `rows_of_each` is how many rows the answer is known to have for each vehicle.
     pub async fn select(
-        request: &Request,
-        matchers: &[Matcher],
-        range: TimeRange,
+        request: &'a Request,
+        question: &'a FleetQuestion,
         rows_of_each: usize,
     ) -> Result<Self> {
+        let range = question.range;
         let reader = &request.reader;
         let limits = &reader.bounds.limits;
-        let selection = request.select(&What::Events, matchers)?;
+        let selection = request.select(&What::Events, &question.matchers)?;
         let slice = request
             .engine
             .listings
@@ -49,7 +87,7 @@ impl Vehicles {
         limits.check_report_series(count)?;
         limits.check_windows(count * rows_of_each)?;
         if count == 0 {
-            reader.findings.note(Note::NoVehicleMatches);
+            reader.findings.note(NO_VEHICLE_MATCHES);
         }
         let partitions = reader.bounds.partitions(slice.table(), 1, range);
         let reads = count.min(VEHICLES_AT_ONCE)
@@ -58,8 +96,16 @@ impl Vehicles {
             .memory()
             .reserve(reads + count * rows_of_each * DAY_BYTES)
             .await?;
+        // The answer about one vehicle does not name it.
+        let names = if question.is_of_one {
+            VehicleNames::with_loaded(request, LoadedNames::default())
+        } else {
+            VehicleNames::read(request).await?
+        };
         Ok(Self {
-            names: VehicleNames::read(request).await?,
+            request,
+            question,
+            names,
             selection,
             slice,
             reserved_bytes: reads,
@@ -67,31 +113,24 @@ impl Vehicles {
     }
 
     /// The rows that `read` gives for each vehicle, in the order of their ids.
-    pub async fn rows<T, F>(
-        &self,
-        request: &Request,
-        matchers: &[Matcher],
-        read: impl Fn(Slice, VehicleId) -> F,
-    ) -> Result<Vec<OfVehicle<T>>>
+    pub async fn rows<T, F>(&self, read: impl Fn(Slice) -> F) -> Result<Vec<OfVehicle<T>>>
     where
         F: Future<Output = Result<(Vec<T>, Survey)>>,
     {
-        let slice = &self.slice;
+        let Self { request, slice, .. } = self;
         request
             .reader
             .bounds
             .check_partitions(slice.table(), slice.series().len(), slice.range)?;
         let of_vehicles = stream::iter(slice.each_series()).map(|device| {
             let vehicle = self.names.of(device.name());
-            let rows = read(device, vehicle.clone());
-            async move { Ok::<_, Error>((vehicle, rows.await?)) }
+            read(device).map_ok(|found| (vehicle, found))
         });
         let mut of_vehicles = of_vehicles.buffered(VEHICLES_AT_ONCE);
         let mut all = Vec::new();
         let mut silent = HashSet::new();
         while let Some((vehicle, (rows, survey))) = of_vehicles.try_next().await? {
-            note_unseen_travel(request, &survey, &vehicle);
-            if rows.is_empty() && survey.lack_of_events().is_some() {
+            if rows.is_empty() && survey.is_silent() {
                 silent.insert(vehicle.device_id.clone());
             }
             all.extend(rows.into_iter().map(|row| OfVehicle {
@@ -102,18 +141,37 @@ impl Vehicles {
                 .memory()
                 .grow_to(self.reserved_bytes / 2 + all.len() * DAY_BYTES)?;
         }
-        note_silent_vehicles(request, matchers, |id| !silent.contains(id));
+        self.note_silent(|id| !silent.contains(id));
         Ok(all)
     }
-}
 
-pub fn note_about(request: &Request, caveat: Caveat, vehicle: &VehicleId) {
-    let name = vehicle.name.as_deref().unwrap_or(&vehicle.device_id);
-    request.reader.findings.note(Note::of_line(caveat, name));
-}
+    pub fn note(&self, caveat: Caveat, id: &str) {
+        let vehicle = self.names.of(id);
+        let name = vehicle.name.as_deref().unwrap_or(&vehicle.device_id);
+        self.request.reader.findings.note(caveat.about(name));
+    }
 
-pub fn note_unseen_travel(request: &Request, survey: &Survey, vehicle: &VehicleId) {
-    if survey.lack_of_fixes().is_some() {
-        note_about(request, Caveat::DistanceUnknown, vehicle);
+    /// Notes the first if the question is about one vehicle, and otherwise the second.
+    pub fn note_either(&self, of_one: Note, of_many: Caveat, id: &str) {
+        if self.question.is_of_one {
+            self.request.reader.findings.note(of_one);
+        } else {
+            self.note(of_many, id);
+        }
+    }
+
+    pub fn note_unseen_travel(&self, survey: &Survey, id: &str) {
+        if let Some(why) = survey.lack_of_fixes() {
+            self.note_either(why, DISTANCE_UNKNOWN, id);
+        }
+    }
+
+    /// Notes each vehicle that was asked for by name, and of which nothing is known.
+    pub fn note_silent(&self, is_known: impl Fn(&str) -> bool) {
+        if !self.question.is_of_one {
+            note_silent_vehicles(self.request, &self.question.matchers, is_known);
+        } else if !is_known(self.slice.name()) {
+            self.request.reader.findings.note(NO_DEVICE_DATA);
+        }
     }
 }

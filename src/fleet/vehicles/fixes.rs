@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::encode::answers::{JsonRows, write_staleness, write_text_member};
+use crate::encode::json::JsonArray;
 use crate::encode::lists::{List, column};
 use crate::table::cell::Cell;
 use crate::table::cell::CqlType::{Boolean, Text};
@@ -41,4 +43,17 @@ pub fn positions_list(
         })
     }));
     List { columns, items }
+}
+
+pub fn append_fixes(array: &mut JsonArray, layout: &Layout, fixes: &[LatestFix]) {
+    let rows = JsonRows::new(layout);
+    for fix in fixes {
+        let out = array.next_item();
+        rows.open_first_row(out, &fix.event);
+        if layout.leaves_room_for_name() {
+            write_text_member(out, "name", fix.name.as_deref());
+        }
+        write_staleness(out, fix.is_stale);
+        out.push(b'}');
+    }
 }

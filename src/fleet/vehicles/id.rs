@@ -47,3 +47,8 @@ impl<T: Listed> Listed for OfVehicle<T> {
             .collect()
     }
 }
+
+/// For an answer about one vehicle.
+pub fn without_ids<T>(rows: Vec<OfVehicle<T>>) -> Vec<T> {
+    rows.into_iter().map(|of_vehicle| of_vehicle.row).collect()
+}

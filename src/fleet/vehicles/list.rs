@@ -11,7 +11,7 @@ use crate::engine::select::access::Scope;
 use crate::engine::select::choice::{Matcher, What};
 use crate::engine::select::selector::Selector;
 use crate::engine::service::Engine;
-use crate::fleet::settings::Zones;
+use crate::fleet::settings::{Fleet, Zones};
 use crate::series::listings::select_all;
 
 /// The devices with what the catalog says of each, sorted by id.
@@ -33,7 +33,7 @@ pub async fn devices(
 }
 
 /// The zones are for any caller who may see a vehicle. They need no cluster.
-pub fn zones(engine: &Engine, scope: &Scope) -> Result<Arc<Zones>> {
+pub fn zones(engine: &Engine, scope: &Scope, fleet: &Fleet) -> Result<Arc<Zones>> {
     let described = &engine.settings.described;
     Selector {
         described,
@@ -41,5 +41,5 @@ pub fn zones(engine: &Engine, scope: &Scope) -> Result<Arc<Zones>> {
         catalog: &engine.catalog(),
     }
     .select(scope, &What::Events, &[])?;
-    Ok(engine.fleet().zones.clone())
+    Ok(fleet.zones.clone())
 }

@@ -1,3 +1,5 @@
+//! Which vehicles there are, their names, and where they are.
+
 pub mod chosen;
 pub mod device_names;
 pub mod fixes;

@@ -7,8 +7,7 @@ use futures::TryStreamExt;
 
 use super::device_names;
 use super::id::VehicleId;
-use crate::answer::error::{Code, Result};
-use crate::answer::notes::{Caveat, Note};
+use crate::answer::error::{Obstacle, Result};
 use crate::catalog::Catalog;
 use crate::catalog::series::DEVICE;
 use crate::engine::read::prefetch::Pace;
@@ -17,6 +16,7 @@ use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::Matcher;
+use crate::fleet::notes::NO_EVENTS;
 use crate::time::Order;
 
 /// By the vehicle's id.
@@ -74,10 +74,7 @@ pub fn note_silent_vehicles(
             .tables()
             .device(request.catalog.device_id(name));
         if key.is_ok_and(|key| !has_events(&key.texts.concat())) {
-            request
-                .reader
-                .findings
-                .note(Note::of_line(Caveat::NoEvents, name));
+            request.reader.findings.note(NO_EVENTS.about(name));
         }
     }
 }
@@ -97,8 +94,7 @@ async fn loaded_names(reader: &Arc<Reader>) -> Result<HashMap<String, Arc<str>>>
                 let rows = device_names::read(table, &batch);
                 names.extend(rows.map(|(id, name)| (id.to_owned(), name.into())));
             }
-            // A role that was granted the other tables one by one may not read this one.
-            Err(error) if error.code != Code::ClusterRefused => return Err(error),
+            Err(error) if !error.is(Obstacle::TableIsGone) => return Err(error),
             _ => return Ok(names),
         }
     }

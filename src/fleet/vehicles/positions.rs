@@ -1,11 +1,10 @@
-//! The whole fleet: where its vehicles are, and their ranking.
+//! Where the vehicles are.
 
 use std::sync::Arc;
 
 use super::fixes::LatestFix;
-use super::names::{LoadedNames, VehicleNames, note_silent_vehicles};
+use super::names::{VehicleNames, note_silent_vehicles};
 use crate::answer::error::Result;
-use crate::answer::notes::{Hint, Note};
 use crate::engine::budget::admission::within_deadline;
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::read::newest::newest_rows;
@@ -15,6 +14,8 @@ use crate::engine::select::latest_value::is_stale;
 use crate::engine::select::listings::Listings;
 use crate::engine::select::selection::Selection;
 use crate::fleet::judge::event::Roles;
+use crate::fleet::notes::NO_VEHICLE_MATCHES;
+use crate::fleet::state::{FleetState, Positions};
 use crate::table::batch::Batch;
 use crate::table::column::Field;
 use crate::table::rows::{Layout, SeriesRows};
@@ -30,16 +31,10 @@ pub struct PositionsQuestion {
     pub fresh_since: Option<i64>,
 }
 
-/// What callers with the same selection share.
-pub struct Positions {
-    events: Vec<SeriesRows>,
-    names: LoadedNames,
-    hint: Hint,
-}
-
 /// The newest valid fix of each selected device that has one, sorted by device, and their columns.
 pub async fn positions(
     request: &Request,
+    state: &FleetState,
     question: &PositionsQuestion,
 ) -> Result<(Layout, Vec<LatestFix>)> {
     let selection = request.select(&What::Events, &question.matchers)?;
@@ -55,8 +50,7 @@ pub async fn positions(
     let found = match identity {
         Some(devices) => {
             let key = (devices, question.within);
-            request
-                .engine
+            state
                 .positions
                 .get(key, request.reader.is_fresh(), read)
                 .await?
@@ -91,7 +85,7 @@ async fn newest_fixes(
         .slice(&selection, reader, range)
         .await?;
     if devices.series().is_empty() && selection.chooses_labels() {
-        reader.findings.note(Note::NoVehicleMatches);
+        reader.findings.note(NO_VEHICLE_MATCHES);
     }
     let is_fix = |batch: &Batch, row: usize| roles.event(batch, row).position.is_some();
     let fixes = newest_rows(reader, &devices, is_fix).await?;

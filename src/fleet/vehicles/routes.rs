@@ -1,5 +1,8 @@
 //! All vehicles at once.
 
+use std::sync::Arc;
+
+use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -10,16 +13,28 @@ use super::list::{self, zones};
 use super::positions::{PositionsQuestion, positions};
 use crate::answer::error::Result;
 use crate::catalog::{Labels, Vehicle};
-use crate::encode::answers::JsonRows;
 use crate::encode::json::{JsonObject, to_json};
+use crate::fleet::parameters::OfFleet;
+use crate::fleet::state::FleetState;
+use crate::fleet::vehicles::fixes::append_fixes;
 use crate::http::answer::{Notes, Row};
 use crate::http::call::{Call, GEO_JSON, JSON};
-use crate::http::choice::vehicle_matchers;
 use crate::http::export::File;
-use crate::http::parameters::{AT, AsFile, OfFleet, STALE_AFTER, WITHIN, parameter_set};
-use crate::time::{DAY, TimeRange};
+use crate::http::options::{InFormat, WithTimes};
+use crate::http::parameters::parameters;
+use crate::http::range::{AsOf, InZone, Staleness};
+use crate::http::values::Millis;
+use crate::time::TimeRange;
 
-parameter_set!(ForPositions = AT, TZ, WITHIN, STALE_AFTER);
+parameters! {
+    pub struct ForPositions {
+        as_of: AsOf,
+        zone: InZone,
+        /// How far back to look.
+        within: Millis = "1d",
+        staleness: Staleness,
+    }
+}
 
 // This is the shape for the OpenAPI document. The handler writes the answer piece by piece.
 #[derive(Serialize, ToSchema)]
@@ -39,21 +54,25 @@ struct Positions {
     get,
     path = "/v1/fleet/latest",
     tag = "fleet",
-    params(OfFleet, ForPositions, AsFile),
+    params(OfFleet, ForPositions, InFormat, WithTimes),
     responses((status = 200, description = "Sorted by device", body = Positions))
 )]
-pub async fn fleet_latest(call: Call) -> Result<Response> {
+pub async fn fleet_latest(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    of: OfFleet,
+    asked: ForPositions,
+) -> Result<Response> {
     let request = call.request()?;
-    let query = &call.query;
-    let at = query.time(AT, request.now())?;
+    let at = asked.as_of.instant(&asked.zone, request.now())?;
     let instant = at.unwrap_or(request.now());
     let question = PositionsQuestion {
-        matchers: vehicle_matchers(&call),
+        matchers: of.matchers(),
         at,
-        fresh_since: query.duration(STALE_AFTER)?.map(|age| instant - age),
-        within: query.duration(WITHIN)?.unwrap_or(DAY),
+        fresh_since: asked.staleness.fresh_since(instant),
+        within: asked.within.0,
     };
-    let (layout, fixes) = positions(&request, &question).await?;
+    let (layout, fixes) = positions(&request, &state, &question).await?;
     if let Some(export) = call.export {
         let list = positions_list(layout, fixes, question.fresh_since.is_some());
         return File::of_list("fleet-latest", TimeRange::new(instant, instant), list)
@@ -61,7 +80,7 @@ pub async fn fleet_latest(call: Call) -> Result<Response> {
             .await;
     }
     let mut devices = JsonObject::new().array("devices");
-    JsonRows::new(&layout).append_fixes(&mut devices, &fixes);
+    append_fixes(&mut devices, &layout, &fixes);
     Ok(call.send(JSON, devices.end().members(&Notes::of(&request))?.finish()))
 }
 
@@ -87,8 +106,8 @@ struct Geofences<'a> {
         ),
     )
 )]
-pub async fn geofences(call: Call) -> Result<Response> {
-    let zones = zones(&call.app.engine, &call.scope)?;
+pub async fn geofences(call: Call, state: State<Arc<FleetState>>) -> Result<Response> {
+    let zones = zones(&call.app.engine, &call.scope, &state.settings())?;
     let geofences = Geofences {
         r#type: "FeatureCollection",
         features: &zones.features,
@@ -141,8 +160,8 @@ impl VehicleInfo {
     params(OfFleet),
     responses((status = 200, description = "Sorted ids", body = Devices))
 )]
-pub async fn devices(call: Call) -> Result<Response> {
-    let found = list::devices(&call.request()?, &vehicle_matchers(&call)).await?;
+pub async fn devices(call: Call, of: OfFleet) -> Result<Response> {
+    let found = list::devices(&call.request()?, &of.matchers()).await?;
     call.json(&Devices {
         devices: found.iter().map(|(id, _)| id.device_id.clone()).collect(),
         vehicles: found.into_iter().filter_map(VehicleInfo::new).collect(),

@@ -8,28 +8,14 @@ use wildmatch::WildMatch;
 use super::sheet::Sheet;
 use crate::catalog::{Description, PointKind, PointRow};
 use crate::import::sheet::headings::{POINT_NAMES, SITE_NAMES};
-use crate::time::text::parse_duration;
+use crate::time::text::parse_hold;
 
 fn parse_kind(text: &str) -> Result<PointKind, String> {
-    let found = PointKind::ALL
-        .into_iter()
-        .find(|kind| kind.name().eq_ignore_ascii_case(text));
+    let found = PointKind::all().find(|kind| kind.name().eq_ignore_ascii_case(text));
     found.ok_or_else(|| {
-        format!(
-            "use one of {}",
-            PointKind::ALL.map(PointKind::name).join(", ")
-        )
+        let names: Vec<&str> = PointKind::all().map(PointKind::name).collect();
+        format!("use one of {}", names.join(", "))
     })
-}
-
-fn parse_hold(text: &str) -> Result<i64, String> {
-    // A capital M would be months, which no reading holds for.
-    let hold = parse_duration(&text.to_lowercase())?;
-    if hold > 0 {
-        Ok(hold)
-    } else {
-        Err("a reading must hold for some time".to_owned())
-    }
 }
 
 pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
@@ -56,7 +42,8 @@ pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
             title: row.value(title).map(Arc::from),
             unit: row.value(unit).map(Arc::from),
             kind: row.parsed(kind, parse_kind)?,
-            hold: row.parsed(hold, parse_hold)?,
+            // A capital M would be months, which no reading holds for.
+            hold: row.parsed(hold, |text| parse_hold(&text.to_lowercase()))?,
             metric: row.value(metric).map(Arc::from),
             labels: row.labels(&[site, point, title, unit, kind, hold, metric]),
         };

@@ -1,17 +1,13 @@
 //! A catalog file as its header and its rows.
 
-use std::io::Cursor;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::answer::error::quote;
 use crate::catalog::{Labels, label_key};
 use crate::import::sheet::headings::fold;
 use crate::import::sheet::numbers::is_no_value;
-use crate::import::sheet::records::{Record, Records, SEPARATORS};
-
-/// The header must be among this many rows.
-const TOP_ROWS: usize = 200;
+use crate::import::sheet::records::Record;
+use crate::import::sheet::top::{Origin, Top, best_header, filled};
 
 pub struct Sheet {
     name: String,
@@ -26,30 +22,21 @@ pub struct Row<'a> {
     cells: &'a [String],
 }
 
-/// The widest of the top rows that has one of the headings, and its line.
-fn find_header(mut records: Records, headings: &[&str]) -> Option<(u64, Vec<String>)> {
-    let top = std::iter::from_fn(|| records.next_good().ok()?).take(TOP_ROWS);
-    let mut headers = top.filter(|(_, cells)| {
-        cells
-            .iter()
-            .any(|cell| headings.contains(&fold(cell).as_str()))
-    });
+/// The first of the top rows that has one of the headings.
+fn find_header(top: &Top, headings: &[&str]) -> Option<usize> {
+    let is_heading = |cell: &String| headings.contains(&fold(cell).as_str());
+    let mut headers = (0..top.rows.len()).filter(|&at| top.rows[at].iter().any(is_heading));
     let first = headers.next()?;
     // A title may be the very word of a heading.
-    let is_title = first.1.iter().filter(|cell| !cell.is_empty()).count() == 1;
+    let is_title = filled(&top.rows[first]).count() == 1;
     Some(headers.next().filter(|_| is_title).unwrap_or(first))
 }
 
 impl Sheet {
     /// The header is the row that has one of `key_headings`.
     pub fn read(name: &str, text: &str, key_headings: &[&str]) -> Result<Self> {
-        let records = |separator: u8| Records::of(Cursor::new(text.to_owned()), separator);
-        let with_header =
-            |separator: u8| Some((separator, find_header(records(separator), key_headings)?));
-        let candidates = SEPARATORS.into_iter().rev().filter_map(with_header);
-        let Some((separator, (line, header))) =
-            candidates.max_by_key(|(_, (_, header))| header.len())
-        else {
+        let tops = Origin::Text(text.to_owned().into()).tops()?;
+        let Some((top, at)) = best_header(&tops, |top| find_header(top, key_headings)) else {
             bail!(
                 "{name}: it has no header with a column {}",
                 key_headings[0].replace("id", "_id")
@@ -57,10 +44,10 @@ impl Sheet {
         };
         let mut sheet = Self {
             name: name.to_owned(),
-            header,
+            header: top.rows[at].clone(),
             rows: Vec::new(),
         };
-        let mut records = records(separator).after(line, sheet.header.len());
+        let mut records = top.records_below(at, sheet.header.len())?;
         while let Some(Record { line, fields }) = records.next().context(name.to_owned())? {
             let cells = fields.map_err(|why| anyhow!("{name}, line {line}: {why}"))?;
             if !cells.iter().all(|cell| is_no_value(cell)) {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex::Regex;
 
 use crate::import::sheet::dates::{self, DateOrder};
 use crate::import::sheet::numbers::Marks;
@@ -20,11 +20,11 @@ impl Pattern {
         self.0.as_ref().is_some_and(|regex| regex.is_match(text))
     }
 
-    pub fn captures<'a>(&self, text: &'a str) -> Option<regex_lite::Captures<'a>> {
+    pub fn captures<'a>(&self, text: &'a str) -> Option<regex::Captures<'a>> {
         self.0.as_ref()?.captures(text)
     }
 
-    pub fn all_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = regex_lite::Match<'a>> {
+    pub fn all_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = regex::Match<'a>> {
         self.0.iter().flat_map(move |regex| regex.find_iter(text))
     }
 }
@@ -42,7 +42,7 @@ pub enum TimeLook {
 pub fn time_look(text: &str, format: Option<&str>) -> Option<TimeLook> {
     static ODD_DATE: Pattern = Pattern::new(|| {
         Regex::new(
-            r"\b\d{1,4}([-/]\d\d?[-/]|\.\d\d?\.|\.?[- ][^\d\s:,;]{3,10}[- ])\d\d(\d\d)?(\b|T)",
+            r"\b[0-9]{1,4}([-/][0-9][0-9]?[-/]|\.[0-9][0-9]?\.|\.?[- ][^0-9\s:,;]{3,10}[- ])[0-9][0-9]([0-9][0-9])?(\b|T)",
         )
         .ok()
     });
@@ -69,7 +69,8 @@ pub fn is_date(text: &str) -> bool {
 
 /// Whether it is a time of day, or starts with one as `00:00-00:15` does.
 pub fn is_time_of_day(text: &str) -> bool {
-    static CLOCK: Pattern = Pattern::new(|| Regex::new(r"^([01]?\d|2[0-4])[:h][0-5]\d($|\D)").ok());
+    static CLOCK: Pattern =
+        Pattern::new(|| Regex::new(r"^([01]?[0-9]|2[0-4])[:h][0-5][0-9]($|\D)").ok());
     CLOCK.is_in(text)
 }
 

@@ -9,8 +9,8 @@ use super::names::{DEVICE_NAMES, POINT_NAMES, SITE_NAMES, TIME_NAMES, fold};
 use super::options::{Kind, LoadOptions};
 use super::sheet::Sheet;
 use super::times::{TimeReader, with_its_parts};
-use super::zones;
 use crate::answer::error::quote;
+use crate::import::rows::stated_zone;
 use crate::import::sheet::dates::DateOrder;
 use crate::table::Table;
 use crate::table::cell::CqlType;
@@ -222,7 +222,7 @@ impl Columns {
         });
         let table = writable_table(kind, tables)?;
         let time_columns = unclaimed.claim_time(sheet, &table.time.name)?;
-        let (zone, zone_source) = zones::of_file(sheet, &time_columns, options.tz)?;
+        let (zone, zone_source) = stated_zone::of_file(sheet, &time_columns, options.tz)?;
 
         let mut keys = Vec::new();
         if kind == Kind::Events {

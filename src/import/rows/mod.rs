@@ -1,3 +1,5 @@
+//! A sheet of readings or events to the rows of a table.
+
 pub mod cells;
 pub mod columns;
 pub mod lookalikes;
@@ -10,6 +12,7 @@ pub mod reader;
 pub mod repeated_hour;
 pub mod sheet;
 pub mod splits;
+pub mod stated_zone;
 pub mod survey;
 pub mod times;
 pub mod units;

@@ -1,6 +1,6 @@
 //! Tells periods, such as `08:00-08:15`, from times with an offset west of UTC, such as `04:15-05:00`.
 
-use regex_lite::Regex;
+use regex::Regex;
 
 use super::cells::Pattern;
 
@@ -23,7 +23,7 @@ struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     fn of(text: &'a str) -> Option<Self> {
         static PERIOD: Pattern = Pattern::new(|| {
-            Regex::new(r"^(.*?([ T])(\d\d?):(\d\d)(:00)?) ?[-–] ?(\d\d?):(\d\d)(:\d\d)?$").ok()
+            Regex::new(r"^(.*?([ T])([0-9][0-9]?):([0-9][0-9])(:00)?) ?[-–] ?([0-9][0-9]?):([0-9][0-9])(:[0-9][0-9])?$").ok()
         });
         let parts = PERIOD.captures(text)?;
         let minutes = |group: usize| {

@@ -13,7 +13,6 @@ use super::units::split_unit;
 use crate::answer::error::quote;
 use crate::import::sheet::numbers::Marks;
 use crate::import::words::counted;
-use crate::jobs::load::writer::Writer;
 use crate::table::cell::{Cell, CqlType, Key};
 use crate::table::column::{Column, Role};
 use crate::table::key::SeriesKey;
@@ -202,7 +201,7 @@ impl<'a> RowReader<'a> {
         &mut self,
         line: u64,
         fields: &[String],
-        writer: &mut Writer<'_>,
+        mut push: impl FnMut(&Arc<SeriesKey>, i64, Vec<Cell<'_>>),
     ) -> Result<(), String> {
         let columns = self.columns;
         let time = self.time(line, fields)?;
@@ -240,7 +239,7 @@ impl<'a> RowReader<'a> {
         self.future_rows += usize::from(time > self.tomorrow);
         for (keys, cells) in rows {
             self.nulls += usize::from(value.is_some_and(|value| cells[value] == Cell::Null));
-            writer.push(
+            push(
                 self.series
                     .entry(keys)
                     .or_insert_with_key(|keys| SeriesKey::new(keys.clone())),

@@ -1,7 +1,7 @@
 //! A CSV file as people save it: any usual separator, a title above the header, and units below.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -11,21 +11,14 @@ use super::options::LoadOptions;
 use super::units::is_unit;
 use crate::answer::error::quote;
 use crate::import::sheet::numbers::is_no_value;
-use crate::import::sheet::records::{NOT_UTF8, Record, Records, SEPARATORS};
+use crate::import::sheet::records::{NOT_UTF8, Records};
+use crate::import::sheet::top::{Origin, Row, Top, best_header, filled};
 use crate::import::words::counted;
 
-/// The header must be among this many rows, and bytes.
-const TOP_ROWS: usize = 200;
-const TOP_BYTES: u64 = 16_000_000;
-
-type Row = Vec<String>;
-
 pub struct Sheet {
-    path: PathBuf,
-    separator: u8,
-    header_line: u64,
-    /// The header's line, or that of the last row of units.
-    last_heading_line: u64,
+    top: Top,
+    /// The header's row, or the last row of units.
+    last_heading: usize,
     pub above_header: Vec<Row>,
     pub header: Row,
     pub unit_rows: Vec<Row>,
@@ -36,41 +29,26 @@ pub struct Sheet {
     pub bytes: u64,
 }
 
-/// The first rows of a file, as one separator cuts them.
-struct Top {
-    separator: u8,
-    lines: Vec<u64>,
-    rows: Vec<Row>,
+/// The top of a file, and where its rows have times.
+struct TimedTop<'a> {
+    rows: &'a [Row],
     /// For each row, the column of its most time-like cell.
     times: Vec<Option<(TimeLook, usize)>>,
 }
 
-fn filled(row: &Row) -> impl Iterator<Item = &String> {
-    row.iter().filter(|field| !field.is_empty())
-}
-
-impl Top {
-    fn read(path: &Path, separator: u8, options: &LoadOptions) -> Result<Self> {
-        let mut records = Records::open(path, separator, TOP_BYTES)?;
-        let mut top = Self {
-            separator,
-            lines: Vec::new(),
-            rows: Vec::new(),
-            times: Vec::new(),
+impl<'a> TimedTop<'a> {
+    fn of(top: &'a Top, options: &LoadOptions) -> Self {
+        let look = |(column, cell): (usize, &String)| {
+            Some((time_look(cell, options.time_format.as_deref())?, column))
         };
-        while top.rows.len() < TOP_ROWS
-            && let Some(Record { line, fields }) = records.next()?
-        {
-            let row = fields.unwrap_or_default();
-            let look = |(column, cell): (usize, &String)| {
-                Some((time_look(cell, options.time_format.as_deref())?, column))
-            };
-            top.times
-                .push(row.iter().enumerate().filter_map(look).min());
-            top.lines.push(line);
-            top.rows.push(row);
+        let times = top
+            .rows
+            .iter()
+            .map(|row| row.iter().enumerate().filter_map(look).min());
+        Self {
+            rows: &top.rows,
+            times: times.collect(),
         }
-        Ok(top)
     }
 
     /// The first row that names a time column.
@@ -132,26 +110,15 @@ impl Top {
             && header.len() == row.len()
             && filled(header).count() >= filled(row).count().max(2)
     }
-
-    /// Among separators that all find a header, the best has rows that fit it, and then the most
-    /// columns.
-    fn merit(&self, header: usize) -> (bool, usize) {
-        let width = self.rows[header].len();
-        (
-            self.rows
-                .get(header + 1)
-                .is_some_and(|row| row.len() >= width),
-            width,
-        )
-    }
 }
 
-fn no_header(tops: &[Top], first_row: &Row) -> anyhow::Error {
+fn no_header(tops: &[Top], first_row: &Row, options: &LoadOptions) -> anyhow::Error {
     let start = quote(&first_row.join(","));
-    if tops
-        .iter()
-        .any(|top| top.usual_shape(0).is_some_and(|(_, width)| width > 1))
-    {
+    if tops.iter().any(|top| {
+        TimedTop::of(top, options)
+            .usual_shape(0)
+            .is_some_and(|(_, width)| width > 1)
+    }) {
         anyhow::anyhow!(
             "no header row stands above the rows with times; add one that names each column. The \
              file starts {start}"
@@ -168,31 +135,24 @@ impl Sheet {
             file.is_file(),
             "it is not a plain file, and it has to be read more than once"
         );
-        let tops = SEPARATORS
-            .into_iter()
-            .map(|separator| Top::read(path, separator, options))
-            .collect::<Result<Vec<_>>>()?;
+        let tops = Origin::File(path.to_owned()).tops()?;
         let first_row = tops[0].rows.first().context("the file is empty")?;
-        let best = |header: &dyn Fn(&Top) -> Option<usize>| {
-            let found = tops
-                .iter()
-                .rev()
-                .filter_map(|top| Some((top, header(top)?)));
-            found.max_by_key(|(top, at)| top.merit(*at))
-        };
-        let Some((top, at)) =
-            best(&|top| top.header_by_name(options)).or_else(|| best(&Top::header_by_place))
-        else {
+        let by_name = best_header(&tops, |top| {
+            TimedTop::of(top, options).header_by_name(options)
+        });
+        let by_place = || best_header(&tops, |top| TimedTop::of(top, options).header_by_place());
+        let Some((top, at)) = by_name.or_else(by_place) else {
             ensure!(!first_row.is_empty(), NOT_UTF8);
-            bail!(no_header(&tops, first_row));
+            bail!(no_header(&tops, first_row, options));
         };
-        Ok(Self::with_header(path, file.len(), top, at, options))
+        Ok(Self::with_header(file.len(), top, at, options))
     }
 
-    fn with_header(path: &Path, bytes: u64, top: &Top, at: usize, options: &LoadOptions) -> Self {
+    fn with_header(bytes: u64, top: &Top, at: usize, options: &LoadOptions) -> Self {
+        let timed = TimedTop::of(top, options);
         let has_only_words = |&below: &usize| {
             let row = &top.rows[below];
-            top.times[below].is_none()
+            timed.times[below].is_none()
                 && !row.is_empty()
                 && !filled(row).any(|field| is_number(field))
         };
@@ -207,7 +167,7 @@ impl Sheet {
         while header.last().is_some_and(String::is_empty) && is_unused(header.len() - 1) {
             header.pop();
         }
-        let time_column = top.usual_shape(at + 1).map(|(column, _)| column);
+        let time_column = timed.usual_shape(at + 1).map(|(column, _)| column);
         let named = header.iter().position(|name| names_the_time(name, options));
         // R writes each row's name first, and no heading for it.
         if below.first().is_some_and(|row| row.len() > header.len())
@@ -216,10 +176,8 @@ impl Sheet {
             header.insert(0, String::new());
         }
         Self {
-            path: path.to_owned(),
-            separator: top.separator,
-            header_line: top.lines[at],
-            last_heading_line: top.lines[at + unit_rows],
+            top: top.clone(),
+            last_heading: at + unit_rows,
             above_header: top.rows[..at].to_vec(),
             unit_rows: units.to_vec(),
             first_rows: below
@@ -253,7 +211,7 @@ impl Sheet {
             let rows = counted(self.above_header.len(), "row");
             notes.push(format!(
                 "the header is on line {}; skipped {rows} above it",
-                self.header_line
+                self.top.lines[self.above_header.len()]
             ));
         }
         if let Some(first) = self.unit_rows.first() {
@@ -268,7 +226,6 @@ impl Sheet {
 
     /// The rows of data, each with exactly the header's number of fields.
     pub fn records(&self) -> Result<Records> {
-        let records = Records::open(&self.path, self.separator, u64::MAX)?;
-        Ok(records.after(self.last_heading_line, self.header.len()))
+        self.top.records_below(self.last_heading, self.header.len())
     }
 }

@@ -1,7 +1,7 @@
 //! Which columns hold a row's time, and how it is read from them.
 
 use anyhow::{Result, bail};
-use regex_lite::Regex;
+use regex::Regex;
 
 use super::cells::{Pattern, is_date, is_time_of_day};
 use super::names::{self, for_shell};

@@ -1,14 +1,12 @@
-//! The zone of a file's local times: from `--tz`, or from what the file itself states.
+//! Zones and offsets, as flags and cells spell them.
 
 use std::fmt;
 use std::ops::Range;
 
-use anyhow::{Result, bail};
-use regex_lite::Regex;
+use anyhow::Result;
+use regex::Regex;
 
 use super::cells::Pattern;
-use super::sheet::Sheet;
-use crate::answer::error::quote;
 use crate::time::text::{Written, parse_zone};
 use crate::time::zone::{Tz, offset};
 use crate::time::{DAY, MINUTE};
@@ -60,7 +58,7 @@ impl Zone {
     /// An IANA name, or an offset such as `-05:00` or `GMT+1`.
     pub fn parse(text: &str) -> Result<Self, String> {
         static OFFSET: Pattern = Pattern::new(|| {
-            Regex::new(r"^(?i:UTC|GMT)? ?([-+]) ?(0?\d|1[0-4])(?::?([0-5]\d))?$").ok()
+            Regex::new(r"^(?i:UTC|GMT)? ?([-+]) ?(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?$").ok()
         });
         let Some(parts) = OFFSET.captures(text.trim()) else {
             return parse_zone(text)
@@ -105,7 +103,7 @@ impl Mention {
     /// The first in a text, and where it stands.
     pub fn find(text: &str) -> Option<(Self, Range<usize>)> {
         static WORD: Pattern = Pattern::new(|| {
-            let offset = r"(?i:UTC|GMT)( ?[-+] ?\d\d?(:?\d\d)?)?";
+            let offset = r"(?i:UTC|GMT)( ?[-+] ?[0-9][0-9]?(:?[0-9][0-9])?)?";
             let name = "[A-Z][a-z]+(/[A-Za-z_]+)+";
             let abbreviation = "[A-Z]{2,3}T|MES?Z|MSK";
             Regex::new(&format!(r"\b({offset}|{name}|{abbreviation})\b")).ok()
@@ -125,7 +123,7 @@ impl Mention {
     }
 }
 
-fn usual_zone(abbreviation: &str) -> Option<&'static str> {
+pub fn usual_zone(abbreviation: &str) -> Option<&'static str> {
     let found = USUAL_ZONES
         .iter()
         .find(|(names, _)| names.split(' ').any(|name| name == abbreviation));
@@ -163,56 +161,4 @@ pub fn offset_called(abbreviation: &str, tz: Tz, time: i64) -> Option<i64> {
     let mut seasons = [0, -91, 91, 182].into_iter().map(|days| time + days * DAY);
     let found = seasons.find(|&time| tz.abbreviation(time) == wanted)?;
     Some(offset(tz, found))
-}
-
-/// The zone of the times that have none of their own, and where that is stated. The time's heading
-/// goes before `--tz`, and a title after it.
-pub fn of_file(
-    sheet: &Sheet,
-    time_columns: &[usize],
-    given: Option<Zone>,
-) -> Result<(Zone, String)> {
-    static CLOCK_TIME: Pattern = Pattern::new(|| Regex::new(r"(^|[ T])\d\d?:\d\d").ok());
-    // Windows writes `(UTC+01:00) Berlin` for a zone that is further ahead in summer.
-    static WITH_SUMMER_TIME: Pattern =
-        Pattern::new(|| Regex::new(r"\((UTC|GMT)[-+:\d]*\) [A-Z]|[A-Z]T ?/ ?[A-Z]+T\b").ok());
-    let heading_rows = [&sheet.header].into_iter().chain(&sheet.unit_rows);
-    let headings = heading_rows.flat_map(|row| {
-        time_columns
-            .iter()
-            .filter_map(|&column| row.get(column).cloned())
-    });
-    // A title with a time in it says when the file was made.
-    let titles = sheet
-        .above_header
-        .iter()
-        .map(|row| row.join(" "))
-        .filter(|title| given.is_none() && !CLOCK_TIME.is_in(title));
-    for text in headings.chain(titles) {
-        let source = quote(text.trim());
-        match Mention::find(&text).or_else(|| Mention::find(&text.replace('_', " "))) {
-            Some(_) if WITH_SUMMER_TIME.is_in(&text) && given.is_none() => {
-                bail!(
-                    "{source} may or may not mean summer time; name the zone with --tz, such as \
-                     Europe/Berlin"
-                )
-            }
-            Some((Mention::Exact(zone), _)) if !WITH_SUMMER_TIME.is_in(&text) => {
-                return Ok((zone, format!("as {source} states")));
-            }
-            Some((Mention::Abbreviation(name), _))
-                if given.is_none() && usual_zone(&name).is_some() =>
-            {
-                bail!("in {source}, {}", ask_for_zone(&name))
-            }
-            _ => {}
-        }
-    }
-    Ok(match given {
-        Some(zone) => (zone, "as --tz says".to_owned()),
-        None => (
-            Zone::UTC,
-            "since neither the file nor --tz names another".to_owned(),
-        ),
-    })
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use chrono::NaiveDate;
 use chrono::format::{Parsed, StrftimeItems};
-use regex_lite::Regex;
+use regex::Regex;
 
 use crate::time::text::{Written, in_zone, parse_absolute, parse_time_of_day};
 use crate::time::zone::Tz;
@@ -74,7 +74,7 @@ fn read_any<'a>(text: &'a str, formats: &[&str]) -> Option<(NaiveDate, &'a str)>
 /// epoch milliseconds, such digits would lie in 1976 or after 2500.
 fn spelled_out(text: &str) -> Option<String> {
     static COMPACT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T _]?(\d\d):?(\d\d)(?::?(\d\d))?(\D.*)?)?$")
+        Regex::new(r"^((?:19|20)[0-9][0-9])([0-9][0-9])([0-9][0-9])(?:[T _]?([0-9][0-9]):?([0-9][0-9])(?::?([0-9][0-9]))?(\D.*)?)?$")
             .ok()
     });
     let parts = COMPACT.as_ref()?.captures(text)?;

@@ -4,3 +4,4 @@ pub mod dates;
 pub mod headings;
 pub mod numbers;
 pub mod records;
+pub mod top;

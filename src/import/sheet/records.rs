@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::Result;
 use unicode_normalization::UnicodeNormalization;
 
-pub const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// Added to every file. Only an unclosed quote takes both into a field.
 const LAST_LINE_ENDS: &[u8] = b"\n\n";
 pub const NOT_UTF8: &str = "the text is not UTF-8; save the file as CSV UTF-8";

@@ -11,8 +11,8 @@ use tokio::runtime::Handle;
 use super::day_file::{DayFile, Outcome};
 use super::destination::{DayPlace, Destination};
 use super::options::NamedTable;
-use crate::engine::job::JobReader;
 use crate::jobs::Progress;
+use crate::jobs::reader::JobReader;
 use crate::table::key::SeriesKey;
 use crate::time::TimeRange;
 

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
+use super::names;
 use super::search::{Fit, Search, is_small};
-use super::{InspectOptions, Sample, Width, names};
 use crate::import::words::counted;
+use crate::jobs::inspect::options::{InspectOptions, Width};
+use crate::jobs::inspect::sample::Sample;
 use crate::table::bucket::BucketRule;
 use crate::table::cell::Key;
 use crate::table::column::Column;

@@ -1,13 +1,16 @@
 //! Which clustering column is the time, and in what unit.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{InspectOptions, Sampled, names};
-use crate::table::cell::CqlType;
+use super::names;
+use crate::jobs::inspect::options::InspectOptions;
+use crate::jobs::inspect::sample::{Sample, Sampled};
+use crate::store::cassandra::schema::SampledRow;
+use crate::table::cell::{CqlType, Key};
 use crate::table::column::{Column, EpochUnit};
-use crate::time::{DAY, HOUR, MINUTE};
+use crate::time::{ALL_TIME, DAY, HOUR, MINUTE};
 
 /// Epoch values in these ranges are between 1973 and 5138.
 const UNITS: [(EpochUnit, std::ops::Range<i64>); 4] = [
@@ -18,7 +21,7 @@ const UNITS: [(EpochUnit, std::ops::Range<i64>); 4] = [
 ];
 
 /// A column that holds times.
-pub(super) struct Clock {
+pub struct Clock {
     /// Its place in the primary key.
     pub at: usize,
     pub unit: EpochUnit,
@@ -80,7 +83,7 @@ impl Clock {
     }
 }
 
-pub(super) fn infer(sampled: &Sampled, options: &InspectOptions) -> Result<Clock> {
+pub fn infer(sampled: &Sampled, options: &InspectOptions) -> Result<Clock> {
     let clustering = sampled.partition_key_len..sampled.key.len();
     let name = |at: usize| &sampled.key[at].name;
     let listed: Vec<String> = sampled.key[clustering.clone()]
@@ -138,4 +141,36 @@ pub(super) fn infer(sampled: &Sampled, options: &InspectOptions) -> Result<Clock
         format!("{:?}", clock.unit).to_lowercase()
     );
     Ok(clock)
+}
+
+impl Sampled {
+    pub fn samples(&self, clock: &Clock) -> Vec<Sample> {
+        let mut groups: BTreeMap<&[Key], Vec<i64>> = BTreeMap::new();
+        for (row, time) in self.timed_rows(clock) {
+            groups.entry(&row.key[..clock.at]).or_default().push(time);
+        }
+        let sample = |(key, times): (&[Key], Vec<i64>)| Sample {
+            key: key.to_vec(),
+            times: times
+                .iter()
+                .min()
+                .into_iter()
+                .chain(times.iter().max())
+                .copied()
+                .collect(),
+            rows: times.len(),
+        };
+        groups.into_iter().map(sample).collect()
+    }
+}
+
+impl Sampled {
+    /// Each row whose time can be served, with that time.
+    pub fn timed_rows<'a>(
+        &'a self,
+        clock: &'a Clock,
+    ) -> impl Iterator<Item = (&'a SampledRow, i64)> {
+        let rows = self.rows.iter().zip(&clock.times);
+        rows.filter_map(|(row, time)| Some((row, time.filter(|&time| ALL_TIME.contains(time))?)))
+    }
 }

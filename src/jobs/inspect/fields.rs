@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Sampled, names};
+use super::names;
 use crate::import::words::{counted, words};
+use crate::jobs::inspect::sample::Sampled;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::{Column, Role};
 

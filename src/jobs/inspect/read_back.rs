@@ -1,14 +1,19 @@
 //! Proves a description by reading sampled rows as the service would.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use tokio::sync::Semaphore;
 
+use crate::jobs::inspect::clock::Clock;
+use crate::jobs::inspect::sample::{Sample, Sampled};
 use crate::store::Store;
+use crate::store::cassandra::schema::SampledRow;
 use crate::store::scan::{Caller, Scan};
 use crate::table::Table;
+use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 use crate::time::rfc3339::Time;
 use crate::time::{Order, TimeRange};
@@ -52,3 +57,28 @@ pub async fn read_back(store: &dyn Store, table: &Arc<Table>, witnesses: &[Witne
     }
     Ok(())
 }
+
+impl Sampled {
+    /// Rows from all over the samples that were kept. `keys` are the places of the series' keys.
+    pub fn witnesses(&self, clock: &Clock, samples: &[Sample], keys: &[usize]) -> Vec<Witness> {
+        let kept: BTreeMap<&[Key], &[i64]> = samples
+            .iter()
+            .map(|sample| (&sample.key[..], &sample.times[..]))
+            .collect();
+        let is_kept = |&(row, time): &(&SampledRow, i64)| {
+            kept.get(&row.key[..clock.at])
+                .is_some_and(|ends| ends.contains(&time))
+        };
+        let rows: Vec<_> = self.timed_rows(clock).filter(is_kept).collect();
+        let witness = |&(row, time): &(&SampledRow, i64)| Witness {
+            series: SeriesKey::new(keys.iter().map(|&at| row.key[at].clone()).collect()),
+            time,
+        };
+        rows.iter()
+            .step_by(rows.len().div_ceil(MOST_WITNESSES).max(1))
+            .map(witness)
+            .collect()
+    }
+}
+
+const MOST_WITNESSES: usize = 200;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Sample, names};
+use super::names;
+use crate::jobs::inspect::sample::Sample;
 use crate::table::bucket::{BucketRule, Spelling};
 use crate::table::cell::{CqlType, Key};
 use crate::table::column::Column;

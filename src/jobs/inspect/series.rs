@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 
-use super::{InspectOptions, Sampled, names};
+use super::names;
+use crate::jobs::inspect::options::InspectOptions;
+use crate::jobs::inspect::sample::Sampled;
 use crate::table::cell::{CqlType, Key};
 
 /// Among fewer times than this, even a metric's name may come only once.

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{InspectOptions, Sample, names};
+use super::names;
+use crate::jobs::inspect::options::InspectOptions;
+use crate::jobs::inspect::sample::Sample;
 use crate::table::Shards;
 use crate::table::column::Column;
 

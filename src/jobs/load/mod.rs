@@ -46,9 +46,11 @@ async fn read_rows(
     let mut records = plan.sheet.records()?;
     let mut bad_rows = 0;
     while let Some(record) = records.next()? {
-        let read = record
-            .fields
-            .and_then(|fields| reader.read(record.line, &fields, &mut writer));
+        let read = record.fields.and_then(|fields| {
+            reader.read(record.line, &fields, |series, time, cells| {
+                writer.push(series, time, cells)
+            })
+        });
         if let Err(cause) = read {
             bad_rows += 1;
             if bad_rows <= MOST_REPORTED_ROWS {

@@ -3,22 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::pass::{Extents, Pass};
-use crate::engine::job::JobReader;
-use crate::fleet::days::device_days::{
-    self, DAY_IS_COMPLETE, DeviceDay, ROSTER_TIME, days_key, roster_key,
-};
+use crate::fleet::days::device_days::{self, DeviceDay, days_key};
 use crate::fleet::days::fingerprint;
 use crate::fleet::days::totals::DayTotals;
 use crate::jobs::Target;
+use crate::jobs::reader::JobReader;
 use crate::store::{Nulls, write_series};
 use crate::table::Table;
 use crate::table::column::Role;
 use crate::table::derived::{NamedCells, rows_of};
 use crate::table::key::SeriesKey;
+use crate::tiers::roster::{DAY_IS_COMPLETE, ROSTER_TIME, roster_key};
 use crate::time::{self, DAY, TimeRange, join_ranges};
 
 const DEVICES_AT_ONCE: usize = 8;
@@ -70,12 +69,11 @@ struct Summariser<'a> {
 impl<'a> Summariser<'a> {
     fn new(target: &'a Target) -> Result<Self> {
         let events = target.backend.tables.events()?;
-        let table = target.backend.tables.derived(&device_days::FORMAT);
         Ok(Self {
             target,
             reader: target.reader(),
             events,
-            table: table.context("there is no summary table")?,
+            table: target.derived(&device_days::FORMAT)?,
             series: days_key(events, target.fleet.tz),
             made_with: fingerprint::of_fleet(events, &target.fleet),
         })

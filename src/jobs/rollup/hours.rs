@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::packs::Packer;
 use super::pass::{Extents, MONTHS_AT_ONCE, Pass, SeriesMonth};
-use crate::engine::job::JobReader;
+use crate::jobs::reader::JobReader;
 use crate::jobs::{Progress, Target};
 use crate::readings::hour::Hour;
 use crate::store::{Nulls, write_series};
@@ -74,39 +74,27 @@ struct Roller<'a> {
     reader: JobReader,
     table: &'a Arc<Table>,
     rollups: &'a Arc<Table>,
-    packer: Option<Packer<'a>>,
-    /// Whether the table has the columns of the current format.
-    has_traces: bool,
+    packer: Packer<'a>,
     /// The field under which finished days are noted. It names the fields, so that a change of them
     /// starts afresh.
     bookmarks: String,
-    /// What a bookmark must be made with in order to count. `None` if the table cannot say.
-    made_with: Option<i64>,
+    /// What a bookmark must be made with in order to count.
+    made_with: i64,
 }
 
 impl<'a> Roller<'a> {
     fn new(target: &'a Target, table: &'a Arc<Table>) -> Result<Self> {
-        let rollups = target
-            .backend
-            .tables
-            .derived(&hourly_rollups::FORMAT)
-            .context("there is no rollup table")?;
+        let rollups = target.derived(&hourly_rollups::FORMAT)?;
         let fields: BTreeSet<String> = table.numeric_fields().map(|field| field.name).collect();
-        let has_traces = rollups.column(hourly_rollups::TRACE).is_some();
-        let fingerprint =
-            provenance::of_fields(table, table.numeric_fields().map(|field| field.column));
-        let made_with = rollups.column(provenance::COLUMN).map(|_| fingerprint);
-        // Where a row has no place for the fingerprint, the name has it.
-        let format = made_with.map_or_else(|| format!("{fingerprint}:"), |_| String::new());
+        let columns = table.numeric_fields().map(|field| field.column);
         Ok(Self {
-            has_traces,
-            made_with,
+            made_with: provenance::of_fields(table, columns),
             target,
             reader: target.reader(),
             table,
             rollups,
-            packer: Packer::new(target),
-            bookmarks: format!("done:{format}{}", serde_json::to_string(&fields)?),
+            packer: Packer::new(target)?,
+            bookmarks: format!("done:{}", serde_json::to_string(&fields)?),
         })
     }
 
@@ -155,9 +143,7 @@ impl<'a> Roller<'a> {
             .filter(|_| force || !days.is_empty())
         {
             let stored = self.stored(series, &field.name, range).await?;
-            let made_with = self
-                .made_with
-                .map(|_| provenance::of_fields(self.table, [field.column]));
+            let made_with = Some(provenance::of_fields(self.table, [field.column]));
             let mut rolled = rolled.into_iter().peekable();
             let mut new = Vec::new();
             let mut changed = Vec::new();
@@ -167,10 +153,7 @@ impl<'a> Roller<'a> {
                     ..Hour::default()
                 });
                 hour.made_with = made_with;
-                if !self.has_traces {
-                    hour.trace = None;
-                    hour.direction_area = None;
-                }
+
                 match stored.get(&start) {
                     None => new.extend(days.contains(&floor_to(start, DAY)).then_some(hour)),
                     Some(old) if *old == hour => {}
@@ -181,18 +164,16 @@ impl<'a> Roller<'a> {
                 }
             }
             let key = hourly_rollups::key(self.table, series, &field.name);
-            if let Some(packer) = &self.packer {
-                let touched = new.iter().chain(&changed);
-                let days = touched.map(|hour| floor_to(hour.start, DAY)).collect();
-                packer.withdraw(&key, &days).await?;
-            }
+            let touched = new
+                .iter()
+                .chain(&changed)
+                .map(|hour| floor_to(hour.start, DAY));
+            self.packer.withdraw(&key, &touched.collect()).await?;
             self.write(series, &field.name, &new, Nulls::Skip).await?;
             self.write(series, &field.name, &changed, Nulls::Erase)
                 .await?;
             outcome.written += new.len() + changed.len();
-            if let Some(packer) = &self.packer {
-                outcome.packed_days += packer.pack(&key, range, ALL_TIME.from).await?;
-            }
+            outcome.packed_days += self.packer.pack(&key, range, ALL_TIME.from).await?;
         }
         Ok((outcome, days))
     }
@@ -210,7 +191,7 @@ impl<'a> Roller<'a> {
         } else {
             BTreeMap::new()
         };
-        finished.retain(|_, bookmark| bookmark.made_with == self.made_with);
+        finished.retain(|_, bookmark| bookmark.made_with == Some(self.made_with));
         let due: Vec<TimeRange> = cut(range, Period::DAY)
             .filter(|day| day.to > pass.redo_from || !finished.contains_key(&day.from))
             .collect();
@@ -231,7 +212,7 @@ impl<'a> Roller<'a> {
             &whole
                 .map(|day| Hour {
                     start: day.from,
-                    made_with: self.made_with,
+                    made_with: Some(self.made_with),
                     ..Hour::default()
                 })
                 .collect::<Vec<_>>(),

@@ -24,11 +24,21 @@ use self::rounds::Rounds;
 use self::schedule::Reach;
 use self::table_job::TableJob;
 use super::Target;
+use crate::fleet::days::device_days::FORMAT as DAYS_FORMAT;
 use crate::metrics::METRICS;
 use crate::table::Table;
+use crate::table::derived::Format;
 use crate::table::key::SeriesKey;
-use crate::tiers::hourly_rollups;
+use crate::tiers::{checkpoints, hourly_rollups, packed_rollups};
 use crate::time::{self, HOUR, MINUTE, TimeRange};
+
+/// The tables that it writes.
+pub const FORMATS: [&Format; 4] = [
+    &hourly_rollups::FORMAT,
+    &packed_rollups::FORMAT,
+    &DAYS_FORMAT,
+    &checkpoints::FORMAT,
+];
 
 impl RollupOptions {
     /// Runs once, or for ever with `--follow`. `report` gets a line for each table of each pass.
@@ -37,7 +47,7 @@ impl RollupOptions {
         let tables = self.chosen_tables(&target)?.into_iter();
         let mut jobs: Vec<_> = tables
             .map(|(table, sites)| TableJob::new(&target, table, sites, &report))
-            .collect();
+            .collect::<Result<_>>()?;
         if self.follow {
             return self.keep_following(&mut jobs, &report).await;
         }

@@ -5,15 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::pass::{MONTHS_AT_ONCE, Pass, SeriesMonth};
-use crate::answer::error::{Error, Obstacle};
-use crate::engine::job::JobReader;
+use crate::answer::error::Error;
+use crate::jobs::reader::JobReader;
 use crate::jobs::{Progress, Target};
 use crate::meter::rolled::drop_needless_traces;
 use crate::store::{Nulls, write_series};
@@ -24,9 +22,6 @@ use crate::tiers::hourly_rollups;
 use crate::tiers::pack::{pack, unpack};
 use crate::tiers::packed_rollups::{self, WITHDRAWN};
 use crate::time::{self, ALL_TIME, DAY, TimeRange, floor_to, join_ranges};
-
-/// Every unit has a packer of its own, and one warning is enough.
-static HAS_WARNED: AtomicBool = AtomicBool::new(false);
 
 /// By the start of their days.
 type Packs = BTreeMap<i64, Vec<u8>>;
@@ -39,44 +34,21 @@ pub(super) struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    /// `None` if the keyspace lacks either table.
-    pub fn new(target: &'a Target) -> Option<Self> {
-        let tables = &target.backend.tables;
-        Some(Self {
+    pub fn new(target: &'a Target) -> Result<Self> {
+        Ok(Self {
             target,
             reader: target.reader(),
-            typed: tables.derived(&hourly_rollups::FORMAT)?,
-            packed: tables.derived(&packed_rollups::FORMAT)?,
+            typed: target.derived(&hourly_rollups::FORMAT)?,
+            packed: target.derived(&packed_rollups::FORMAT)?,
         })
     }
 
-    /// A role that was granted the earlier tables one by one goes on without packs. `None` if the
-    /// cluster refused.
-    fn unless_refused<T>(&self, outcome: Result<T, Error>) -> Result<Option<T>> {
-        match outcome {
-            Err(error) if error.is(Obstacle::NoPermission) || error.is(Obstacle::TableIsGone) => {
-                if !HAS_WARNED.swap(true, Relaxed) {
-                    eprintln!(
-                        "warning: no days are packed, and any that another role packed may keep \
-                         old figures; grant SELECT and MODIFY on {}, and run `trendgate rollup \
-                         --repack`: {error}",
-                        self.packed.source
-                    );
-                }
-                Ok(None)
-            }
-            outcome => Ok(Some(outcome?)),
-        }
-    }
-
-    async fn stored(&self, key: &Arc<SeriesKey>, days: TimeRange) -> Result<Option<Packs>> {
-        let rows = self.unless_refused(self.reader.stored_rows(self.packed, key, days).await)?;
-        Ok(rows.map(|rows| {
-            let packs = rows
-                .iter()
-                .flat_map(|batch| packed_rollups::read(self.packed, batch));
-            packs.map(|(day, pack)| (day, pack.to_vec())).collect()
-        }))
+    async fn stored(&self, key: &Arc<SeriesKey>, days: TimeRange) -> Result<Packs> {
+        let rows = self.reader.stored_rows(self.packed, key, days).await?;
+        let packs = rows
+            .iter()
+            .flat_map(|batch| packed_rollups::read(self.packed, batch));
+        Ok(packs.map(|(day, pack)| (day, pack.to_vec())).collect())
     }
 
     /// What the typed rows of some days now give. A day that lacks an hour gives nothing.
@@ -120,7 +92,7 @@ impl<'a> Packer<'a> {
             return Ok(());
         };
         let range = ended_days(TimeRange::new(first, last + DAY));
-        let stored = self.stored(key, range).await?.unwrap_or_default();
+        let stored = self.stored(key, range).await?;
         self.write_withdrawn(key, stored.into_keys().filter(|day| days.contains(day)))
             .await
     }
@@ -134,9 +106,7 @@ impl<'a> Packer<'a> {
         redo_from: i64,
     ) -> Result<usize> {
         let range = ended_days(range);
-        let Some(stored) = self.stored(key, range).await? else {
-            return Ok(0);
-        };
+        let stored = self.stored(key, range).await?;
         let is_sound = |day: i64| {
             let no_hours = TimeRange::new(day, day);
             stored
@@ -152,12 +122,8 @@ impl<'a> Packer<'a> {
         self.write_withdrawn(key, due.into_iter().filter(is_outdated))
             .await?;
         new.retain(|day, pack| stored.get(day) != Some(pack));
-        let written = self
-            .write(key, new.iter().map(|(&day, pack)| (day, &pack[..])))
-            .await;
-        if self.unless_refused(written)?.is_none() {
-            return Ok(0);
-        }
+        self.write(key, new.iter().map(|(&day, pack)| (day, &pack[..])))
+            .await?;
         self.withdraw_overtaken(key, &new).await?;
         Ok(new.len())
     }
@@ -200,11 +166,9 @@ impl<'a> Packer<'a> {
             .await?;
         if pass.redo_from == ALL_TIME.from {
             // These may be packs of typed rows that have been deleted.
-            self.unless_refused(
-                self.reader
-                    .each_partition(self.packed, ALL_TIME, &mut note)
-                    .await,
-            )?;
+            self.reader
+                .each_partition(self.packed, ALL_TIME, &mut note)
+                .await?;
         }
         let newest_first = months.into_iter().rev();
         Ok(newest_first

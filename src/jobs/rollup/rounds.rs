@@ -37,7 +37,7 @@ impl<R: Fn(String)> Rounds<'_, '_, R> {
         };
         let pass = self.options.pass(now)?;
         let turn = if self.options.repack {
-            job.begin_repacking(pass)?
+            job.begin_repacking(pass)
         } else {
             job.begin(self.options.schedule(), self.least, pass, now)
                 .await?
@@ -69,7 +69,7 @@ impl<R: Fn(String)> SplitJob for Rounds<'_, '_, R> {
                 let (title, units) = job.list(&plan.turn, stage).await?;
                 return Ok(Some(Round { title, plan, units }));
             }
-            job.end(plan.turn).await;
+            job.end(plan.turn).await?;
             next = self.begin(plan.table + 1, plan.now).await?;
         }
         Ok(None)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::checkpoint::CheckpointStore;
@@ -30,23 +30,25 @@ pub(super) struct TableJob<'a, R> {
     /// With none, every series is done.
     sites: Vec<String>,
     report: &'a R,
-    store: Option<CheckpointStore<'a>>,
+    store: CheckpointStore<'a>,
     checkpoint: Option<Checkpoint>,
-    /// The checkpoint's series that the store lacks.
-    unsaved: Vec<Arc<SeriesKey>>,
 }
 
 impl<'a, R: Fn(String)> TableJob<'a, R> {
-    pub fn new(target: &'a Target, table: Arc<Table>, sites: Vec<String>, report: &'a R) -> Self {
-        Self {
-            store: CheckpointStore::new(target, &table, &sites),
+    pub fn new(
+        target: &'a Target,
+        table: Arc<Table>,
+        sites: Vec<String>,
+        report: &'a R,
+    ) -> Result<Self> {
+        Ok(Self {
+            store: CheckpointStore::new(target, &table, &sites)?,
             target,
             table,
             sites,
             report,
             checkpoint: None,
-            unsaved: Vec::new(),
-        }
+        })
     }
 
     pub fn say(&self, words: String) {
@@ -75,12 +77,12 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         fingerprint
     }
 
-    async fn last_checkpoint(&mut self) -> Option<Checkpoint> {
-        if let (None, Some(store)) = (&self.checkpoint, &self.store) {
-            let stored = store.load(&self.table).await;
+    async fn last_checkpoint(&mut self) -> Result<Option<Checkpoint>> {
+        if self.checkpoint.is_none() {
+            let stored = self.store.load(&self.table).await?;
             self.checkpoint = stored.filter(|stored| stored.marks.made_with == self.fingerprint());
         }
-        self.checkpoint.clone()
+        Ok(self.checkpoint.clone())
     }
 
     /// A turn that does as much as the schedule asks for, and at least `least`.
@@ -94,7 +96,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         let Some(Checkpoint {
             mut marks,
             mut series,
-        }) = self.last_checkpoint().await
+        }) = self.last_checkpoint().await?
         else {
             return self.search(pass, now).await;
         };
@@ -176,18 +178,12 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
     }
 
     /// A turn that reads no raw row.
-    pub fn begin_repacking(&self, pass: Pass) -> Result<Turn> {
+    pub fn begin_repacking(&self, pass: Pass) -> Turn {
         let mut turn = self.turn(Extents::new(), pass, Reach::Search);
         turn.stages.retain(|&stage| stage == Stage::Packs);
-        if self.table.is_rolled_up {
-            self.packer()?;
-        }
-        turn.is_repacking = true;
-        Ok(turn)
-    }
 
-    fn packer(&self) -> Result<Packer<'a>> {
-        Packer::new(self.target).context("there is no table of packed rollups")
+        turn.is_repacking = true;
+        turn
     }
 
     /// Only a search also walks the rollups, for days that lack a pack.
@@ -195,7 +191,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         let mut stages = Vec::new();
         if self.table.is_rolled_up {
             stages.push(Stage::Hours);
-            if reach == Reach::Search && self.packer().is_ok() {
+            if reach == Reach::Search {
                 stages.push(Stage::Packs);
             }
         }
@@ -209,7 +205,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             is_repacking: false,
             outcome: Outcome::default(),
             checkpoint: None,
-            unsaved: self.unsaved.clone(),
+            unsaved: Vec::new(),
         }
     }
 
@@ -223,8 +219,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             }
             Stage::Packs => {
                 let is_wanted = |series: &SeriesKey| self.wants(series);
-                let months = self
-                    .packer()?
+                let months = Packer::new(self.target)?
                     .months(&self.table, is_wanted, turn.pass)
                     .await?;
                 (format!("packing {source}"), Unit::of_packs(&months))
@@ -246,7 +241,9 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                     hours::roll_months(self.target, &self.table, &months, pass, progress).await?;
             }
             Unit::Packs(months) => {
-                outcome.packed_days = self.packer()?.pack_months(months, pass, progress).await?;
+                outcome.packed_days = Packer::new(self.target)?
+                    .pack_months(months, pass, progress)
+                    .await?;
             }
             Unit::DeviceDays(days) => {
                 outcome.written =
@@ -278,17 +275,12 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
     }
 
     /// Call it once every stage is done.
-    pub async fn end(&mut self, turn: Turn) {
-        let Some(checkpoint) = turn.checkpoint else {
-            return;
-        };
-        self.unsaved = turn.unsaved;
-        if let Some(store) = &self.store
-            && store.save(checkpoint.marks, &self.unsaved).await
-        {
-            self.unsaved.clear();
+    pub async fn end(&mut self, turn: Turn) -> Result<()> {
+        if let Some(checkpoint) = turn.checkpoint {
+            self.store.save(checkpoint.marks, &turn.unsaved).await?;
+            self.checkpoint = Some(checkpoint);
         }
-        self.checkpoint = Some(checkpoint);
+        Ok(())
     }
 }
 

@@ -9,8 +9,8 @@ use axum::response::Response;
 use serde::Serialize;
 use serde_json::json;
 
+use super::conventions::first;
 use super::encode::success;
-use super::gate::first;
 use super::query::{TRUNCATED, limit, parse, truncate};
 use crate::answer::error::{Code, Error, Result};
 use crate::encode::json::to_json;

@@ -1,18 +1,20 @@
-//! Prometheus's HTTP API, under `/api/v1/`. It follows Prometheus's conventions and not ours, so it
-//! has a gate of its own.
+//! Prometheus's HTTP API, under `/api/v1/`.
 
+pub mod conventions;
 pub mod encode;
-mod gate;
 mod listings;
 mod query;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::get;
 
 use crate::http::app::App;
+use crate::http::gate::{Gate, Metering, Takes, guard};
+use crate::promql::api::conventions::LONGEST_BODY;
+use crate::promql::api::conventions::{as_prometheus_error, heed_timeout};
 
 pub fn routes(app: &Arc<App>) -> Router {
     macro_rules! get_or_post {
@@ -20,6 +22,11 @@ pub fn routes(app: &Arc<App>) -> Router {
             get($handler).post($handler)
         };
     }
+    let gate = Gate {
+        app: app.clone(),
+        takes: Takes::Form(LONGEST_BODY),
+        metering: Metering::Counted,
+    };
     Router::new()
         .route("/api/v1/query", get_or_post!(query::instant))
         .route("/api/v1/query_range", get_or_post!(query::range))
@@ -36,5 +43,7 @@ pub fn routes(app: &Arc<App>) -> Router {
         )
         .route("/api/v1/rules", get_or_post!(listings::rules))
         .route("/api/v1/query_exemplars", get_or_post!(listings::exemplars))
-        .route_layer(from_fn_with_state(app.clone(), gate::guard))
+        .route_layer(from_fn(heed_timeout))
+        .route_layer(from_fn_with_state(gate, guard))
+        .route_layer(map_response(as_prometheus_error))
 }

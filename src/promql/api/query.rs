@@ -3,16 +3,17 @@
 use axum::Extension;
 use axum::response::{IntoResponse, Response};
 
+use super::conventions::{Unprocessable, duration, first};
 use super::encode::{query_data, success};
-use super::gate::{Unprocessable, duration, first};
 use crate::answer::error::{Code, Error, Result};
+use crate::engine::plan::Sources;
 use crate::engine::request::Request;
 use crate::http::call::{Call, JSON};
-use crate::http::parameters::SOURCE;
+use crate::http::options::FromSource;
 use crate::http::query_string::QueryString;
 use crate::promql;
 use crate::promql::language::evaluate::Answer;
-use crate::promql::language::guard::Query;
+use crate::promql::language::query::Query;
 use crate::promql::reads::{PromqlQuestion, answer};
 use crate::promql::windows::cuts::Instants;
 use crate::time::ALL_TIME;
@@ -130,7 +131,9 @@ async fn run(call: &Call, request: &Request, instants: Instants, end: i64) -> Re
         instants,
         end,
         lookback: duration(query, "lookback_delta")?,
-        source: query.word(SOURCE).unwrap_or_default(),
+        source: query
+            .read()
+            .map_or(Sources::Auto, |FromSource { source }| source),
     };
     question.query.check_fits(instants)?;
     let limit = limit(query)?;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use promql_parser::parser::LabelModifier;
 use promql_parser::parser::token::{self, TokenId};
 
-use super::guard::invalid;
 use super::numbers;
 use super::vector::{Column, Vector, chosen_labels};
 use crate::answer::error::Result;
 use crate::catalog::Labels;
+use crate::promql::language::query::invalid;
 use crate::promql::number_text::prometheus_number;
 
 fn group_labels(column: &Column, modifier: Option<&LabelModifier>) -> Labels {

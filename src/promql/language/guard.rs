@@ -6,7 +6,8 @@ use promql_parser::parser::Expr;
 use promql_parser::util::{ExprVisitor, walk_expr};
 
 use super::selector::Selector;
-use crate::answer::error::{Code, Error, Result};
+use crate::answer::error::{Error, Result};
+use crate::promql::language::query::{Query, invalid};
 
 /// It leaves room for a variable with thousands of values.
 pub const LONGEST_QUERY: usize = 131_072;
@@ -17,12 +18,6 @@ const MOST_REGEX_WEIGHT: usize = 1_000;
 /// A thousand years. The parser panics on far more.
 pub const LONGEST_SECONDS: f64 = 3.2e10;
 const WORD_OPERATORS: [&str; 5] = ["and", "or", "unless", "atan2", "offset"];
-
-pub struct Query(pub Expr);
-
-pub fn invalid(why: impl Into<String>) -> Error {
-    Error::new(Code::BadParameter, why)
-}
 
 pub fn parse(text: &str) -> Result<Query> {
     check(text)?;

@@ -1,3 +1,7 @@
+//! Parses and evaluates PromQL. It sees the data only through `Source`.
+//!
+//! An expression is evaluated once for all of its instants, as a column for each series.
+
 pub mod aggregations;
 pub mod binary;
 pub mod calls;
@@ -6,6 +10,7 @@ pub mod functions;
 pub mod guard;
 pub mod labels;
 pub mod numbers;
+pub mod query;
 pub mod range_functions;
 #[cfg(test)]
 mod real_data;

@@ -113,7 +113,7 @@ impl RangeFunction {
                 &Carry::default(),
             );
             windows.add_readings(readings);
-            return windows.finish().0;
+            return windows.values();
         }
         let value = |(index, end): (usize, i64)| {
             let inside = window(readings, end, length);

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::evaluate::{Answer, evaluate};
 use super::guard::parse;
 use super::tests::InMemory;
+use crate::answer::error::Result;
 use crate::catalog::Labels;
 use crate::promql::windows::cuts::Instants;
 use crate::readings::Reading;
@@ -19,7 +20,7 @@ fn labels(series: &Value) -> Labels {
     serde_json::from_value(series["labels"].clone()).unwrap()
 }
 
-fn run(source: &InMemory, case: &Value) -> Option<Series> {
+fn run(source: &InMemory, case: &Value) -> Result<Series> {
     let number = |name: &str| case[name].as_i64();
     let first = number("time").or(number("start")).unwrap();
     let end = number("end").unwrap_or(first);
@@ -29,9 +30,9 @@ fn run(source: &InMemory, case: &Value) -> Option<Series> {
         step,
         count: ((end - first) / step.max(1) + 1) as usize,
     };
-    let query = parse(case["query"].as_str().unwrap()).ok()?;
-    Some(
-        match futures::executor::block_on(evaluate(source, &query, instants, end)).ok()? {
+    let query = parse(case["query"].as_str().unwrap())?;
+    Ok(
+        match futures::executor::block_on(evaluate(source, &query, instants, end))? {
             Answer::Scalar(values) => vec![(Labels::new(), values.into_iter().map(Some).collect())],
             Answer::Text(_) => Vec::new(),
             Answer::Vector(vector) => vector
@@ -82,6 +83,18 @@ fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok())
 }
 
+/// The cases say only that a query fails. This is why Prometheus fails it.
+fn cause_of_failure(query: &str) -> &'static str {
+    let causes = [
+        ("topk(NaN", "is NaN"),
+        (r#""(.*")"#, "not a regular expression"),
+        (r"\xff", "parse error"),
+        ("many_side", "many-to-one matching must be explicit"),
+    ];
+    let found = causes.into_iter().find(|(part, _)| query.contains(part));
+    found.map_or("the same labelset", |(_, cause)| cause)
+}
+
 #[test]
 #[ignore = "needs REAL_DATA"]
 fn prometheus_own_cases_pass() {
@@ -111,8 +124,10 @@ fn prometheus_own_cases_pass() {
             count += 1;
             let actual = run(&source, case);
             let passes = match &actual {
-                Some(actual) => case["fails"].is_null() && agrees(actual, list(&case["expect"])),
-                None => case["fails"] == true,
+                Ok(actual) => case["fails"].is_null() && agrees(actual, list(&case["expect"])),
+                Err(error) => {
+                    case["fails"] == true && error.detail.contains(cause_of_failure(query))
+                }
             };
             if !passes {
                 eprintln!("{case}\n  gave {actual:?}");

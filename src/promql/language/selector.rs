@@ -3,9 +3,9 @@
 use promql_parser::label::{MatchOp, Matcher};
 use promql_parser::parser::{Expr, VectorSelector};
 
-use super::guard::{Query, invalid};
 use crate::answer::error::{Result, quote};
 use crate::catalog::Labels;
+use crate::promql::language::query::{Query, invalid};
 
 pub const NAME: &str = "__name__";
 
@@ -44,7 +44,7 @@ fn values_listed_by(matcher: &Matcher) -> Option<Vec<String>> {
 
 /// The parser wraps a pattern in a group, so that `a)|(b` would pass.
 fn closes_a_group_too_soon(pattern: &str) -> bool {
-    matches!(regex_lite::Regex::new(pattern), Err(error) if error.to_string().contains("closing ')'"))
+    matches!(regex::Regex::new(pattern), Err(error) if error.to_string().contains("unopened group"))
 }
 
 impl Selector {

@@ -159,15 +159,22 @@ fn no_query_panics() {
 
 #[test]
 fn what_prometheus_refuses_is_refused() {
-    for query in [
-        r#"x{a="1" or a="2"}"#,
-        r#"x{a=~"a)|(b"}"#,
-        r#"x{a=~"(\\w{100}){100}"}"#,
-        "limitk(1, x)",
-        "mad_over_time(x[5m])",
-        "histogram_quantile(1, x)",
-        "x + fill(0) x",
+    for (query, cause) in [
+        (r#"x{a="1" or a="2"}"#, "between the matchers"),
+        (r#"x{a=~"a)|(b"}"#, "not a regular expression"),
+        (r#"x{a=~"(\\w{100}){100}"}"#, "classes and repetitions"),
+        ("limitk(1, x)", "limitk is not supported"),
+        ("mad_over_time(x[5m])", "mad_over_time is not supported"),
+        (
+            "histogram_quantile(1, x)",
+            "histogram_quantile is not supported",
+        ),
+        ("x + fill(0) x", "fill is experimental"),
     ] {
-        assert!(run(query).is_err(), "{query}");
+        let refusal = run(query)
+            .err()
+            .map(|error| error.detail)
+            .unwrap_or_default();
+        assert!(refusal.contains(cause), "{query}: {refusal}");
     }
 }

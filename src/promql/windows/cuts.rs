@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use crate::readings::hour::Hour;
+use crate::tiers::tiling::HourTest;
 
 /// Evenly spaced instants. With a step of 0, they are all the same.
 #[derive(Clone, Copy, Debug)]
@@ -96,11 +97,13 @@ impl Cuts {
     pub fn index_of(&self, time: i64) -> usize {
         self.times.partition_point(|&cut| cut < time)
     }
+}
 
+impl HourTest for Cuts {
     /// Whether a rolled-up hour can serve. It can if no edge parts its readings, or if an edge
     /// parts only a reading on the hour from the rest, and what matters of the rest can be worked
     /// out.
-    pub fn allow(&self, hour: &Hour) -> bool {
+    fn allow(&self, hour: &Hour) -> bool {
         let extremes = &hour.summary.extremes;
         let first = self.index_of(extremes.first.time);
         if hour.summary.count == 0 || first == self.index_of(extremes.last.time) {

@@ -1,5 +1,7 @@
 //! The reads that give PromQL's windows.
 
+use std::sync::Arc;
+
 use super::cuts::{Cuts, Over, Sliding};
 use crate::answer::error::Result;
 use crate::engine::plan::{Inputs, Need, Plan, Sources, why_raw};
@@ -42,7 +44,7 @@ pub fn plan_sliding(
         .or(is_fine.then_some(WhyRaw::FineStep));
     let has_steps = sliding.over.is_of_a_meter() && meter != MeterKind::Interval;
     let tiers = Tiers {
-        cuts: Some(cuts),
+        cuts: Some(Arc::new(cuts)),
         bases: Vec::from_iter(has_steps.then_some(Basis::Steps)),
         ..Tiers::plain(grid, inputs.rollups.cloned(), why_raw)
     };

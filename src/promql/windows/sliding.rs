@@ -2,67 +2,50 @@
 //!
 //! What lies between two neighbouring edges is added up once, and each window joins its parts.
 
-use std::collections::BTreeSet;
-
 use super::cuts::{Cuts, Over, Sliding};
-use crate::answer::notes::Caveat;
+use crate::answer::error::Result;
+use crate::engine::driver::{Recipe, Reducer, SeriesRead, Surroundings};
+use crate::engine::line::Figures;
+use crate::engine::plan::Plan;
+use crate::meter::add_steps;
 use crate::meter::carry::Carry;
-use crate::meter::kind::{LONGEST_STEP, MeterKind};
-use crate::meter::steps::Meter;
-use crate::meter::{Step, add_steps, rolled};
+use crate::meter::kind::{Gaps, LONGEST_STEP, MeterKind};
+use crate::meter::notes::STEP_OUTLASTS_RANGE;
+use crate::meter::windows::{Edges, MeterWindows, StepRules, StepTotals};
 use crate::readings::Reading;
-use crate::readings::feed::{Consumer, take_before};
+use crate::readings::feed::{Consumer, SeriesData, feed, take_before};
 use crate::readings::hour::Hour;
 use crate::readings::summary::{Extremes, Summary};
-use crate::time::SECOND;
+use crate::table::cell::CqlType;
+use crate::time::{SECOND, TimeRange};
 
-/// What lies after one edge, up to and including the next.
-#[derive(Clone, Copy, Default)]
-struct Part {
-    summary: Summary,
-    /// Of the meter steps that end in it: their sum, and their length.
-    increase: Option<f64>,
-    covered_millis: i64,
-}
-
-struct Parts {
+/// The edges, as a meter's steps are shared among them.
+struct StepEdges {
     cuts: Cuts,
-    /// The first has all that comes before the first edge.
-    parts: Vec<Part>,
-    /// A step that is longer than this gets a caveat.
     longest_step: i64,
-    caveats: BTreeSet<Caveat>,
 }
 
-impl Parts {
-    fn add_summary(&mut self, summary: &Summary) {
-        let index = self.cuts.index_of(summary.extremes.last.time);
-        if let Some(part) = self.parts.get_mut(index) {
-            part.summary.extend(summary);
-        }
+impl Edges for StepEdges {
+    fn range(&self) -> TimeRange {
+        let times = &self.cuts.times;
+        TimeRange::new(times[0], times[times.len() - 1])
     }
 
-    fn add_step(&mut self, step: Step) {
-        let index = self.cuts.index_of(step.range.to);
-        let Some(part) = self.parts.get_mut(index).filter(|_| index > 0) else {
-            return;
-        };
-        match step.amount {
-            Some(_) => part.covered_millis += step.range.len(),
-            None => _ = self.caveats.insert(Caveat::GapMakesNoStep),
-        }
-        if step.amount.is_some() && step.range.len() > self.longest_step {
-            self.caveats.insert(Caveat::StepOutlastsRange);
-        }
-        part.increase = add_steps(part.increase, step.amount);
+    fn window_from(&self, from: i64) -> (i64, i64) {
+        let next = self.cuts.times.get(self.cuts.index_of(from + 1));
+        (next.copied().unwrap_or(from), self.longest_step)
     }
 }
 
 pub struct SlidingWindows {
     sliding: Sliding,
-    parts: Parts,
+    cuts: Cuts,
+    /// For each edge, what lies after the one before, up to and including itself.
+    parts: Vec<Summary>,
     /// `None` unless the windows need steps.
-    meter: Option<Meter>,
+    meter: Option<MeterWindows<StepEdges>>,
+    /// Once the meter has finished, the steps that end in each part but the first.
+    steps: Vec<(TimeRange, StepTotals)>,
 }
 
 /// The windows that a series of this kind is cut into. An interval reading stands at the start of
@@ -92,79 +75,81 @@ fn without_first(whole: &Summary) -> Summary {
 
 impl SlidingWindows {
     /// `sliding` has been through `for_meter`, and `cuts` are its edges.
-    pub fn new(sliding: Sliding, cuts: Cuts, meter: MeterKind, before: &Carry) -> Self {
-        let has_steps = sliding.over.is_of_a_meter() && meter != MeterKind::Interval;
-        let parts = Parts {
-            parts: vec![Part::default(); cuts.times.len()],
-            cuts,
-            longest_step: if sliding.over == Over::Increase {
-                sliding.length
-            } else {
-                i64::MAX
-            },
-            caveats: BTreeSet::new(),
-        };
+    pub fn new(sliding: Sliding, cuts: Cuts, kind: MeterKind, before: &Carry) -> Self {
         let mut windows = Self {
             sliding,
-            parts,
-            meter: has_steps.then(|| Meter::new(meter)),
+            parts: vec![Summary::default(); cuts.times.len()],
+            cuts,
+            meter: None,
+            steps: Vec::new(),
         };
         before.replay(&mut windows);
+        if sliding.over.is_of_a_meter() && kind != MeterKind::Interval {
+            let edges = StepEdges {
+                cuts: windows.cuts.clone(),
+                longest_step: if sliding.over == Over::Increase {
+                    sliding.length
+                } else {
+                    i64::MAX
+                },
+            };
+            let rules = StepRules {
+                kind,
+                increase: Some(Gaps::End),
+                has_rate: false,
+                long_step: STEP_OUTLASTS_RANGE,
+            };
+            windows.meter = Some(MeterWindows::new(edges, rules, before));
+        }
         windows
     }
 
-    /// Whether readings from this time on, which is past the windows, could still change one.
-    pub fn wants_readings_from(&self, time: i64) -> bool {
-        self.meter.as_ref().is_some_and(|meter| {
-            let is_near = meter
-                .kept()
-                .is_some_and(|kept| time - kept.time <= LONGEST_STEP);
-            is_near && meter.doubts_fall_by(self.sliding.ends.last())
-        })
+    fn add_summary(&mut self, summary: &Summary) {
+        let index = self.cuts.index_of(summary.extremes.last.time);
+        if let Some(part) = self.parts.get_mut(index) {
+            part.extend(summary);
+        }
     }
 
-    /// Each window's value, and what a reader of them should know.
-    pub fn finish(mut self) -> (Vec<Option<f64>>, BTreeSet<Caveat>) {
+    /// Each window's value. No reading may follow.
+    pub fn values(&mut self) -> Vec<Option<f64>> {
         if let Some(meter) = &mut self.meter {
-            meter.finish(&mut |step| self.parts.add_step(step));
+            meter.finish();
+            self.steps = meter.take_finished();
         }
         let mut last = None;
-        let carry_on = |part: &Part| {
-            last = (part.summary.count > 0)
-                .then_some(part.summary.extremes.last)
-                .or(last);
+        let carry_on = |part: &Summary| {
+            last = (part.count > 0).then_some(part.extremes.last).or(last);
             last
         };
-        let lasts: Vec<Option<Reading>> = self.parts.parts.iter().map(carry_on).collect();
-        let values = self
-            .sliding
+        let lasts: Vec<Option<Reading>> = self.parts.iter().map(carry_on).collect();
+        self.sliding
             .ends
             .iter()
             .map(|end| self.value(end, &lasts))
-            .collect();
-        (values, self.parts.caveats)
+            .collect()
     }
 
     /// `lasts` has the last reading up to each edge.
     fn value(&self, end: i64, lasts: &[Option<Reading>]) -> Option<f64> {
         let Sliding { length, over, .. } = self.sliding;
-        let Parts { cuts, parts, .. } = &self.parts;
+        let Self { cuts, parts, .. } = self;
         let last_part = cuts.index_of(end);
         let last = lasts[last_part].filter(|last| last.time > end - length)?;
         let start = || cuts.index_of(end - length);
         let inside = || &parts[start() + 1..=last_part];
         let summary = || {
             let mut summary = Summary::default();
-            inside()
-                .iter()
-                .for_each(|part| summary.extend(&part.summary));
+            inside().iter().for_each(|part| summary.extend(part));
             summary
         };
-        let increase = || match self.meter {
-            Some(_) => inside()
+        let steps = || {
+            self.steps[start()..last_part]
                 .iter()
-                .map(|part| part.increase)
-                .fold(None, add_steps),
+                .map(|(_, steps)| steps)
+        };
+        let increase = || match self.meter {
+            Some(_) => steps().map(|steps| steps.increase).fold(None, add_steps),
             None => Some(summary().sum),
         };
         let variance = |summary: Summary| summary.m2 / summary.count as f64;
@@ -182,7 +167,7 @@ impl SlidingWindows {
             Over::Increase => increase()?,
             Over::Rate => {
                 let covered = match self.meter {
-                    Some(_) => inside().iter().map(|part| part.covered_millis).sum(),
+                    Some(_) => steps().map(|steps| steps.ended_millis).sum(),
                     None => length,
                 };
                 increase().filter(|_| covered > 0)? / (covered as f64 / SECOND as f64)
@@ -192,8 +177,8 @@ impl SlidingWindows {
                 let first = || {
                     inside()
                         .iter()
-                        .find(|part| part.summary.count > 0)
-                        .map(|part| part.summary.extremes.first)
+                        .find(|part| part.count > 0)
+                        .map(|part| part.extremes.first)
                 };
                 let from = lasts[start()].filter(is_near).or_else(first);
                 last.value - from.filter(|from| from.time < last.time)?.value
@@ -205,25 +190,20 @@ impl SlidingWindows {
 impl Consumer for SlidingWindows {
     fn add_readings(&mut self, mut readings: &[Reading]) {
         if let Some(meter) = &mut self.meter {
-            for &reading in readings {
-                meter.add(reading, &mut |step| self.parts.add_step(step));
-            }
+            meter.add_readings(readings);
         }
         while let Some(first) = readings.first() {
-            let cuts = &self.parts.cuts;
+            let cuts = &self.cuts;
             let Some(&edge) = cuts.times.get(cuts.index_of(first.time)) else {
                 return;
             };
-            self.parts
-                .add_summary(&Summary::of(take_before(&mut readings, edge + 1), false));
+            self.add_summary(&Summary::of(take_before(&mut readings, edge + 1), false));
         }
     }
 
     fn add_hour(&mut self, hour: &Hour) {
-        if let Some(meter) = &mut self.meter
-            && !rolled::replay(meter, hour, &mut |step| self.parts.add_step(step))
-        {
-            self.parts.caveats.insert(Caveat::EarlierRollups);
+        if let Some(meter) = &mut self.meter {
+            meter.add_hour(hour);
         }
         // PromQL knows no headings, so their mean is a plain one.
         let summary = Summary {
@@ -231,12 +211,71 @@ impl Consumer for SlidingWindows {
             ..hour.summary
         };
         let Extremes { first, last, .. } = summary.extremes;
-        if summary.count < 2
-            || self.parts.cuts.index_of(first.time) == self.parts.cuts.index_of(last.time)
-        {
-            return self.parts.add_summary(&summary);
+        if summary.count < 2 || self.cuts.index_of(first.time) == self.cuts.index_of(last.time) {
+            return self.add_summary(&summary);
         }
-        self.parts.add_summary(&Summary::of(&[first], false));
-        self.parts.add_summary(&without_first(&summary));
+        self.add_summary(&Summary::of(&[first], false));
+        self.add_summary(&without_first(&summary));
+    }
+}
+
+impl Reducer for SlidingWindows {
+    fn add(&mut self, data: &SeriesData, series: &SeriesRead) -> Result<()> {
+        feed(data, &series.slice.fields, std::slice::from_mut(self));
+        Ok(())
+    }
+
+    fn wants_readings_from(&self, time: i64) -> bool {
+        self.meter
+            .as_ref()
+            .is_some_and(|meter| meter.wants_readings_from(time))
+    }
+
+    /// A figure for each instant.
+    fn finish(mut self, series: &SeriesRead) -> Vec<Figures> {
+        let values = self.values();
+        if let Some(meter) = &self.meter {
+            series
+                .reader
+                .findings
+                .note_all(meter.caveats(false).about(series.slice.name()));
+        }
+        let figure = |(time, value): (i64, Option<f64>)| Reading {
+            time,
+            value: value.unwrap_or(f64::NAN),
+        };
+        let kind = match self.sliding.over {
+            Over::Last | Over::Min | Over::Max => series.slice.fields[0].kind,
+            _ => CqlType::Double,
+        };
+        vec![Figures::of_readings(
+            kind,
+            self.sliding.ends.iter().zip(values).map(figure),
+        )]
+    }
+}
+
+/// What the series with the same meter rule and length of window have in common.
+pub struct SlidingRecipe {
+    pub plan: Plan,
+    pub sliding: Sliding,
+    pub cuts: Cuts,
+    pub meter: MeterKind,
+}
+
+impl Recipe for SlidingRecipe {
+    type Reducer = SlidingWindows;
+
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn reducer(&self, _: &SeriesRead, sides: Surroundings) -> SlidingWindows {
+        SlidingWindows::new(
+            self.sliding,
+            self.cuts.clone(),
+            self.meter,
+            &sides.before[0],
+        )
     }
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::groups::Group;
 use super::question::{AggregatesQuestion, Combine};
-use crate::answer::notes::{Caveat, Note};
+use crate::answer::notes::Note;
 use crate::catalog::series::Series;
-use crate::engine::line::{Line, Members, StatisticColumn, WindowValues};
+use crate::engine::line::{FigureColumn, Figures, Line, Members};
+use crate::series::notes::MEMBER_LACKS_VALUE;
 use crate::series::windows::statistic::Statistic;
 
 struct Totals {
@@ -27,11 +28,14 @@ pub struct Combiner {
 }
 
 /// A count of zero is no value.
-fn has_value(windows: &WindowValues, window: usize) -> bool {
-    windows.columns.iter().all(|column| match column.statistic {
-        Statistic::Count => column.values[window] > 0.0,
-        _ => column.values[window].is_finite(),
-    })
+fn has_value(statistics: &[Statistic], figures: &Figures, window: usize) -> bool {
+    statistics
+        .iter()
+        .zip(&figures.columns)
+        .all(|(statistic, column)| match statistic {
+            Statistic::Count => column.values[window] > 0.0,
+            _ => column.values[window].is_finite(),
+        })
 }
 
 impl Combiner {
@@ -53,13 +57,13 @@ impl Combiner {
     }
 
     /// Adds some windows of a member of a group.
-    pub fn add(&mut self, group: usize, Line { id, windows }: &Line) {
+    pub fn add(&mut self, group: usize, Line { id, figures }: &Line) {
         let totals = &mut self.groups[group];
-        let Some(&first) = windows.starts.first() else {
+        let Some(&first) = figures.times.first() else {
             return;
         };
         let offset = self.starts.partition_point(|&start| start < first);
-        for (combined, column) in totals.columns.iter_mut().zip(&windows.columns) {
+        for (combined, column) in totals.columns.iter_mut().zip(&figures.columns) {
             for ((combined, count), cell) in combined[offset..].iter_mut().zip(column.cells()) {
                 let Some(value) = cell.printed_number() else {
                     continue;
@@ -74,10 +78,10 @@ impl Combiner {
             }
         }
         for (window, place) in (offset..self.starts.len())
-            .take(windows.starts.len())
+            .take(figures.times.len())
             .enumerate()
         {
-            if has_value(windows, window) {
+            if has_value(&self.question.statistics, figures, window) {
                 totals.members[place] += 1;
             } else {
                 totals
@@ -95,7 +99,7 @@ impl Combiner {
                 .absentees
                 .iter()
                 .filter(|&(&window, _)| totals.members[window] > 0);
-            in_part.map(|(_, series)| Note::of_line(Caveat::MemberLacksValue, &series.name))
+            in_part.map(|(_, series)| MEMBER_LACKS_VALUE.about(&series.name))
         })
     }
 
@@ -111,14 +115,12 @@ impl Combiner {
                 Combine::Mean => combined / count as f64,
                 _ => combined,
             };
-            let column =
-                |(combined, &statistic): (Vec<(f64, usize)>, &Statistic)| StatisticColumn {
-                    statistic,
-                    kind: question.kind_of(statistic, totals.group.id.field.kind),
-                    values: combined.into_iter().map(value).collect(),
-                };
-            let windows = WindowValues {
-                starts: starts.clone(),
+            let column = |(combined, &statistic): (Vec<(f64, usize)>, &Statistic)| FigureColumn {
+                kind: question.kind_of(statistic, totals.group.id.field.kind),
+                values: combined.into_iter().map(value).collect(),
+            };
+            let figures = Figures {
+                times: starts.clone(),
                 columns: totals
                     .columns
                     .into_iter()
@@ -132,7 +134,7 @@ impl Combiner {
             };
             Line {
                 id: totals.group.id,
-                windows,
+                figures,
             }
         })
     }

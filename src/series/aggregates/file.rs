@@ -104,7 +104,7 @@ impl LineRecords {
         let slots = block
             .lines
             .first()
-            .map_or(&[][..], |line| &line.windows.starts);
+            .map_or(&[][..], |line| &line.figures.times);
         let slot_names = slots
             .iter()
             .map_while(|&slot| Some(slot_name(slot, layout.cycle?)))
@@ -126,16 +126,16 @@ impl Records for LineRecords {
         let lines = &self.block.lines;
         let line = &lines[record % lines.len()];
         let window = record / lines.len();
-        let members = line.windows.members.as_ref();
+        let members = line.figures.members.as_ref();
         let description = line.id.series.description.as_deref();
         let number =
             |count: Option<usize>| count.map_or(Cell::Null, |count| Cell::Int(count as i64));
         match self.layout.contents[column] {
             Content::Name => Cell::Text(&line.id.name),
-            Content::Start => Cell::Int(line.windows.starts[window]),
-            Content::Slot => Cell::Int(line.windows.starts[window] / SECOND),
+            Content::Start => Cell::Int(line.figures.times[window]),
+            Content::Slot => Cell::Int(line.figures.times[window] / SECOND),
             Content::SlotName => Cell::Text(&self.slot_names[window]),
-            Content::Statistic(index) => line.windows.columns[index].cell(window),
+            Content::Statistic(index) => line.figures.columns[index].cell(window),
             Content::Members => number(members.map(|members| members.with_value[window])),
             Content::MembersTotal => number(members.map(|members| members.total)),
             Content::Title => {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::question::AggregatesQuestion;
 use crate::answer::error::{Code, Error, Result, quote};
-use crate::answer::notes::{Caveat, Note};
+use crate::answer::notes::Note;
 use crate::catalog::series::Series;
 use crate::catalog::{Description, label_key};
 use crate::engine::line::LineId;
+use crate::series::notes::{MEMBER_LACKS_LABEL, MEMBER_LACKS_UNIT};
 use crate::table::Table;
 use crate::table::column::{Field, Role};
 
@@ -76,7 +77,7 @@ impl Groups {
                 let name = group_name(by, series, field);
                 notes.extend(
                     name.is_none()
-                        .then(|| Note::of_line(Caveat::MemberLacksLabel, &series.name)),
+                        .then(|| MEMBER_LACKS_LABEL.about(&series.name)),
                 );
                 members
                     .entry(name.unwrap_or(NO_LABEL))
@@ -158,7 +159,7 @@ fn common_unit(
     };
     for (series, unit) in units() {
         match unit {
-            None => notes.push(Note::of_line(Caveat::MemberLacksUnit, &series.name)),
+            None => notes.push(MEMBER_LACKS_UNIT.about(&series.name)),
             Some(other) if other != first => {
                 return Err(refusal(format!(
                     "Mixed units cannot be combined: {} and {}. Choose one with label.unit= or \

@@ -9,7 +9,6 @@ pub mod parameters;
 pub mod plan;
 pub mod question;
 pub mod rank;
-pub mod recipe;
 pub mod reducer;
 pub mod routes;
 
@@ -24,20 +23,23 @@ use self::groups::{Groups, depends_on_unit};
 use self::plan::{KEPT_READING_BYTES, memory_of_aggregates, plan_aggregates};
 use self::question::{AggregatesQuestion, Combine, Rank};
 use self::rank::Ranker;
-use self::recipe::{BLOCK_WINDOWS, Lines, Recipe, note_gauges};
 use super::windows::reduction::SeriesRules;
 use crate::answer::error::{Error, Result};
-use crate::answer::notes::{Caveat, Note};
 use crate::catalog::series::Series;
 use crate::engine::budget::estimates;
+use crate::engine::driver::drive;
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
-use crate::engine::line::{Line, LineBlock};
+use crate::engine::line::{Line, LineBlock, Lines, whole_lines};
+use crate::engine::notes::gauges_read_as_meters;
 use crate::engine::plan::Need;
-use crate::engine::read::prefetch::{Pace, SERIES_AT_ONCE, concatenate, read_ahead};
+use crate::engine::read::prefetch::SERIES_AT_ONCE;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::fields::Wanted;
+use crate::readings::basis::Basis;
+use crate::series::aggregates::reducer::{BLOCK_WINDOWS, WindowsRecipe};
+use crate::series::notes::{CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, UNRANKED};
 use crate::table::column::Field;
 use crate::time;
 
@@ -54,12 +56,8 @@ pub struct StreamedAggregates {
 /// Every line whole: in the order of series and then field, of group, or of rank.
 pub async fn aggregates(request: &Request, question: &AggregatesQuestion) -> Result<Vec<Line>> {
     let report = Report::plan(request, question).await?;
-    let mut blocks = report.lines().await?;
-    let mut whole = Vec::new();
-    while let Some(block) = blocks.try_next().await? {
-        block.append_to(&mut whole);
-    }
-    if whole.iter().all(|line| line.windows.is_blank()) {
+    let whole = whole_lines(report.lines().await?).await?;
+    if whole.iter().all(|line| line.figures.is_blank()) {
         note_emptiness(request, &question.choice, &report.slice).await;
     }
     Ok(whole)
@@ -83,9 +81,9 @@ pub async fn stream(
         windows += block.window_count();
         first_blocks.push(block);
     }
-    let is_blank = |block: &LineBlock| block.lines.iter().all(|line| line.windows.is_blank());
+    let is_blank = |block: &LineBlock| block.lines.iter().all(|line| line.figures.is_blank());
     if !rest.is_done() {
-        request.reader.findings.note(Note::HintIsPartial);
+        request.reader.findings.note(HINT_IS_PARTIAL);
     } else if first_blocks.iter().all(is_blank) {
         note_emptiness(request, &question.choice, &report.slice).await;
     }
@@ -114,7 +112,7 @@ struct Report<'a> {
     question: Arc<AggregatesQuestion>,
     slice: Slice,
     /// Each with the series that follow it.
-    recipes: BTreeMap<SeriesRules, (Slice, Arc<Recipe>)>,
+    recipes: BTreeMap<SeriesRules, (Slice, Arc<WindowsRecipe>)>,
     groups: Option<(Combine, Groups)>,
 }
 
@@ -175,7 +173,7 @@ impl<'a> Report<'a> {
     fn check_partitions(&self) -> Result<()> {
         let limits = &self.request.reader.bounds.limits;
         let is_large = self.slice.series().len() > limits.max_series;
-        let of_recipe = |(slice, recipe): &(Slice, Arc<Recipe>)| {
+        let of_recipe = |(slice, recipe): &(Slice, Arc<WindowsRecipe>)| {
             let looks_back = is_large && recipe.plan.before != Need::default();
             recipe.plan.least_partitions() + usize::from(looks_back) * slice.series().len()
         };
@@ -184,16 +182,14 @@ impl<'a> Report<'a> {
 
     /// About how many readings a percentile holds at once. Far too many are refused here.
     async fn kept_readings(&self) -> Result<usize> {
-        let Some((_, recipe)) = self
-            .recipes
-            .values()
-            .find(|(_, recipe)| recipe.keeps_readings())
+        let mut recipes = self.recipes.values();
+        let Some(limits) = recipes.find_map(|(_, recipe)| recipe.limits_of_percentiles.as_ref())
         else {
             return Ok(0);
         };
         let rows = likely_rows(&self.request.reader, &self.slice).await?;
         // A near miss is left to the true count.
-        recipe.limits.check_percentile_readings(rows - rows / 10)?;
+        limits.check_percentile_readings(rows - rows / 10)?;
         Ok(rows * self.slice.fields.len() * SERIES_AT_ONCE
             / self.slice.series().len().max(SERIES_AT_ONCE))
     }
@@ -219,18 +215,18 @@ impl<'a> Report<'a> {
         }
         self.note_gauges_read_as_meters();
         if self.question.cuts_a_total(reader.bounds.now) {
-            reader.findings.note(Note::CutsATotal);
+            reader.findings.note(CUTS_A_TOTAL);
         }
-        let pace = Pace::for_series(self.slice.series().len());
+
         let question = self.question.clone();
         let longest_hold = time::millis(reader.bounds.limits.max_hold);
-        let start = move |slice: Slice| {
-            let recipe = recipes[&question.rules_for(&slice.series()[0], longest_hold)].clone();
-            read_ahead(recipe.reduce(reader.clone(), slice, pace), pace)
-        };
-        Ok(concatenate(
-            stream::iter(self.slice.each_series()).map(start),
-            |_| SERIES_AT_ONCE,
+        let recipe_of =
+            move |series: &Series| recipes[&question.rules_for(series, longest_hold)].clone();
+        Ok(drive(
+            &reader,
+            &self.slice,
+            &self.question.choice.what,
+            recipe_of,
         ))
     }
 
@@ -241,7 +237,10 @@ impl<'a> Report<'a> {
         {
             return;
         }
-        note_gauges(&self.request.reader, &self.slice);
+        self.request
+            .reader
+            .findings
+            .note_all(gauges_read_as_meters(self.slice.series()));
     }
 
     async fn combined(&self, mut lines: Lines, how: Combine, groups: &Groups) -> Result<Vec<Line>> {
@@ -251,9 +250,10 @@ impl<'a> Report<'a> {
                 combiner.add(groups.of(&line.id), line);
             }
         }
-        for note in groups.notes.iter().cloned().chain(combiner.notes()) {
-            self.request.reader.findings.note(note);
-        }
+        self.request
+            .reader
+            .findings
+            .note_all(groups.notes.iter().cloned().chain(combiner.notes()));
         Ok(combiner.finish().collect())
     }
 
@@ -265,12 +265,12 @@ impl<'a> Report<'a> {
             for line in block.lines {
                 units.extend(line.id.series.unit().cloned());
                 if let Some(unranked) = ranker.add(line) {
-                    findings.note(Note::of_line(Caveat::Unranked, &unranked.id.name));
+                    findings.note(UNRANKED.about(&unranked.id.name));
                 }
             }
         }
         if units.len() > 1 && depends_on_unit(&self.question) {
-            findings.note(Note::RanksMixedUnits);
+            findings.note(RANKS_MIXED_UNITS);
         }
         Ok(ranker.finish())
     }
@@ -287,7 +287,7 @@ fn recipes(
     request: &Request,
     question: &AggregatesQuestion,
     slice: &Slice,
-) -> Result<BTreeMap<SeriesRules, (Slice, Arc<Recipe>)>> {
+) -> Result<BTreeMap<SeriesRules, (Slice, Arc<WindowsRecipe>)>> {
     let reader = &request.reader;
     let longest_hold = time::millis(reader.bounds.limits.max_hold);
     let rules_of = |series: &Series| question.rules_for(series, longest_hold);
@@ -300,15 +300,17 @@ fn recipes(
     for rules in all_rules {
         let own = slice.only(|series| rules_of(series) == rules);
         let reductions = question.reductions(rules);
-        let recipe = Recipe {
-            what: question.choice.what.clone(),
+        let recipe = WindowsRecipe {
+            limits_of_percentiles: reductions
+                .0
+                .needs(Basis::EveryReading)
+                .then(|| request.engine.settings.limits.clone()),
             plan: plan_aggregates(
                 question,
                 &reductions.0,
                 own.plan_inputs(reader.tables(), &reader.bounds),
             )?,
             reductions,
-            limits: request.engine.settings.limits.clone(),
         };
         recipes.insert(rules, (own, Arc::new(recipe)));
     }

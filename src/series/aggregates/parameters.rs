@@ -1,123 +1,227 @@
-//! Reads the statistics of a request for aggregates, and the stages of a report.
+//! The parameters of aggregates: their windows and statistics, and the stages of a report.
 
 use std::sync::Arc;
 
-use super::question::{Combination, Rank, Stages};
 use crate::answer::error::{Code, Error, Result};
-use crate::http::parameters::{
-    AGG, BOTTOM, BY_LABEL, COMBINE, DURING, EXCEPT, FOLD, OF, Parameter, TOP,
-};
-use crate::http::query_string::QueryString;
+use crate::engine::select::choice::Choice;
+use crate::http::options::FromSource;
+use crate::http::parameters::{Commas, Value, parameters};
+use crate::http::range::InRange;
+use crate::http::values::{Step, words};
+use crate::meter::kind::{Gaps, MeterKind};
+use crate::series::aggregates::question::{AggregatesQuestion, Combination, Combine, Rank, Stages};
+use crate::series::windows::reduction::Fill;
 use crate::series::windows::statistic::Statistic;
+use crate::time::cycle::Cycle;
+use crate::time::grid::Grid;
 use crate::time::period::Period;
 use crate::time::schedule::{Schedule, WeeklyTimes};
-use crate::time::text::parse_step;
+use crate::time::text::{parse_hold, parse_step};
 
-const DEFAULT_STATISTICS: [&str; 4] = ["count", "mean", "min", "max"];
 const MOST_STATISTICS: usize = 50;
 const MOST_WEEKLY_TIMES_BYTES: usize = 2_048;
 
-/// Each statistic's name as it was asked for, and the statistics, without repeats.
-pub fn statistics(query: &QueryString) -> Result<(Vec<String>, Vec<Statistic>)> {
-    let mut asked: Vec<&str> = query.items(AGG).collect();
-    if asked.is_empty() {
-        asked = DEFAULT_STATISTICS.into();
+parameters! {
+    pub struct ForWindows {
+        range: InRange,
+        /// `30s`, `5m`, `1h`, `1d`, `1w`, `1mo`, `1y`, a multiple, or `all`.
+        #[example = "1d"]
+        step: Step = "1h",
+        /// Repeated or comma-separated: `count`, `sum`, `mean`, `min`, `max`, `first`, `last`,
+        /// `stddev`, `time_mean`, `increase`, `rate`, `median`, a percentile such as `p95`,
+        /// `coverage`, `hours_above:X`, `hours_below:X`, `degree_days_above:X`,
+        /// `degree_days_below:X`, `starts` or `longest_flat_h`.
+        agg: Commas<NamedStatistic> = "count,mean,min,max",
+        /// `previous` repeats mean, min, max, first and last into empty windows.
+        fill: Fill = "none",
+        as_meter: AsMeter,
+        /// `end` counts a meter step in the window in which it ends. `spread` shares it among the
+        /// windows that it crosses.
+        gaps: Gaps = "end",
+        /// How long a reading holds, at most. Default: the catalog's `hold`, or `--max-hold`.
+        hold: Option<Hold>,
+        tier: FromSource,
     }
-    let mut names = Vec::new();
-    let mut statistics = Vec::new();
-    for text in asked {
+}
+
+parameters! {
+    pub struct AsMeter {
+        /// How `increase` and `rate` read the series. Default: the catalog's `kind`, or
+        /// `cumulative`.
+        meter: Option<MeterKind>,
+    }
+}
+
+parameters! {
+    pub struct ForStages {
+        /// First reduce to a statistic and a step, such as `rate:15m`. Those values are then the
+        /// readings.
+        of: Option<FirstReduction>,
+        /// Count only these local times, such as `mon-fri 08:00-18:00`, `sat,sun` or
+        /// `22:00-06:00`.
+        during: Vec<String>,
+        /// Leave out these local times, spelled as for `during`.
+        except: Vec<String>,
+        /// Pool the windows by their place in the local day or week. `slots` replaces `ts`.
+        fold: Option<Cycle>,
+        /// Combine the series' statistics into one series, or one for each value of `by`.
+        combine: Option<Combine>,
+        /// With `combine`: a label, `site`, a table's key, or `field`.
+        by: Option<String>,
+        /// With `step=all`: only this many series, with the highest first statistic.
+        top: Option<usize>,
+        /// With `step=all`: only this many series, with the lowest first statistic.
+        bottom: Option<usize>,
+    }
+}
+
+words!(Combine, Cycle, Fill, Gaps);
+
+/// A statistic, and its name as it was asked for.
+pub struct NamedStatistic(String, Statistic);
+
+impl Value for NamedStatistic {
+    fn parse(text: &str) -> Result<Self, String> {
         let name = text.trim().to_ascii_lowercase();
-        if names.contains(&name) {
-            continue;
+        name.parse().map(|statistic| Self(name, statistic))
+    }
+}
+
+pub struct FirstReduction(Statistic, Period);
+
+impl Value for FirstReduction {
+    fn parse(text: &str) -> Result<Self, String> {
+        let (statistic, step) = text
+            .trim()
+            .rsplit_once(':')
+            .ok_or("use a statistic and a step, such as rate:15m")?;
+        Ok(Self(
+            statistic.to_ascii_lowercase().parse()?,
+            parse_step(step)?,
+        ))
+    }
+}
+
+pub struct Hold(i64);
+
+impl Value for Hold {
+    fn parse(text: &str) -> Result<Self, String> {
+        parse_hold(text).map(Self)
+    }
+}
+
+impl ForWindows {
+    /// The question, and the names of its statistics.
+    pub fn question(
+        &self,
+        choice: Choice,
+        stages: ForStages,
+        now: i64,
+    ) -> Result<(AggregatesQuestion, Vec<String>)> {
+        let (mut names, mut statistics) = (Vec::new(), Vec::new());
+        for NamedStatistic(name, statistic) in &self.agg.0 {
+            if names.contains(name) {
+                continue;
+            }
+            if names.len() == MOST_STATISTICS {
+                let why = format!("a request may have {MOST_STATISTICS} statistics");
+                return Err(Error::bad_parameter("agg", name, why));
+            }
+            names.push(name.clone());
+            statistics.push(*statistic);
         }
-        if names.len() == MOST_STATISTICS {
+        let question = AggregatesQuestion {
+            grid: Grid {
+                range: self.range.at(now)?,
+                step: self.step.period,
+                tz: self.range.tz(),
+            },
+            statistics,
+            fill: self.fill,
+            meter: self.as_meter.meter,
+            hold: self.hold.as_ref().map(|hold| hold.0),
+            gaps: self.gaps,
+            source: self.tier.source,
+            stages: stages.checked()?,
+            choice,
+        };
+        Ok((question, names))
+    }
+}
+
+fn weekly_times(name: &str, texts: &[String]) -> Result<Vec<WeeklyTimes>> {
+    if texts.iter().map(String::len).sum::<usize>() > MOST_WEEKLY_TIMES_BYTES {
+        let why = format!("they may have {MOST_WEEKLY_TIMES_BYTES} bytes in all");
+        return Err(Error::bad_parameter(name, &texts.concat(), why));
+    }
+    let parse = |text: &String| {
+        text.parse()
+            .map_err(|why| Error::bad_parameter(name, text, why))
+    };
+    texts
+        .iter()
+        .filter(|text| !text.is_empty())
+        .map(parse)
+        .collect()
+}
+
+impl ForStages {
+    fn schedule(&self) -> Result<Option<Arc<Schedule>>> {
+        let during = weekly_times("during", &self.during)?;
+        let except = weekly_times("except", &self.except)?;
+        if during.is_empty() && except.is_empty() {
+            return Ok(None);
+        }
+        let nothing_left = || {
+            Error::new(
+                Code::BadParameter,
+                "during= and except= leave no time of the week.",
+            )
+        };
+        Ok(Some(Arc::new(
+            Schedule::new(&during, &except).ok_or_else(nothing_left)?,
+        )))
+    }
+
+    fn checked(self) -> Result<Stages> {
+        let schedule = self.schedule()?;
+        if let (None, Some(by)) = (self.combine, &self.by) {
             return Err(Error::bad_parameter(
-                AGG.name,
-                text,
-                format!("a request may have {MOST_STATISTICS} statistics"),
+                "by",
+                by,
+                "it goes with combine=, such as combine=sum",
             ));
         }
-        statistics.push(
-            name.parse()
-                .map_err(|why| Error::bad_parameter(AGG.name, text, why))?,
-        );
-        names.push(name);
-    }
-    Ok((names, statistics))
-}
-
-fn parse_of(text: &str) -> Result<(Statistic, Period), String> {
-    let (statistic, step) = text
-        .trim()
-        .rsplit_once(':')
-        .ok_or("use a statistic and a step, such as rate:15m")?;
-    Ok((statistic.to_ascii_lowercase().parse()?, parse_step(step)?))
-}
-
-fn weekly_times(query: &QueryString, parameter: Parameter) -> Result<Vec<WeeklyTimes>> {
-    let texts: Vec<&str> = query
-        .all(parameter.name)
-        .filter(|text| !text.is_empty())
-        .collect();
-    if texts.iter().map(|text| text.len()).sum::<usize>() > MOST_WEEKLY_TIMES_BYTES {
-        let why = format!("they may have {MOST_WEEKLY_TIMES_BYTES} bytes in all");
-        return Err(Error::bad_parameter(parameter.name, &texts.concat(), why));
-    }
-    let parse = |text: &str| {
-        text.parse()
-            .map_err(|why| Error::bad_parameter(parameter.name, text, why))
-    };
-    texts.into_iter().map(parse).collect()
-}
-
-fn schedule(query: &QueryString) -> Result<Option<Arc<Schedule>>> {
-    let during = weekly_times(query, DURING)?;
-    let except = weekly_times(query, EXCEPT)?;
-    if during.is_empty() && except.is_empty() {
-        return Ok(None);
-    }
-    let nothing_left = || {
-        Error::new(
-            Code::BadParameter,
-            "during= and except= leave no time of the week.",
-        )
-    };
-    Schedule::new(&during, &except)
-        .map(|schedule| Some(Arc::new(schedule)))
-        .ok_or_else(nothing_left)
-}
-
-fn combination(query: &QueryString) -> Result<Option<Combination>> {
-    match (query.optional_word(COMBINE)?, query.text(BY_LABEL)?) {
-        (Some(how), by) => Ok(Some(Combination {
-            how,
-            by: by.map(str::to_owned),
-        })),
-        (None, Some(by)) => Err(Error::bad_parameter(
-            BY_LABEL.name,
-            by,
-            "it goes with combine=, such as combine=sum",
-        )),
-        (None, None) => Ok(None),
+        if self.top.is_some() && self.bottom.is_some() {
+            return Err(Error::new(
+                Code::BadParameter,
+                "Give top= or bottom=, not both.",
+            ));
+        }
+        Ok(Stages {
+            of: self.of.map(|of| (of.0, of.1)),
+            schedule,
+            fold: self.fold,
+            combine: self.combine.map(|how| Combination { how, by: self.by }),
+            rank: self.top.map(Rank::Top).or(self.bottom.map(Rank::Bottom)),
+        })
     }
 }
 
-fn rank(query: &QueryString) -> Result<Option<Rank>> {
-    match (query.count(TOP)?, query.count(BOTTOM)?) {
-        (Some(_), Some(_)) => Err(Error::new(
-            Code::BadParameter,
-            "Give top= or bottom=, not both.",
-        )),
-        (top, bottom) => Ok(top.map(Rank::Top).or(bottom.map(Rank::Bottom))),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use utoipa::IntoParams;
 
-pub fn stages(query: &QueryString) -> Result<Stages> {
-    Ok(Stages {
-        of: query.parsed(OF, parse_of)?,
-        schedule: schedule(query)?,
-        fold: query.optional_word(FOLD)?,
-        combine: combination(query)?,
-        rank: rank(query)?,
-    })
+    use super::*;
+    use crate::series::windows::statistic::NAMED;
+
+    #[test]
+    fn agg_describes_every_statistic() {
+        let parameters = ForWindows::into_params(|| None);
+        let agg = parameters.iter().find(|parameter| parameter.name == "agg");
+        let about = agg.unwrap().description.as_ref().unwrap();
+        for (name, _) in NAMED {
+            assert!(about.contains(&format!("`{name}`")), "{name}");
+        }
+    }
 }

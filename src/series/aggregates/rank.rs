@@ -25,7 +25,7 @@ impl Ranker {
     /// Takes a line of one window. One without a value has no place, and is handed back.
     pub fn add(&mut self, line: Line) -> Option<Line> {
         let first = line
-            .windows
+            .figures
             .columns
             .first()
             .and_then(|column| column.values.first());

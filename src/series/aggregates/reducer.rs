@@ -1,7 +1,10 @@
 //! The windows of every field of one series, kept in step.
 
-use crate::answer::notes::Note;
-use crate::engine::line::{Line, LineBlock, LineId};
+use crate::answer::error::Result;
+use crate::engine::budget::limits::Limits;
+use crate::engine::driver::{Recipe, Reducer, SeriesRead, Surroundings};
+use crate::engine::line::Figures;
+use crate::engine::plan::Plan;
 use crate::meter::carry::Carry;
 use crate::readings::feed::{SeriesData, feed};
 use crate::series::windows::line::Windows;
@@ -10,38 +13,47 @@ use crate::series::windows::second_reduction::SecondReduction;
 use crate::table::column::Field;
 use crate::time::TimeRange;
 
+/// What the series with the same meter rule and hold have in common.
+pub struct WindowsRecipe {
+    pub reductions: (Reduction, Option<Reduction>),
+    pub plan: Plan,
+    /// Those of a JSON answer, which also bind a file. `None` unless every reading is kept.
+    pub limits_of_percentiles: Option<Limits>,
+}
+
+impl Recipe for WindowsRecipe {
+    type Reducer = SeriesWindows;
+
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn reducer(&self, series: &SeriesRead, sides: Surroundings) -> SeriesWindows {
+        let (first, second) = &self.reductions;
+        let (fields, now) = (&series.slice.fields, series.reader.bounds.now);
+        let of_readings =
+            |(field, before): (&Field, &Carry)| Windows::new(first, field, now, before);
+        let of_values =
+            |field: &Field| Some(SecondReduction::new(first, second.as_ref()?, field, now));
+        SeriesWindows {
+            windows: fields.iter().zip(&sides.before).map(of_readings).collect(),
+            second: fields.iter().filter_map(of_values).collect(),
+            reached: i64::MIN,
+            limits_of_percentiles: self.limits_of_percentiles.clone(),
+        }
+    }
+}
+
 pub struct SeriesWindows {
-    ids: Vec<LineId>,
-    fields: Vec<Field>,
     windows: Vec<Windows>,
     /// With `of=`, one for each field. It takes what that field's windows give.
     second: Vec<SecondReduction>,
     /// Everything before this time has been added.
     reached: i64,
+    limits_of_percentiles: Option<Limits>,
 }
 
 impl SeriesWindows {
-    /// `before` has, for each line, what came before the range.
-    pub fn new(
-        (first, second): &(Reduction, Option<Reduction>),
-        ids: Vec<LineId>,
-        now: i64,
-        before: &[Carry],
-    ) -> Self {
-        let fields: Vec<Field> = ids.iter().map(|id| id.field.clone()).collect();
-        let of_readings =
-            |(field, before): (&Field, &Carry)| Windows::new(first, field, now, before);
-        let of_values =
-            |field: &Field| Some(SecondReduction::new(first, second.as_ref()?, field, now));
-        Self {
-            ids,
-            windows: fields.iter().zip(before).map(of_readings).collect(),
-            second: fields.iter().filter_map(of_values).collect(),
-            fields,
-            reached: i64::MIN,
-        }
-    }
-
     fn pass_values_on(&mut self, missing: &[TimeRange]) {
         for (first, second) in self.windows.iter_mut().zip(&mut self.second) {
             let count = first.finished_count();
@@ -50,33 +62,8 @@ impl SeriesWindows {
         }
     }
 
-    /// `missing` is what could not be read so far.
-    pub fn add(&mut self, data: &SeriesData, missing: &[TimeRange]) {
-        for windows in &mut self.windows {
-            windows.set_missing(missing);
-        }
-        feed(data, &self.fields, &mut self.windows);
-        self.reached = data.end().unwrap_or(self.reached);
-        // A field with no reading here closes its windows too.
-        for windows in &mut self.windows {
-            windows.advance(self.reached);
-        }
-        self.pass_values_on(missing);
-    }
-
-    pub fn reached(&self) -> i64 {
-        self.reached
-    }
-
-    /// Whether readings from this time on, which is past the range, could still change a window.
-    pub fn wants_readings_from(&self, time: i64) -> bool {
-        self.windows
-            .iter()
-            .any(|windows| windows.wants_readings_from(time))
-    }
-
-    /// Returns the windows that every line has finished, once they are at least this many in all.
-    pub fn take_finished(&mut self, least: usize) -> Option<LineBlock> {
+    /// The windows that every line has finished, once they are at least this many in all.
+    fn take_at_least(&mut self, least: usize) -> Option<Vec<Figures>> {
         let mut last: Vec<&mut Windows> = if self.second.is_empty() {
             self.windows.iter_mut().collect()
         } else {
@@ -89,45 +76,60 @@ impl SeriesWindows {
             .iter_mut()
             .map(|windows| windows.finished_count())
             .min()?;
-        if count * last.len() < least {
-            return None;
-        }
-        let lines = self.ids.iter().zip(last);
-        let lines = lines.map(|(id, windows)| Line {
-            id: id.clone(),
-            windows: windows.take_finished(count),
-        });
-        Some(LineBlock {
-            lines: lines.collect(),
+        let are_enough = count * last.len() >= least;
+        are_enough.then(|| {
+            last.into_iter()
+                .map(|windows| windows.take_finished(count))
+                .collect()
         })
     }
+}
 
-    /// Finishes every window, and returns what a reader of the lines should know.
-    pub fn finish(&mut self, missing: &[TimeRange]) -> Vec<Note> {
-        let mut notes = Vec::new();
-        for (id, windows) in self.ids.iter().zip(&mut self.windows) {
-            windows.set_missing(missing);
-            notes.extend(
-                windows
-                    .finish()
-                    .into_iter()
-                    .map(|caveat| Note::of_line(caveat, &id.name)),
-            );
+impl Reducer for SeriesWindows {
+    fn add(&mut self, data: &SeriesData, series: &SeriesRead) -> Result<()> {
+        if let Some(limits) = &self.limits_of_percentiles {
+            limits.check_percentile_readings(series.reader.stats().rows_read)?;
         }
-        self.pass_values_on(missing);
-        for (id, second) in self.ids.iter().zip(&mut self.second) {
-            let caveats = second.windows.finish();
-            notes.extend(
-                caveats
-                    .into_iter()
-                    .map(|caveat| Note::of_line(caveat, &id.name)),
-            );
+        let missing = series.missing();
+        for windows in &mut self.windows {
+            windows.set_missing(&missing);
         }
-        notes
+        feed(data, &series.slice.fields, &mut self.windows);
+        self.reached = data.end().unwrap_or(self.reached);
+        // A field with no reading here closes its windows too.
+        for windows in &mut self.windows {
+            windows.advance(self.reached);
+        }
+        self.pass_values_on(&missing);
+        Ok(())
     }
 
-    /// Whether any line has a reading in the range. Call it after `finish`.
-    pub fn has_readings(&self) -> bool {
-        self.windows.iter().any(Windows::has_readings)
+    fn wants_readings_from(&self, time: i64) -> bool {
+        self.windows
+            .iter()
+            .any(|windows| windows.wants_readings_from(time))
+    }
+
+    fn take_finished(&mut self) -> Option<Vec<Figures>> {
+        self.take_at_least(BLOCK_WINDOWS)
+    }
+
+    fn finish(mut self, series: &SeriesRead) -> Vec<Figures> {
+        let (findings, missing) = (&series.reader.findings, series.missing());
+        for (id, windows) in series.ids.iter().zip(&mut self.windows) {
+            windows.set_missing(&missing);
+            findings.note_all(windows.finish().about(&id.name));
+        }
+        self.pass_values_on(&missing);
+        for (id, second) in series.ids.iter().zip(&mut self.second) {
+            findings.note_all(second.windows.finish().about(&id.name));
+        }
+        if self.windows.iter().any(Windows::has_readings) {
+            findings.saw_readings();
+        }
+        self.take_at_least(0).unwrap_or_default()
     }
 }
+
+/// Finished windows are passed on in blocks of about this many.
+pub const BLOCK_WINDOWS: usize = 16_384;

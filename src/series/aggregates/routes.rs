@@ -10,48 +10,17 @@ use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Schema, SchemaType, T
 use utoipa::{PartialSchema, ToSchema};
 
 use super::file::{LineLayout, LineRecords};
-use super::parameters;
-use super::question::AggregatesQuestion;
 use crate::answer::error::Result;
-use crate::engine::line::{Line, StatisticColumn};
+use crate::engine::line::{FigureColumn, Line};
+use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
-use crate::http::choice::{Subject, choice};
+use crate::http::choice::{OfFields, OfSite, OfSites, OfTable};
 use crate::http::export::File;
-use crate::http::parameters::{
-    AsFile, EXPLAIN, FILL, GAPS, HOLD, InRange, METER, OfDevice, OfSite, OfTable, SOURCE, STEP,
-    parameter_set,
-};
-use crate::series::windows::statistic::{NAMED, Statistic};
-use crate::time::grid::Grid;
-use crate::time::period::Period;
-use crate::time::text::parse_duration;
-use crate::time::{HOUR, SECOND};
-
-parameter_set!(
-    ForAggregates = STEP,
-    AGG,
-    FILL,
-    METER,
-    GAPS,
-    HOLD,
-    SOURCE,
-    EXPLAIN,
-    PARTIAL
-);
-parameter_set!(
-    ForReports = OF,
-    DURING,
-    EXCEPT,
-    FOLD,
-    COMBINE,
-    BY_LABEL,
-    TOP,
-    BOTTOM
-);
-parameter_set!(OfSites = SITE);
-
-const DEFAULT_STEP: Period = Period::Fixed(HOUR);
+use crate::http::options::{Explain, InFormat, Partial, WithTimes};
+use crate::series::aggregates::parameters::{ForStages, ForWindows};
+use crate::series::windows::statistic::NAMED;
+use crate::time::SECOND;
 
 #[derive(Serialize, ToSchema)]
 struct Aggregates {
@@ -90,7 +59,7 @@ struct Statistics {
 }
 
 impl Statistics {
-    fn new(Line { id, windows }: Line, names: &[String]) -> Self {
+    fn new(Line { id, figures }: Line, names: &[String]) -> Self {
         Self {
             described: Described::from(&*id.series),
             name: id.name,
@@ -98,11 +67,11 @@ impl Statistics {
                 names
                     .iter()
                     .cloned()
-                    .zip(windows.columns.into_iter().map(Values))
+                    .zip(figures.columns.into_iter().map(Values))
                     .collect(),
             ),
-            members_total: windows.members.as_ref().map(|members| members.total),
-            members: windows.members.map(|members| members.with_value),
+            members_total: figures.members.as_ref().map(|members| members.total),
+            members: figures.members.map(|members| members.with_value),
         }
     }
 }
@@ -116,7 +85,7 @@ impl Serialize for Columns {
     }
 }
 
-struct Values(StatisticColumn);
+struct Values(FigureColumn);
 
 impl Serialize for Values {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -146,13 +115,18 @@ impl PartialSchema for Columns {
     get,
     path = "/v1/aggregates",
     tag = "sites",
-    params(OfSites, OfSite, InRange, ForAggregates, ForReports, AsFile),
+    params(OfSites, ForWindows, Explain, Partial, ForStages, InFormat, WithTimes),
     responses(
         (status = 200, description = "Columns for each point, or a file", body = Aggregates),
     )
 )]
-pub async fn aggregates_of_sites(call: Call) -> Result<Response> {
-    aggregates(call, Subject::Sites).await
+pub async fn aggregates_of_sites(
+    call: Call,
+    of: OfSites,
+    asked: ForWindows,
+    stages: ForStages,
+) -> Result<Response> {
+    aggregates(&call, of.choice()?, asked, stages).await
 }
 
 /// Statistics of points over windows
@@ -162,13 +136,18 @@ pub async fn aggregates_of_sites(call: Call) -> Result<Response> {
     get,
     path = "/v1/sites/{site}/aggregates",
     tag = "sites",
-    params(OfSite, InRange, ForAggregates, ForReports, AsFile),
+    params(OfSite, ForWindows, Explain, Partial, ForStages, InFormat, WithTimes),
     responses(
         (status = 200, description = "Columns for each point, or a file", body = Aggregates),
     )
 )]
-pub async fn site_aggregates(call: Call) -> Result<Response> {
-    aggregates(call, Subject::Site).await
+pub async fn site_aggregates(
+    call: Call,
+    of: OfSite,
+    asked: ForWindows,
+    stages: ForStages,
+) -> Result<Response> {
+    aggregates(&call, of.choice(&call)?, asked, stages).await
 }
 
 /// Statistics of a device's fields over windows
@@ -176,13 +155,18 @@ pub async fn site_aggregates(call: Call) -> Result<Response> {
     get,
     path = "/v1/devices/{id}/aggregates",
     tag = "devices",
-    params(OfDevice, InRange, ForAggregates, ForReports, AsFile),
+    params(OfFields, ForWindows, Explain, Partial, ForStages, InFormat, WithTimes),
     responses(
         (status = 200, description = "Columns for each field, or a file", body = Aggregates),
     )
 )]
-pub async fn device_aggregates(call: Call) -> Result<Response> {
-    aggregates(call, Subject::Device).await
+pub async fn device_aggregates(
+    call: Call,
+    of: OfFields,
+    asked: ForWindows,
+    stages: ForStages,
+) -> Result<Response> {
+    aggregates(&call, of.choice(&call), asked, stages).await
 }
 
 /// Statistics of a table's fields over windows
@@ -190,7 +174,7 @@ pub async fn device_aggregates(call: Call) -> Result<Response> {
     get,
     path = "/v1/tables/{name}/aggregates",
     tag = "tables",
-    params(OfTable, InRange, ForAggregates, ForReports, AsFile),
+    params(OfTable, ForWindows, Explain, Partial, ForStages, InFormat, WithTimes),
     responses(
         (
             status = 200,
@@ -199,45 +183,23 @@ pub async fn device_aggregates(call: Call) -> Result<Response> {
         ),
     )
 )]
-pub async fn table_aggregates(call: Call) -> Result<Response> {
-    aggregates(call, Subject::Table).await
+pub async fn table_aggregates(
+    call: Call,
+    of: OfTable,
+    asked: ForWindows,
+    stages: ForStages,
+) -> Result<Response> {
+    aggregates(&call, of.choice(&call), asked, stages).await
 }
 
-fn parse_hold(text: &str) -> Result<i64, String> {
-    Some(parse_duration(text)?)
-        .filter(|&hold| hold > 0)
-        .ok_or_else(|| "a reading must hold for some time".to_owned())
-}
-
-fn question(
+async fn aggregates(
     call: &Call,
-    subject: Subject,
-    statistics: Vec<Statistic>,
-    now: i64,
-) -> Result<AggregatesQuestion> {
-    let query = &call.query;
-    let step = query.step(STEP)?.unwrap_or(Some(DEFAULT_STEP));
-    Ok(AggregatesQuestion {
-        grid: Grid {
-            range: query.range(now)?,
-            step,
-            tz: query.tz()?,
-        },
-        statistics,
-        fill: query.word(FILL)?,
-        meter: query.optional_word(METER)?,
-        hold: query.parsed(HOLD, parse_hold)?,
-        gaps: query.word(GAPS)?,
-        source: query.word(SOURCE)?,
-        stages: parameters::stages(query)?,
-        choice: choice(call, subject)?,
-    })
-}
-
-async fn aggregates(call: Call, subject: Subject) -> Result<Response> {
+    choice: Choice,
+    asked: ForWindows,
+    stages: ForStages,
+) -> Result<Response> {
     let request = call.request()?;
-    let (names, statistics) = parameters::statistics(&call.query)?;
-    let question = question(&call, subject, statistics, request.now())?;
+    let (question, names) = asked.question(choice, stages, request.now())?;
     let grid = question.grid;
     if let Some(export) = call.export {
         let answer = super::stream(&request, &question).await?;
@@ -252,12 +214,9 @@ async fn aggregates(call: Call, subject: Subject) -> Result<Response> {
                 .map_ok(move |block| LineRecords::new(layout.clone(), block))
                 .boxed(),
         };
-        return file.send(&call, &request, export).await;
+        return file.send(call, &request, export).await;
     }
-    let step = call
-        .query
-        .text(STEP)?
-        .map_or_else(|| DEFAULT_STEP.to_string(), str::to_owned);
+
     let answer = |starts: Vec<i64>, series: Vec<Statistics>, notes: Notes| {
         let (ts, slots) = match question.stages.fold {
             None => (Some(starts), None),
@@ -268,7 +227,7 @@ async fn aggregates(call: Call, subject: Subject) -> Result<Response> {
         };
         Aggregates {
             range: grid.range.into(),
-            step,
+            step: asked.step.text,
             tz: grid.tz.name(),
             ts,
             slots,
@@ -276,7 +235,7 @@ async fn aggregates(call: Call, subject: Subject) -> Result<Response> {
             notes,
         }
     };
-    if call.query.flag(EXPLAIN)? {
+    if call.is_explained {
         let plan = super::explain(&request, &question).await?;
         return call.json(&answer(
             Vec::new(),

@@ -9,8 +9,7 @@ use crate::answer::error::Result;
 use crate::catalog::{Description, Labels, PointKind};
 use crate::engine::select::choice::What;
 use crate::http::call::Call;
-use crate::http::choice::point_matchers;
-use crate::http::parameters::parameter_set;
+use crate::http::choice::OfPoints;
 use crate::table::cell::CqlType;
 use crate::table::column::{Column, Role};
 
@@ -30,8 +29,6 @@ pub async fn sites(call: Call) -> Result<Response> {
     let sites = super::sites(&call.request()?).await?;
     call.json(&Sites { sites })
 }
-
-parameter_set!(OfPoints = POINT, MATCH, LABELS);
 
 #[derive(Serialize, ToSchema)]
 struct Points<'a> {
@@ -63,8 +60,8 @@ struct PointInfo<'a> {
     params(OfPoints),
     responses((status = 200, description = "Sorted by name", body = Points))
 )]
-pub async fn site_points(call: Call) -> Result<Response> {
-    let series = super::points(&call.request()?, &point_matchers(&call)?).await?;
+pub async fn site_points(call: Call, of: OfPoints) -> Result<Response> {
+    let series = super::points(&call.request()?, &of.matchers(&call)?).await?;
     let unknown = Description::default();
     let points = series.iter().map(|series| {
         let known = series.description.as_deref().unwrap_or(&unknown);

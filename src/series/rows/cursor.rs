@@ -15,7 +15,7 @@ use crate::encode::json::to_json;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
 use crate::http::call::Call;
-use crate::http::parameters::{CURSOR, EXCEPT_QUALITY, FROM, MATCH, POINT, QUALITY, TO};
+use crate::http::range::{InRange, instant};
 use crate::table::rows::SortKey;
 use crate::time::text::is_relative;
 use crate::time::{ALL_TIME, Order, TimeRange};
@@ -29,7 +29,7 @@ struct Cursor(String, TimeRange, SortKey);
 /// Covers what chooses and orders the rows. A glob may match more points on a later page.
 fn fingerprint(call: &Call, request: &Request, question: &RowsQuestion) -> Result<String> {
     let chooses = |name: &str| {
-        [POINT.name, MATCH.name, QUALITY.name, EXCEPT_QUALITY.name].contains(&name)
+        ["point", "match", "quality", "except_quality"].contains(&name)
             || name.starts_with(KEY_PREFIX)
             || name.starts_with(LABEL_PREFIX)
     };
@@ -59,19 +59,25 @@ pub fn resume(
     request: &Request,
     question: &mut RowsQuestion,
     text: &str,
+    asked: &InRange,
 ) -> Result<()> {
     let own_fingerprint = fingerprint(call, request, question)?;
     let refusal = |why: &str| Error {
         code: Code::BadCursor,
-        ..Error::bad_parameter(CURSOR.name, text, why)
+        ..Error::bad_parameter("cursor", text, why)
     };
     let Some(Cursor(given_fingerprint, range, last)) = decode(text) else {
         return Err(refusal("not a next_cursor of this service"));
     };
     let mut is_same = given_fingerprint == own_fingerprint;
-    for (end, pinned) in [(FROM, range.from), (TO, range.to)] {
-        let is_free = call.query.text(end)?.is_none_or(is_relative);
-        is_same &= is_free || call.query.time(end, request.now())? == Some(pinned);
+    let ends = [
+        ("from", asked.start.from.as_ref(), range.from),
+        ("to", Some(&asked.end.to), range.to),
+    ];
+    for (name, given, pinned) in ends {
+        if let Some(fixed) = given.filter(|text| !is_relative(text)) {
+            is_same &= instant(name, fixed, asked.tz(), request.now())? == pinned;
+        }
     }
     if !is_same {
         return Err(refusal(

@@ -14,26 +14,29 @@ use crate::encode::answers::JsonRows;
 use crate::encode::json::JsonObject;
 use crate::encode::records::{RawRecords, raw_columns};
 use crate::engine::request::Request;
+use crate::engine::select::choice::Choice;
 use crate::http::answer::{Notes, Range, Row};
 use crate::http::call::{Call, JSON};
-use crate::http::choice::{Subject, choice};
+use crate::http::choice::{OfFields, OfSite, OfTable};
 use crate::http::export::File;
-use crate::http::parameters::{
-    CURSOR, EXPLAIN, FROM, InRange, LIMIT, ORDER, OfDevice, OfSite, OfTable, parameter_set,
-};
-use crate::time::{DAY, TimeRange};
+use crate::http::options::{Explain, InFormat, Partial, WithTimes};
+use crate::http::parameters::{Usual, parameters};
+use crate::http::range::InRange;
+use crate::time::{DAY, Order, TimeRange};
 
-parameter_set!(
-    ForRows = ORDER,
-    LIMIT,
-    CURSOR,
-    FORMAT,
-    TIMES,
-    EXPLAIN,
-    PARTIAL
-);
+parameters! {
+    pub struct ForRows {
+        range: InRange,
+        /// `desc` is newest first.
+        order: Order = "desc",
+        /// Rows in the page. Default: {default}; none for an export.
+        #[example = "10"]
+        limit: Usual<usize> = "1000",
+        /// The `next_cursor` of the same request's page before.
+        cursor: Option<String>,
+    }
+}
 
-const DEFAULT_LIMIT: usize = 1_000;
 const TAIL_REACH: i64 = 31 * DAY;
 
 // A page that has rows is written piece by piece, in this shape.
@@ -63,11 +66,11 @@ struct PageEnd {
     get,
     path = "/v1/sites/{site}/readings",
     tag = "sites",
-    params(OfSite, InRange, ForRows),
+    params(OfSite, ForRows, InFormat, WithTimes, Explain, Partial),
     responses((status = 200, description = "A page of rows, or a file", body = Page))
 )]
-pub async fn site_readings(call: Call) -> Result<Response> {
-    rows(call, Subject::Site, "readings").await
+pub async fn site_readings(call: Call, of: OfSite, asked: ForRows) -> Result<Response> {
+    rows(&call, of.choice(&call)?, asked, "readings").await
 }
 
 /// A device's events
@@ -77,11 +80,11 @@ pub async fn site_readings(call: Call) -> Result<Response> {
     get,
     path = "/v1/devices/{id}/events",
     tag = "devices",
-    params(OfDevice, InRange, ForRows),
+    params(OfFields, ForRows, InFormat, WithTimes, Explain, Partial),
     responses((status = 200, description = "A page of rows, or a file", body = Page))
 )]
-pub async fn device_events(call: Call) -> Result<Response> {
-    rows(call, Subject::Device, "events").await
+pub async fn device_events(call: Call, of: OfFields, asked: ForRows) -> Result<Response> {
+    rows(&call, of.choice(&call), asked, "events").await
 }
 
 /// A table's rows
@@ -91,40 +94,47 @@ pub async fn device_events(call: Call) -> Result<Response> {
     get,
     path = "/v1/tables/{name}/rows",
     tag = "tables",
-    params(OfTable, InRange, ForRows),
+    params(OfTable, ForRows, InFormat, WithTimes, Explain, Partial),
     responses((status = 200, description = "A page of rows, or a file", body = Page))
 )]
-pub async fn table_rows(call: Call) -> Result<Response> {
-    rows(call, Subject::Table, "rows").await
+pub async fn table_rows(call: Call, of: OfTable, asked: ForRows) -> Result<Response> {
+    rows(&call, of.choice(&call), asked, "rows").await
 }
 
-fn question(call: &Call, request: &Request, subject: Subject) -> Result<RowsQuestion> {
-    let query = &call.query;
-    let cursor = query.text(CURSOR)?;
+fn question(
+    call: &Call,
+    request: &Request,
+    choice: Choice,
+    asked: ForRows,
+) -> Result<RowsQuestion> {
     // A cursor brings its own range, and a relative one may have turned inside out since.
-    let range = match cursor {
+    let range = match asked.cursor {
         Some(_) => TimeRange::new(0, 0),
-        None => query.range_reaching(request.now(), TAIL_REACH)?,
+        None => asked.range.reaching(TAIL_REACH, request.now())?,
     };
-    let default_limit = call.export.is_none().then_some(DEFAULT_LIMIT);
     let mut question = RowsQuestion {
         range,
-        order: query.word(ORDER)?,
-        limit: query.count(LIMIT)?.or(default_limit),
-        is_tail: query.text(FROM)?.is_none(),
+        order: asked.order,
+        limit: (asked.limit.is_given || call.export.is_none()).then_some(asked.limit.value),
+        is_tail: asked.range.start.from.is_none(),
         after: None,
-        choice: choice(call, subject)?,
+        choice,
     };
-    if let Some(text) = cursor {
-        cursor::resume(call, request, &mut question, text)?;
+    if let Some(text) = &asked.cursor {
+        cursor::resume(call, request, &mut question, text, &asked.range)?;
     }
     Ok(question)
 }
 
-async fn rows(call: Call, subject: Subject, contents: &'static str) -> Result<Response> {
+async fn rows(
+    call: &Call,
+    choice: Choice,
+    asked: ForRows,
+    contents: &'static str,
+) -> Result<Response> {
     let request = call.request()?;
-    let question = question(&call, &request, subject)?;
-    if call.query.flag(EXPLAIN)? {
+    let question = question(call, &request, choice, asked)?;
+    if call.is_explained {
         let plan = super::explain(&request, &question).await?;
         let end = PageEnd {
             next_cursor: None,
@@ -140,10 +150,10 @@ async fn rows(call: Call, subject: Subject, contents: &'static str) -> Result<Re
     match call.export {
         Some(export) => {
             file(answer, contents, question.range)
-                .send(&call, &request, export)
+                .send(call, &request, export)
                 .await
         }
-        None => page(&call, &request, &question, answer).await,
+        None => page(call, &request, &question, answer).await,
     }
 }
 

@@ -6,19 +6,30 @@ use utoipa::ToSchema;
 
 use super::plan::{Gap, TrendQuestion};
 use crate::answer::error::Result;
-use crate::engine::line::TrendLine;
+use crate::engine::line::Line;
+use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
-use crate::http::choice::{Subject, choice};
-use crate::http::parameters::{
-    EDGES, EXPLAIN, GAP, InRange, OfDevice, OfSite, OfTable, SOURCE, WIDTH, parameter_set,
-};
-use crate::table::cell::{Cell, CqlType};
+use crate::http::choice::{OfFields, OfSite, OfTable};
+use crate::http::options::{Explain, FromSource, Partial};
+use crate::http::parameters::{Value, parameters};
+use crate::http::range::InRange;
+use crate::table::cell::Cell;
 use crate::time::text::parse_duration;
 
-parameter_set!(ForTrend = WIDTH, GAP, EDGES, SOURCE, EXPLAIN, PARTIAL);
-
-const DEFAULT_WIDTH: usize = 1_000;
+parameters! {
+    pub struct ForTrend {
+        range: InRange,
+        /// The chart's width in pixels.
+        #[example = "100"]
+        width: usize = "1000",
+        /// Break the line at a longer pause, or `none`. Default: 90 minutes or two columns.
+        gap: Option<Gap>,
+        /// Add the nearest reading within a day on each side.
+        edges: bool = "false",
+        tier: FromSource,
+    }
+}
 
 #[derive(Serialize, ToSchema)]
 struct Trend {
@@ -26,14 +37,15 @@ struct Trend {
     range: Range,
     /// The width of a column.
     step_ms: i64,
-    series: Vec<Line>,
+    series: Vec<ChartLine>,
     #[serde(flatten)]
     notes: Notes,
 }
 
 /// The first, last, lowest and highest reading of each column, ascending.
 #[derive(Serialize, ToSchema)]
-struct Line {
+#[schema(as = Line)]
+struct ChartLine {
     name: String,
     #[serde(flatten)]
     described: Described,
@@ -44,23 +56,13 @@ struct Line {
     value: Vec<Cell<'static>>,
 }
 
-impl From<TrendLine> for Line {
-    fn from(line: TrendLine) -> Self {
-        // A float keeps its short decimal form.
-        let kind = if line.id.field.kind == CqlType::Float {
-            CqlType::Float
-        } else {
-            CqlType::Double
-        };
+impl From<Line> for ChartLine {
+    fn from(Line { id, figures }: Line) -> Self {
         Self {
-            described: Described::from(&*line.id.series),
-            name: line.id.name,
-            ts: line.points.iter().map(|point| point.time).collect(),
-            value: line
-                .points
-                .iter()
-                .map(|point| kind.nearest(point.value))
-                .collect(),
+            described: Described::from(&*id.series),
+            name: id.name,
+            value: figures.columns[0].cells().collect(),
+            ts: figures.times,
         }
     }
 }
@@ -72,11 +74,11 @@ impl From<TrendLine> for Line {
     get,
     path = "/v1/sites/{site}/trend",
     tag = "sites",
-    params(OfSite, InRange, ForTrend),
+    params(OfSite, ForTrend, Explain, Partial),
     responses((status = 200, description = "A line for each point", body = Trend))
 )]
-pub async fn site_trend(call: Call) -> Result<Response> {
-    trend(call, Subject::Site).await
+pub async fn site_trend(call: Call, of: OfSite, asked: ForTrend) -> Result<Response> {
+    trend(&call, of.choice(&call)?, asked).await
 }
 
 /// Chart lines of a device's fields
@@ -84,11 +86,11 @@ pub async fn site_trend(call: Call) -> Result<Response> {
     get,
     path = "/v1/devices/{id}/trend",
     tag = "devices",
-    params(OfDevice, InRange, ForTrend),
+    params(OfFields, ForTrend, Explain, Partial),
     responses((status = 200, description = "A line for each field", body = Trend))
 )]
-pub async fn device_trend(call: Call) -> Result<Response> {
-    trend(call, Subject::Device).await
+pub async fn device_trend(call: Call, of: OfFields, asked: ForTrend) -> Result<Response> {
+    trend(&call, of.choice(&call), asked).await
 }
 
 /// Chart lines of a table's fields
@@ -96,7 +98,7 @@ pub async fn device_trend(call: Call) -> Result<Response> {
     get,
     path = "/v1/tables/{name}/trend",
     tag = "tables",
-    params(OfTable, InRange, ForTrend),
+    params(OfTable, ForTrend, Explain, Partial),
     responses(
         (
             status = 200,
@@ -105,33 +107,34 @@ pub async fn device_trend(call: Call) -> Result<Response> {
         ),
     )
 )]
-pub async fn table_trend(call: Call) -> Result<Response> {
-    trend(call, Subject::Table).await
+pub async fn table_trend(call: Call, of: OfTable, asked: ForTrend) -> Result<Response> {
+    trend(&call, of.choice(&call), asked).await
 }
 
-fn parse_gap(text: &str) -> Result<Gap, String> {
-    if text.eq_ignore_ascii_case("none") {
-        Ok(Gap::Never)
-    } else {
-        parse_duration(text)
-            .map(Gap::LongerThan)
-            .map_err(|why| why + ", or none")
+impl Value for Gap {
+    fn parse(text: &str) -> Result<Gap, String> {
+        if text.eq_ignore_ascii_case("none") {
+            Ok(Gap::Never)
+        } else {
+            parse_duration(text)
+                .map(Gap::LongerThan)
+                .map_err(|why| why + ", or none")
+        }
     }
 }
 
-async fn trend(call: Call, subject: Subject) -> Result<Response> {
+async fn trend(call: &Call, choice: Choice, asked: ForTrend) -> Result<Response> {
     let request = call.request()?;
-    let query = &call.query;
     let question = TrendQuestion {
-        width: query.count(WIDTH)?.unwrap_or(DEFAULT_WIDTH),
-        gap: query.parsed(GAP, parse_gap)?.unwrap_or(Gap::Default),
-        has_edges: query.flag(EDGES)?,
-        source: query.word(SOURCE)?,
-        range: query.range(request.now())?,
-        choice: choice(&call, subject)?,
+        width: asked.width,
+        gap: asked.gap.unwrap_or(Gap::Default),
+        has_edges: asked.edges,
+        source: asked.tier.source,
+        range: asked.range.at(request.now())?,
+        choice,
     };
     let range = question.range.into();
-    if query.flag(EXPLAIN)? {
+    if call.is_explained {
         let (step_ms, plan) = super::explain(&request, &question).await?;
         let notes = Notes::explaining(&request, plan);
         return call.json(&Trend {
@@ -142,7 +145,7 @@ async fn trend(call: Call, subject: Subject) -> Result<Response> {
         });
     }
     let (step_ms, lines) = super::trend(&request, &question).await?;
-    let series = lines.into_iter().map(Line::from).collect();
+    let series = lines.into_iter().map(ChartLine::from).collect();
     call.json(&Trend {
         range,
         step_ms,

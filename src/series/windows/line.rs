@@ -1,14 +1,13 @@
 //! Readings and rolled-up hours to the statistics of one line's windows.
 
-use std::collections::BTreeSet;
-
 use super::reduction::Reduction;
 use super::silence::Silence;
 use super::totals::ReadingTotals;
 use super::values::ValueWriter;
-use crate::answer::notes::Caveat;
-use crate::engine::line::WindowValues;
+use crate::answer::notes::Caveats;
+use crate::engine::line::Figures;
 use crate::meter::carry::Carry;
+use crate::meter::notes::EARLIER_ROLLUPS;
 use crate::meter::windows::MeterWindows;
 use crate::readings::Reading;
 use crate::readings::basis::Basis;
@@ -16,6 +15,7 @@ use crate::readings::feed::{Consumer, take_before};
 use crate::readings::holds::Held;
 use crate::readings::hour::Hour;
 use crate::readings::summary::Summary;
+use crate::series::notes::{HOLD_OUTLIVES_READINGS, MEMBER_FALLS_SHORT, PARTLY_COVERED};
 use crate::table::column::Field;
 use crate::time::TimeRange;
 use crate::time::schedule::Pieces;
@@ -45,7 +45,7 @@ pub struct Windows {
     last_reading: Option<Reading>,
     current: Piece,
     /// `None` if no statistic needs steps.
-    meter: Option<MeterWindows>,
+    meter: Option<MeterWindows<Pieces>>,
     values: ValueWriter,
     missing: Vec<TimeRange>,
     has_readings: bool,
@@ -53,17 +53,14 @@ pub struct Windows {
     /// Of the time that counts.
     held_millis: i64,
     elapsed_millis: i64,
-    caveats: BTreeSet<Caveat>,
+    caveats: Caveats,
 }
 
 impl Windows {
     pub fn new(reduction: &Reduction, field: &Field, now: i64, before: &Carry) -> Self {
-        let mut meter = reduction
-            .needs(Basis::Steps)
-            .then(|| MeterWindows::new(reduction));
-        if let Some(meter) = &mut meter {
-            before.replay(meter);
-        }
+        let meter = reduction
+            .step_rules()
+            .map(|rules| MeterWindows::new(reduction.pieces.clone(), rules, before));
         let thresholds = reduction.bases().filter_map(|basis| match basis {
             Basis::HoldsBeyond(threshold) => Some(threshold),
             _ => None,
@@ -88,7 +85,7 @@ impl Windows {
             silence: Silence::after(before.last.map(|reading| reading.time)),
             held_millis: 0,
             elapsed_millis: 0,
-            caveats: BTreeSet::new(),
+            caveats: Caveats::default(),
         }
     }
 
@@ -125,7 +122,7 @@ impl Windows {
     }
 
     /// Closes every window, and returns what a reader of the line should know.
-    pub fn finish(&mut self) -> BTreeSet<Caveat> {
+    pub fn finish(&mut self) -> Caveats {
         self.advance(self.pieces.grid.range.to);
         if let Some(meter) = &mut self.meter {
             meter.finish();
@@ -136,7 +133,7 @@ impl Windows {
         let is_partly_held = self.held_millis > 0
             && (self.held_millis as f64) < FULL_COVERAGE * self.elapsed_millis as f64;
         if is_partly_held && !self.no_holds.beyond.is_empty() {
-            self.caveats.insert(Caveat::PartlyCovered);
+            self.caveats.insert(PARTLY_COVERED);
         }
         std::mem::take(&mut self.caveats)
     }
@@ -152,7 +149,7 @@ impl Windows {
     }
 
     /// `count` is at most `finished_count`.
-    pub fn take_finished(&mut self, count: usize) -> WindowValues {
+    pub fn take_finished(&mut self, count: usize) -> Figures {
         self.values.take_finished(count)
     }
 
@@ -232,10 +229,10 @@ impl Windows {
         }
         let verdict = self.silence.end_window(self.hold.unwrap_or(0));
         if self.is_member && verdict.falls_short {
-            self.caveats.insert(Caveat::MemberFallsShort);
+            self.caveats.insert(MEMBER_FALLS_SHORT);
         }
         if has_thresholds && verdict.outlives_readings {
-            self.caveats.insert(Caveat::HoldOutlivesReadings);
+            self.caveats.insert(HOLD_OUTLIVES_READINGS);
         }
     }
 }
@@ -291,7 +288,7 @@ impl Consumer for Windows {
         if self.hold.is_some() || self.needs_runs {
             self.follow(hour.summary.extremes.first);
             if self.hold.is_some() && !self.current.totals.held.add_hour(hour) {
-                self.caveats.insert(Caveat::EarlierRollups);
+                self.caveats.insert(EARLIER_ROLLUPS);
             }
             self.pass(hour.summary.extremes.last);
         }

@@ -1,3 +1,5 @@
+//! Readings to the statistics of windows. A statistic is named in `statistic`, and computed in `totals`.
+
 pub mod fold;
 pub mod line;
 pub mod reduction;

@@ -4,15 +4,16 @@ use strum::{EnumString, VariantNames};
 
 use super::statistic::Statistic;
 use crate::meter::kind::{Gaps, MeterKind};
+use crate::meter::notes::STEP_OUTLASTS_WINDOW;
+use crate::meter::windows::StepRules;
 use crate::readings::basis::Basis;
 use crate::time::cycle::Cycle;
 use crate::time::schedule::Pieces;
 
 /// What an empty window shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Fill {
-    #[default]
     None,
     Previous,
 }
@@ -48,6 +49,19 @@ impl Reduction {
 
     pub fn needs(&self, basis: Basis) -> bool {
         self.bases().any(|needed| needed == basis)
+    }
+
+    /// `None` if no statistic needs a meter's steps.
+    pub fn step_rules(&self) -> Option<StepRules> {
+        let kind = self.rules.meter;
+        let asks = |statistic: Statistic| self.statistics.contains(&statistic);
+        self.needs(Basis::Steps).then(|| StepRules {
+            kind,
+            increase: (asks(Statistic::Increase) && kind != MeterKind::Interval)
+                .then_some(self.gaps),
+            has_rate: asks(Statistic::Rate),
+            long_step: STEP_OUTLASTS_WINDOW,
+        })
     }
 
     pub fn needs_holds(&self) -> bool {

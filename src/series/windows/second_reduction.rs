@@ -3,7 +3,7 @@
 use super::line::Windows;
 use super::reduction::Reduction;
 use super::statistic::Statistic;
-use crate::engine::line::WindowValues;
+use crate::engine::line::Figures;
 use crate::meter::carry::Carry;
 use crate::readings::Reading;
 use crate::table::cell::CqlType;
@@ -34,9 +34,9 @@ impl SecondReduction {
 
     /// A value is a reading at the first instant of its window that counts, and it holds until
     /// that window ends. A null is no reading.
-    pub fn add(&mut self, finished: &WindowValues) {
+    pub fn add(&mut self, finished: &Figures) {
         let grid = self.pieces.grid;
-        for (&start, &value) in finished.starts.iter().zip(&finished.columns[0].values) {
+        for (&start, &value) in finished.times.iter().zip(&finished.columns[0].values) {
             let start = start.max(grid.range.from);
             let end = grid.end_of(start);
             let time = if self.pieces.counts(start) {

@@ -1,4 +1,4 @@
-//! The statistics that `agg=` offers. `ops/statistics.rs` computes them.
+//! The statistics that `agg=` offers.
 
 use std::str::FromStr;
 

@@ -1,15 +1,14 @@
-use std::collections::BTreeSet;
-
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::line::*;
 use super::reduction::{Fill, Reduction, SeriesRules};
 use super::statistic::{NAMED, Statistic};
-use crate::answer::notes::Caveat;
-use crate::engine::line::WindowValues;
+use crate::answer::notes::Caveats;
+use crate::engine::line::Figures;
 use crate::meter::carry::Carry;
 use crate::meter::kind::{Gaps, MeterKind};
+use crate::meter::notes::EARLIER_ROLLUPS;
 use crate::readings::Reading;
 use crate::readings::basis::Basis;
 use crate::readings::feed::Consumer;
@@ -65,7 +64,7 @@ fn windows(meter: MeterKind, gaps: Gaps, is_circular: bool, days: i64) -> Window
     Windows::new(&reduction, &field, range.to, &Carry::default())
 }
 
-fn finished(mut windows: Windows) -> (WindowValues, BTreeSet<Caveat>) {
+fn finished(mut windows: Windows) -> (Figures, Caveats) {
     let caveats = windows.finish();
     let count = windows.finished_count();
     (windows.take_finished(count), caveats)
@@ -77,16 +76,17 @@ fn hours_of(readings: &[Reading], is_circular: bool) -> Vec<Hour> {
     hours.finish()
 }
 
-/// The first statistic and window on which two answers differ.
-fn difference(a: &WindowValues, b: &WindowValues) -> Option<(Statistic, usize)> {
-    assert_eq!(a.starts, b.starts);
-    a.columns.iter().zip(&b.columns).find_map(|(a, b)| {
-        let differs = |(a, b): (&f64, &f64)| (a - b).abs() > 1e-6 || a.is_nan() != b.is_nan();
-        Some((
-            a.statistic,
-            a.values.iter().zip(&b.values).position(differs)?,
-        ))
-    })
+/// The first column and window on which two answers differ.
+fn difference(a: &Figures, b: &Figures) -> Option<(usize, usize)> {
+    assert_eq!(a.times, b.times);
+    a.columns
+        .iter()
+        .zip(&b.columns)
+        .enumerate()
+        .find_map(|(column, (a, b))| {
+            let differs = |(a, b): (&f64, &f64)| (a - b).abs() > 1e-6 || a.is_nan() != b.is_nan();
+            Some((column, a.values.iter().zip(&b.values).position(differs)?))
+        })
 }
 
 /// Up to a dozen readings an hour. They mostly rise, and often fall, read zero or go negative.
@@ -140,7 +140,7 @@ proptest! {
             from_hours.add_hour(&Hour { trace: None, direction_area: None, ..hour });
         }
         let (rolled, caveats) = finished(from_hours);
-        if !caveats.contains(&Caveat::EarlierRollups) {
+        if !caveats.0.contains(&EARLIER_ROLLUPS) {
             prop_assert_eq!(difference(&finished(from_readings).0, &rolled), None);
         }
     }
@@ -154,8 +154,8 @@ proptest! {
         let mut windows = windows(MeterKind::Cumulative, Gaps::End, false, 12);
         readings.chunks(3).for_each(|page| windows.add_readings(page));
         let (values, _) = finished(windows);
-        prop_assert_eq!(values.starts.len(), 12 * 24);
-        for (&start, &count) in values.starts.iter().zip(&values.columns[0].values) {
+        prop_assert_eq!(values.times.len(), 12 * 24);
+        for (&start, &count) in values.times.iter().zip(&values.columns[0].values) {
             let window = start..start + HOUR;
             let inside = readings.iter().filter(|reading| window.contains(&reading.time));
             prop_assert_eq!(count, inside.count() as f64);

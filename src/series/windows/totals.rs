@@ -45,6 +45,7 @@ impl Poolable for StepTotals {
         self.increase = add_steps(self.increase, later.increase);
         self.spread = add_steps(self.spread, later.spread);
         self.covered_millis += later.covered_millis;
+        self.ended_millis += later.ended_millis;
         self.lacks_increase |= later.lacks_increase;
         self.lacks_spread |= later.lacks_spread;
     }

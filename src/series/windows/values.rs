@@ -4,11 +4,12 @@ use super::fold::Fold;
 use super::reduction::{Fill, Reduction};
 use super::time_filter::TimeFilter;
 use super::totals::{Poolable, ReadingTotals, of_readings, of_steps};
-use crate::engine::line::WindowValues;
+use crate::engine::line::Figures;
 use crate::meter::kind::MeterKind;
 use crate::meter::windows::StepTotals;
 use crate::readings::basis::Basis;
 use crate::readings::summary::Summary;
+use crate::series::windows::statistic::Statistic;
 use crate::table::cell::CqlType;
 use crate::time::TimeRange;
 
@@ -46,6 +47,7 @@ impl<T: Poolable> Pooling<T> {
 }
 
 pub struct ValueWriter {
+    statistics: Vec<Statistic>,
     fill: Fill,
     meter: MeterKind,
     readings: Pooling<ReadingTotals>,
@@ -53,18 +55,24 @@ pub struct ValueWriter {
     /// The last window that had readings, unless one since could not be read.
     filler: Option<Summary>,
     /// The columns of steps may be shorter than the rest, since their windows finish later.
-    finished: WindowValues,
+    finished: Figures,
 }
 
 impl ValueWriter {
     pub fn new(reduction: &Reduction, readings: CqlType) -> Self {
         Self {
+            statistics: reduction.statistics.clone(),
             fill: reduction.fill,
             meter: reduction.rules.meter,
             readings: Pooling::new(reduction),
             steps: Pooling::new(reduction),
             filler: None,
-            finished: WindowValues::new(&reduction.statistics, readings),
+            finished: Figures::empty(
+                reduction
+                    .statistics
+                    .iter()
+                    .map(|statistic| statistic.kind(readings)),
+            ),
         }
     }
 
@@ -97,10 +105,10 @@ impl ValueWriter {
             .columns
             .iter()
             .map(|column| column.values.len());
-        lengths.fold(self.finished.starts.len(), usize::min)
+        lengths.fold(self.finished.times.len(), usize::min)
     }
 
-    pub fn take_finished(&mut self, count: usize) -> WindowValues {
+    pub fn take_finished(&mut self, count: usize) -> Figures {
         self.finished.take_first(count)
     }
 
@@ -116,19 +124,19 @@ impl ValueWriter {
             Fill::Previous if counts => self.filler,
             _ => own,
         };
-        self.finished.starts.push(start);
-        for column in &mut self.finished.columns {
-            if column.statistic.basis(self.meter) != Basis::Steps {
-                let value = of_readings(column.statistic, &totals, shown.as_ref());
+        self.finished.times.push(start);
+        for (&statistic, column) in self.statistics.iter().zip(&mut self.finished.columns) {
+            if statistic.basis(self.meter) != Basis::Steps {
+                let value = of_readings(statistic, &totals, shown.as_ref());
                 column.values.push(value.unwrap_or(f64::NAN));
             }
         }
     }
 
     fn write_steps(&mut self, (_, totals): Window<StepTotals>) {
-        for column in &mut self.finished.columns {
-            if column.statistic.basis(self.meter) == Basis::Steps {
-                let value = totals.and_then(|totals| of_steps(column.statistic, &totals));
+        for (&statistic, column) in self.statistics.iter().zip(&mut self.finished.columns) {
+            if statistic.basis(self.meter) == Basis::Steps {
+                let value = totals.and_then(|totals| of_steps(statistic, &totals));
                 column.values.push(value.unwrap_or(f64::NAN));
             }
         }

@@ -7,7 +7,7 @@ mod decode;
 mod failure;
 mod pages;
 mod read;
-mod schema;
+pub mod schema;
 mod survey;
 mod tls;
 mod tombstones;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat};
 pub use cluster::{Keyspace, cassandra_script, port};
-pub use process::{Files, Service, command, trendgate};
+pub use process::{Files, JsonBody, Service, command, trendgate};
 pub use property::{for_all, sample};
 use serde_json::Value;
 
@@ -208,4 +208,21 @@ pub fn assert_hint(answer: &Value, words: &str) {
         "{words:?} in {answer:.600}",
         answer = answer.to_string()
     );
+}
+
+/// A service on the rolled-up sample. All the tests that only read it share one keyspace.
+pub async fn serve_sample() -> Service {
+    static FLAGS: tokio::sync::OnceCell<String> = tokio::sync::OnceCell::const_new();
+    let fill = async || {
+        let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/src/jobs/sample");
+        let files = format!(
+            "--config {sample}/config.toml --geofences {sample}/zones.geojson --points \
+         {sample}/points.csv --vehicles {sample}/vehicles.csv"
+        );
+        let keyspace = Keyspace::initialised().await;
+        keyspace.run("load sample").await.ok();
+        keyspace.run(&format!("rollup {files}")).await.ok();
+        format!("{} {files}", keyspace.flags)
+    };
+    Service::start(&format!("serve {}", FLAGS.get_or_init(fill).await)).await
 }

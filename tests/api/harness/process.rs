@@ -111,11 +111,7 @@ impl Service {
             .unwrap();
         let first_line =
             first_line.unwrap_or_else(|| panic!("{}", std::fs::read_to_string(&log).unwrap()));
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .no_gzip()
-            .build()
-            .unwrap();
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
         Self {
             url: first_line.replace("Listening on ", ""),
             process,
@@ -158,7 +154,7 @@ impl Service {
 
     pub async fn answer(&self, path: &str) -> (u16, Value) {
         let response = self.send(path).await;
-        (response.status().as_u16(), response.json().await.unwrap())
+        (response.status().as_u16(), response.json_body().await)
     }
 
     pub async fn get(&self, path: &str) -> Value {
@@ -256,5 +252,15 @@ impl Service {
                 .unwrap()
                 .success()
         );
+    }
+}
+
+pub trait JsonBody {
+    async fn json_body(self) -> Value;
+}
+
+impl JsonBody for Response {
+    async fn json_body(self) -> Value {
+        self.text().await.unwrap().parse().unwrap()
     }
 }

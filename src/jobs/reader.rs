@@ -8,15 +8,16 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 
-use super::budget::limits::Limits;
-use super::read::derived;
-use super::read::hours::typed_hours;
-use super::read::prefetch::{Pace, concatenate, read_ahead};
-use super::read::raw::{self, LOOKUPS_AT_ONCE};
-use super::read::reader::{Backend, ReadOptions, Reader};
-use super::read::slice::Slice;
 use crate::answer::error::Result;
+use crate::engine::budget::limits::Limits;
+use crate::engine::read::derived;
+use crate::engine::read::hours::typed_hours;
+use crate::engine::read::prefetch::{Pace, concatenate, read_ahead};
+use crate::engine::read::raw::{self, LOOKUPS_AT_ONCE};
+use crate::engine::read::reader::{Backend, ReadOptions, Reader};
+use crate::engine::read::slice::Slice;
 use crate::fleet::days::device_days::DeviceDay;
+use crate::fleet::days::summarised::each_device_day;
 use crate::fleet::days::totals::DayTotals;
 use crate::fleet::journeys::read::VehicleRead;
 use crate::fleet::settings::Fleet;
@@ -265,7 +266,7 @@ impl JobReader {
         range: TimeRange,
         visit: impl FnMut(DeviceDay<'_>),
     ) -> Result<()> {
-        derived::each_device_day(&self.0, Slice::unscoped(table, key, range), visit).await
+        each_device_day(&self.0, Slice::unscoped(table, key, range), visit).await
     }
 
     /// The devices that `trendgate rollup` has seen.

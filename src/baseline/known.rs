@@ -1,14 +1,13 @@
-//! Runs learning off the async threads, and keeps the baselines that it has learned.
+//! Keeps the baselines that have been learned.
 
 use std::sync::Arc;
 
 use moka::sync::Cache;
 use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
 
-use super::learn::hours::Conditions;
-use super::learn::model::Baseline;
-use crate::answer::error::{Error, Result};
+use crate::answer::error::Result;
+use crate::baseline::learn::hours::Conditions;
+use crate::baseline::learn::model::Baseline;
 use crate::metrics::METRICS;
 
 /// A baseline takes up to about this much.
@@ -17,38 +16,20 @@ const BASELINE_BYTES: usize = 80_000;
 const SHARE_OF_CACHE: usize = 16;
 
 #[derive(Clone)]
-pub struct Trainer {
-    /// Half of the cores, so that other requests are never starved.
-    turns: Arc<Semaphore>,
+pub struct Baselines {
     /// By a digest of all that a baseline learned from. So none can be out of date, and none can
     /// reach a caller who has not read the same values.
     baselines: Cache<[u8; 32], Option<Arc<Baseline>>>,
 }
 
-impl Trainer {
+impl Baselines {
     pub fn new(cache_bytes: usize) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
-            turns: Arc::new(Semaphore::new(cores.div_ceil(2))),
             baselines: Cache::new((cache_bytes / SHARE_OF_CACHE / BASELINE_BYTES) as u64),
         }
     }
 
-    /// Work that has begun cannot be stopped, so each piece must be short beside the deadline.
-    pub async fn run<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let turn = self.turns.clone().acquire_owned().await;
-        let trainer = self.clone();
-        let done = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            work(&trainer)
-        });
-        done.await.map_err(Error::internal)?
-    }
-
-    /// Call it inside `run`. `None` if there is too little history.
+    /// It may take a while, so call it on a worker. `None` if there is too little history.
     pub fn baseline(
         &self,
         history: &[f64],

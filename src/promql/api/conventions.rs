@@ -1,27 +1,23 @@
-//! The key, the admission and the deadline of a Prometheus request, and its errors.
+//! Where Prometheus's API differs from ours: its durations, its `timeout=`, and its errors.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::{Body, to_bytes};
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use crate::answer::error::{Code, Error, Result};
-use crate::engine::budget::admission::{Work, within_deadline};
-use crate::http::app::App;
+use crate::engine::budget::admission::within_deadline;
 use crate::http::call::Call;
-use crate::http::gate::{asks_for_fresh, key_of};
 use crate::http::query_string::QueryString;
 use crate::promql::language::guard::LONGEST_QUERY;
 use crate::time::ALL_TIME;
 
 /// A form may spell each byte of a query as three.
-const LONGEST_BODY: usize = 4 * LONGEST_QUERY;
+pub const LONGEST_BODY: usize = 4 * LONGEST_QUERY;
 
 /// Marks the failure of a query that was well formed, which Prometheus tells from bad input.
 #[derive(Clone, Copy)]
@@ -56,53 +52,21 @@ pub fn duration(query: &QueryString, name: &str) -> Result<Option<i64>> {
     })
 }
 
-pub async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let response = admit_and_run(app, request, next).await.into_response();
-    match response.extensions().get::<Error>().cloned() {
-        Some(error) => as_prometheus_error(response, error),
-        None => response,
+pub async fn heed_timeout(request: Request, next: Next) -> Result<Response> {
+    let call = request.extensions().get::<Call>();
+    match call.map_or(Ok(None), |call| duration(&call.query, "timeout"))? {
+        Some(millis) => {
+            within_deadline(Duration::from_millis(millis as u64), next.run(request)).await
+        }
+        None => Ok(next.run(request).await),
     }
 }
 
-async fn admit_and_run(app: Arc<App>, request: Request, next: Next) -> Result<Response> {
-    let (mut parts, body) = request.into_parts();
-    let in_url = parts.uri.query().unwrap_or_default().to_owned();
-    let key = key_of(&parts.headers, &QueryString::parse(&in_url));
-    let scope = app.scope_of(key.as_deref())?;
-    let admission = Some(Arc::new(app.engine.places.admit(Work::Answer)?));
-    let deadline = app.engine.settings.capacity.deadline;
-    let too_long = |_| {
-        Error::new(
-            Code::BadParameter,
-            format!("the body may have {LONGEST_BODY} bytes"),
-        )
-    };
-    let form = within_deadline(deadline, to_bytes(body, LONGEST_BODY))
-        .await?
-        .map_err(too_long)?;
-    // The form's values go first.
-    let query = Arc::new(QueryString::parse(&format!(
-        "{}&{in_url}",
-        String::from_utf8_lossy(&form)
-    )));
-    let timeout = duration(&query, "timeout")?.map(|millis| Duration::from_millis(millis as u64));
-    let is_fresh = asks_for_fresh(&parts.headers);
-    parts.extensions.insert(Call {
-        app,
-        key,
-        scope,
-        name: String::new(),
-        query,
-        export: None,
-        admission,
-        is_fresh,
-    });
-    let response = next.run(Request::from_parts(parts, Body::empty()));
-    within_deadline(timeout.unwrap_or(deadline).min(deadline), response).await
-}
-
 /// Grafana reads the body of a 400, a 422 and a 503, and of no other error.
-fn as_prometheus_error(response: Response, error: Error) -> Response {
+pub async fn as_prometheus_error(response: Response) -> Response {
+    let Some(error) = response.extensions().get::<Error>().cloned() else {
+        return response;
+    };
     let is_unprocessable = response.extensions().get::<Unprocessable>().is_some();
     let (status, kind) = match error.code {
         Code::LimitExceeded => (StatusCode::UNPROCESSABLE_ENTITY, "execution"),

@@ -1,0 +1,29 @@
+//! What an answer says of its baselines.
+
+use crate::answer::notes::Caveat;
+use crate::baseline::findings::FEWEST_DAYS;
+
+pub const TOO_LITTLE_HISTORY: Caveat = Caveat::new("too_little_history", |names| {
+    format!(
+        "There is too little history of {names} to learn from: it takes {FEWEST_DAYS} days with \
+         hourly values in the year before the range. A later range may have them."
+    )
+});
+
+pub const DRIVER_IS_LEFT_OUT: Caveat = Caveat::new("driver_is_left_out", |names| {
+    format!(
+        "The driver {names} is left out, since it has too few readings in the weeks before from. \
+         Check its spelling."
+    )
+});
+
+pub const MEAN_OF_REGISTER: Caveat = Caveat::new("mean_of_register", |names| {
+    format!(
+        "The mean of {names} only grows, as that of a meter does. Ask for the meter's increase \
+         instead (agg=increase)."
+    )
+});
+
+pub const NO_BASELINE_OF_HEADING: Caveat = Caveat::new("no_baseline_of_heading", |names| {
+    format!("A heading has no baseline, so {names} has none.")
+});

@@ -1,0 +1,77 @@
+//! The parameters that say how a question is answered, and in what form.
+
+use strum::{EnumString, VariantArray, VariantNames};
+use utoipa::openapi::ObjectBuilder;
+
+use crate::encode::file::Export;
+use crate::engine::plan::Sources;
+use crate::http::parameters::{Value, parameters};
+use crate::http::values::{schema_of_words, words};
+
+parameters! {
+    pub struct Explain {
+        /// Return `plan` in place of the data, and read no raw rows.
+        explain: bool = "false",
+    }
+}
+
+parameters! {
+    pub struct Partial {
+        /// List what could not be read under `missing`, instead of failing.
+        partial: bool = "false",
+    }
+}
+
+parameters! {
+    pub struct FromSource {
+        /// `raw` leaves rollups unused.
+        source: Sources = "auto",
+    }
+}
+
+parameters! {
+    pub struct InFormat {
+        /// Any but `json` streams a file.
+        format: Format = "json",
+    }
+}
+
+parameters! {
+    pub struct WithTimes {
+        /// `local` writes the times of a CSV or NDJSON file in `tz`, with their offset.
+        times: Times = "utc",
+    }
+}
+
+/// `None` is JSON.
+pub struct Format(pub Option<Export>);
+
+fn format_names() -> Vec<&'static str> {
+    let exports = Export::VARIANTS.iter().map(|export| export.name());
+    ["json"].into_iter().chain(exports).collect()
+}
+
+impl Value for Format {
+    fn parse(text: &str) -> Result<Self, String> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "json" => Ok(Self(None)),
+            name => name
+                .parse()
+                .map(|export| Self(Some(export)))
+                .map_err(|_| format!("use one of {}", format_names().join(", "))),
+        }
+    }
+
+    fn schema() -> ObjectBuilder {
+        schema_of_words(format_names())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Times {
+    Utc,
+    Local,
+}
+
+words!(Times);

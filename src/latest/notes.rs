@@ -1,0 +1,15 @@
+//! What an answer says of latest values.
+
+use crate::answer::notes::{Caveat, Note};
+
+pub const FUTURE_LATEST: Caveat = Caveat::new("future_latest", |names| {
+    format!(
+        "The latest table dates {names} over a day ahead. The newest true reading of the last \
+         month is shown in its place, or null."
+    )
+});
+
+pub const NO_SUCH_LATEST_POINT: Note = Note::fixed(
+    "no_such_latest_point",
+    "The site has no such point; leave out point= and match= to list them.",
+);

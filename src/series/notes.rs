@@ -1,0 +1,59 @@
+//! What trends and aggregates say of their lines.
+
+use crate::answer::notes::{Caveat, Note};
+
+pub const PARTLY_COVERED: Caveat = Caveat::new("partly_covered", |names| {
+    format!(
+        "No reading of {names} holds for a part of this time, which adds no hours or degree days; \
+         agg=coverage shows how much."
+    )
+});
+
+pub const HOLD_OUTLIVES_READINGS: Caveat = Caveat::new("hold_outlives_readings", |names| {
+    format!(
+        "The steady readings of {names} stop, and the last one counts for hours after. If the \
+         sensor died, give a shorter hold=."
+    )
+});
+
+pub const MEMBER_LACKS_VALUE: Caveat = Caveat::new("member_lacks_value", |names| {
+    format!(
+        "Some windows lack members, such as {names}, and combine only the rest; members counts \
+         those."
+    )
+});
+
+pub const MEMBER_FALLS_SHORT: Caveat = Caveat::new("member_falls_short", |names| {
+    format!(
+        "The readings of {names} start late or stop early in a window, so its total may be short."
+    )
+});
+
+pub const MEMBER_LACKS_LABEL: Caveat = Caveat::new("member_lacks_label", |names| {
+    format!("The label of by= is missing from {names}, which make the group \"(none)\".")
+});
+
+pub const MEMBER_LACKS_UNIT: Caveat = Caveat::new("member_lacks_unit", |names| {
+    format!("The catalog gives no unit for {names}, so it may differ from that of the others.")
+});
+
+pub const UNRANKED: Caveat = Caveat::new("unranked", |names| {
+    format!("There is no value to rank {names} by.")
+});
+
+pub const RANKS_MIXED_UNITS: Note = Note::fixed(
+    "ranks_mixed_units",
+    "These series have different units; choose one with label.unit=.",
+);
+
+pub const CUTS_A_TOTAL: Note = Note::fixed(
+    "cuts_a_total",
+    "The range, or the present, cuts a window of of=, whose value is then too small. Ask for \
+     whole windows, as from=now-7d/d&to=now/d does for days.",
+);
+
+pub const HINT_IS_PARTIAL: Note = Note::fixed(
+    "hint_is_partial",
+    "This file is too long to be checked before it is sent; ask for a shorter range to get every \
+     hint.",
+);
