@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::findings::{ExpectedLine, ExpectedQuestion, HourlyValue, UnusualHours};
 use super::hourly::{HourlyLine, Timeline};
+use super::known::Baselines;
 use super::learn::anomalies::{self, Observed};
 use super::learn::hours::{Conditions, Driver, only_grows};
 use super::learn::model::can_explain;
-use crate::answer::error::{Error, Result};
-use crate::answer::notes::{Caveat, Note};
-use crate::baseline::known::Baselines;
-use crate::baseline::notes::{
+use super::notes::{
     DRIVER_IS_LEFT_OUT, MEAN_OF_REGISTER, NO_BASELINE_OF_HEADING, TOO_LITTLE_HISTORY,
 };
+use crate::answer::error::{Error, Result};
+use crate::answer::notes::{Caveat, Note};
 use crate::catalog::PointKind;
 use crate::catalog::series::{POINT, SITE};
 use crate::engine::budget::estimates::NUMBER_TEXT_BYTES;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use moka::sync::Cache;
 use sha2::{Digest, Sha256};
 
+use super::learn::hours::Conditions;
+use super::learn::model::Baseline;
 use crate::answer::error::Result;
-use crate::baseline::learn::hours::Conditions;
-use crate::baseline::learn::model::Baseline;
 use crate::metrics::METRICS;
 
 /// A baseline takes up to about this much.

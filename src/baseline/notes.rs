@@ -1,7 +1,7 @@
 //! What an answer says of its baselines.
 
+use super::findings::FEWEST_DAYS;
 use crate::answer::notes::Caveat;
-use crate::baseline::findings::FEWEST_DAYS;
 
 pub const TOO_LITTLE_HISTORY: Caveat = Caveat::new("too_little_history", |names| {
     format!(

@@ -6,10 +6,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::expected;
-use super::findings::{ExpectedLine, ExpectedQuestion, ModelSummary, Prediction, UnusualHours};
+use super::findings::{
+    ExpectedLine, ExpectedQuestion, HourlyValue, ModelSummary, Prediction, UnusualHours,
+};
+use super::known::Baselines;
 use crate::answer::error::Result;
-use crate::baseline::findings::HourlyValue;
-use crate::baseline::known::Baselines;
 use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;

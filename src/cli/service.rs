@@ -11,8 +11,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::reload::reload_on;
-use crate::config::{CapacityOptions, Config, FreshnessOptions, LimitOptions};
-use crate::engine::budget::limits::Capacity;
+use crate::config::Config;
+use crate::engine::budget::limits::{Capacity, Limits};
 use crate::engine::read::reader::Backend;
 use crate::engine::service::{Engine, Settings};
 use crate::http::app::App;
@@ -21,6 +21,7 @@ use crate::server::features::Features;
 use crate::server::listener::{listen, serve};
 use crate::store::Store;
 use crate::store::cache::Cache;
+use crate::store::freshness::Freshness;
 use crate::table::set::TableSet;
 use crate::time::zone::ZONE_RULES;
 
@@ -54,11 +55,11 @@ pub struct ServiceOptions {
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
     #[command(flatten)]
-    limits: LimitOptions,
+    limits: Limits,
     #[command(flatten)]
-    capacity: CapacityOptions,
+    capacity: Capacity,
     #[command(flatten)]
-    freshness: FreshnessOptions,
+    freshness: Freshness,
 }
 
 pub struct Service {
@@ -111,12 +112,12 @@ impl ServiceOptions {
             "{address} is open to the network and the config has no API keys; add one with \
              `trendgate key new`, or give --allow-anonymous"
         );
-        let capacity: Capacity = self.capacity.into();
+
         let settings = Settings {
             described: config.tables,
-            limits: self.limits.into(),
-            freshness: self.freshness.within(capacity.max_memory_mb),
-            capacity,
+            limits: self.limits,
+            freshness: self.freshness.within(self.capacity.max_memory_mb),
+            capacity: self.capacity,
             max_reads,
             page_rows,
         };
@@ -143,7 +144,7 @@ impl ServiceOptions {
 /// Makes the engine answer from these tables of a store, through the cache unless that is off.
 pub fn serve_from(engine: &Engine, store: Arc<dyn Store>, tables: TableSet) {
     let freshness = &engine.settings.freshness;
-    let store = if freshness.cache_mb > 0 {
+    let store = if freshness.cache_bytes() > 0 {
         Arc::new(Cache::new(store, freshness.clone()))
     } else {
         store

@@ -3,7 +3,6 @@
 pub mod derived;
 pub mod file;
 mod keys;
-mod limits;
 pub mod names;
 mod tables;
 
@@ -14,8 +13,8 @@ use anyhow::{Context, Result};
 
 use self::derived::FORMATS;
 use self::file::File;
+
 pub use self::keys::KeyEntry;
-pub use self::limits::{CapacityOptions, FreshnessOptions, LimitOptions};
 use self::names::parse_name;
 pub use self::tables::print::table_to_toml;
 use crate::catalog::Catalog;

@@ -1,12 +1,12 @@
 //! Says why an answer about points or a device is empty.
 
+use super::notes::{NO_DEVICE_DATA, NO_POINT_MATCHES};
 use super::read::slice::Slice;
 use super::request::Request;
 use super::select::choice::{Choice, Matcher, What};
 use crate::answer::error::{Result, quote};
 use crate::answer::notes::Note;
 use crate::catalog::series::{POINT, SITE, Series};
-use crate::engine::notes::{NO_DEVICE_DATA, NO_POINT_MATCHES};
 use crate::time::rfc3339::Time;
 
 /// It adds nothing where a failed read or another note already accounts for the emptiness.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use futures::future::join_all;
 
+use super::notes;
 use super::read::prefetch::Pace;
 use super::read::raw;
 use super::read::reader::{ReadOptions, Reader};
@@ -12,7 +13,6 @@ use super::read::slice::Slice;
 use super::service::Engine;
 use crate::answer::error::{Obstacle, Result};
 use crate::answer::notes::Hint;
-use crate::engine::notes;
 use crate::table::Table;
 use crate::table::cell::Key;
 use crate::table::column::Column;

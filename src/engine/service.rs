@@ -11,10 +11,10 @@ use super::budget::limits::{Capacity, Limits};
 use super::read::reader::{Backend, ReadOptions, Reader};
 use super::select::listings::Listings;
 use super::shared::Shared;
+use super::workers::Workers;
 use crate::answer::error::{Code, Error, Result};
 use crate::answer::notes::Hint;
 use crate::catalog::Catalog;
-use crate::engine::workers::Workers;
 use crate::store::freshness::Freshness;
 use crate::table::set::TableSet;
 

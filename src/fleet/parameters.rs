@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use super::settings::{Fleet, parse_stop};
+use super::state::FleetState;
 use crate::answer::error::Result;
 use crate::catalog::series::DEVICE;
 use crate::engine::select::choice::Matcher;
-use crate::fleet::settings::{Fleet, parse_stop};
-use crate::fleet::state::FleetState;
 use crate::http::choice::Labelled;
 use crate::http::parameters::{Value, parameters};
 use crate::http::range::{End, Start, range_between};

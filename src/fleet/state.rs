@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use super::settings::Fleet;
+use super::vehicles::names::LoadedNames;
 use crate::answer::notes::Hint;
 use crate::engine::select::listings::Devices;
 use crate::engine::shared::Shared;
-use crate::fleet::settings::Fleet;
-use crate::fleet::vehicles::names::LoadedNames;
 use crate::store::freshness::Freshness;
 use crate::table::rows::SeriesRows;
 

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::app::App;
+use super::options::Partial;
 use super::query_string::QueryString;
 use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
@@ -17,7 +18,6 @@ use crate::engine::budget::admission::Admission;
 use crate::engine::read::reader::ReadOptions;
 use crate::engine::request::Request;
 use crate::engine::select::access::Scope;
-use crate::http::options::Partial;
 
 pub const JSON: &str = "application/json";
 pub const GEO_JSON: &str = "application/geo+json";

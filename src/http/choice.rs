@@ -8,12 +8,12 @@ use utoipa::openapi::path::Parameter;
 use utoipa::openapi::{ObjectBuilder, Type};
 use wildmatch::WildMatch;
 
+use super::call::Call;
+use super::parameters::{Commas, Declared, Field, Value, parameters};
+use super::query_string::QueryString;
 use crate::answer::error::{Code, Error, Result};
 use crate::catalog::series;
 use crate::engine::select::choice::{Choice, KEY_PREFIX, LABEL_PREFIX, Matcher, Qualities, What};
-use crate::http::call::Call;
-use crate::http::parameters::{Commas, Declared, Field, Value, parameters};
-use crate::http::query_string::QueryString;
 
 /// Each glob is tried on every point of a site.
 const MOST_GLOB_BYTES: usize = 1_024;

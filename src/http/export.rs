@@ -8,15 +8,15 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 
+use super::answer::Notes;
 use super::call::Call;
+use super::options::{Times, WithTimes};
+use super::range::InZone;
 use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
 use crate::encode::lists::{List, Listed};
 use crate::encode::records::{Columns, Records};
 use crate::engine::request::Request;
-use crate::http::answer::Notes;
-use crate::http::options::{Times, WithTimes};
-use crate::http::range::InZone;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
 

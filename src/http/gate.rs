@@ -16,16 +16,12 @@ use headers::{Authorization, CacheControl, HeaderMapExt};
 
 use super::app::App;
 use super::call::Call;
-
-//GONE use super::parameters::KEYS;
+use super::choice::{KEYS, LABELS};
+use super::options::{Explain, InFormat};
 use super::query_string::QueryString;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::engine::budget::admission::{Work, within_deadline};
 use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
-use crate::http::choice::KEYS;
-use crate::http::choice::LABELS;
-use crate::http::options::Explain;
-use crate::http::options::InFormat;
 
 /// Whether a request takes one of the places of the requests in progress.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,10 +3,10 @@
 use strum::{EnumString, VariantArray, VariantNames};
 use utoipa::openapi::ObjectBuilder;
 
+use super::parameters::{Value, parameters};
+use super::values::{schema_of_words, words};
 use crate::encode::file::Export;
 use crate::engine::plan::Sources;
-use crate::http::parameters::{Value, parameters};
-use crate::http::values::{schema_of_words, words};
 
 parameters! {
     pub struct Explain {

@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ArrayBuilder, ObjectBuilder, Required, Schema, Type};
 
+use super::query_string::QueryString;
 use crate::answer::error::{Error, Result};
-use crate::http::query_string::QueryString;
 
 /// Declares a set of parameters. A handler takes the struct as an argument, and names it in
 /// `#[utoipa::path(params(…))]`. A field that is itself such a set adds its own parameters.

@@ -1,8 +1,8 @@
 //! The parameters that say when.
 
+use super::parameters::parameters;
+use super::values::Millis;
 use crate::answer::error::{Code, Error, Result};
-use crate::http::parameters::parameters;
-use crate::http::values::Millis;
 use crate::time::rfc3339::Time;
 use crate::time::text::parse_time;
 use crate::time::zone::Tz;

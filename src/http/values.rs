@@ -5,8 +5,8 @@ use std::str::FromStr;
 use strum::VariantNames;
 use utoipa::openapi::{ObjectBuilder, Type};
 
+use super::parameters::Value;
 use crate::engine::plan::Sources;
-use crate::http::parameters::Value;
 use crate::meter::kind::MeterKind;
 use crate::time::Order;
 use crate::time::period::Period;

@@ -20,9 +20,9 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
+use self::reader::JobReader;
 use crate::engine::read::reader::Backend;
 use crate::fleet::settings::Fleet;
-use crate::jobs::reader::JobReader;
 use crate::store::Sink;
 use crate::store::throttled::Throttled;
 use crate::table::Table;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use humantime::parse_duration;
 use serde::Serialize;
 
 use crate::time::period::Period;
@@ -49,7 +50,7 @@ pub struct SizeOptions {
     #[arg(long, value_name = "N", default_value_t = 3)]
     replication_factor: u8,
     /// How long rows are kept, such as 396d
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     ttl: Option<Duration>,
     /// Print JSON
     #[arg(long)]

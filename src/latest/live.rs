@@ -7,7 +7,7 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 
 use super::newest::correct_future_values;
-use super::polls::Poll;
+use super::polls::{Poll, Polls};
 use crate::answer::error::{Error, Result};
 use crate::catalog::series::SITE;
 use crate::engine::budget::admission::{Work, within_deadline};
@@ -18,7 +18,6 @@ use crate::engine::select::latest_value::{LatestValue, is_stale};
 use crate::engine::select::selection::Selection;
 use crate::engine::select::selector::Selector;
 use crate::engine::service::Engine;
-use crate::latest::polls::Polls;
 use crate::table::cell::Key;
 use crate::table::latest::LatestPoint;
 use crate::time;

@@ -14,6 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::encode::{append_points, open_snapshot};
 use super::live::{LiveEvent, Points, live};
+use super::polls::Polls;
 use crate::answer::error::{Error, Result};
 use crate::encode::json::to_json;
 use crate::engine::select::latest_value::LatestValue;
@@ -22,7 +23,6 @@ use crate::http::choice::OfPoints;
 use crate::http::problem::{Problem, RETRY_AFTER_SECONDS};
 use crate::http::range::Staleness;
 use crate::http::values::Millis;
-use crate::latest::polls::Polls;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// An event is sent in pieces of this many points.

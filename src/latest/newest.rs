@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use super::notes::FUTURE_LATEST;
 use crate::answer::error::Result;
 use crate::engine::read::newest::newest_rows;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
-use crate::latest::notes::FUTURE_LATEST;
 use crate::table::cell::{Cell, Key};
 use crate::table::column::Role;
 use crate::table::key::SeriesKey;

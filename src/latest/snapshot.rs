@@ -1,13 +1,13 @@
 //! A site's points as they are now, or as they were at some time.
 
 use super::newest::{correct_future_values, newest_readings};
+use super::notes::NO_SUCH_LATEST_POINT;
 use crate::answer::error::Result;
 use crate::catalog::series::{POINT, SITE};
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Matcher, What};
 use crate::engine::select::latest_value::{LatestValue, is_stale};
-use crate::latest::notes::NO_SUCH_LATEST_POINT;
 use crate::time::TimeRange;
 
 /// A latest value, from its row to its text.

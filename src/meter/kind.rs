@@ -1,7 +1,6 @@
 //! How a series is read as a meter.
 
-use strum::VariantArray;
-use strum::{EnumString, IntoStaticStr, VariantNames};
+use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use crate::time::DAY;
 

@@ -1,7 +1,7 @@
 //! What an answer says of a meter's steps.
 
+use super::kind::LONGEST_STEP;
 use crate::answer::notes::Caveat;
-use crate::meter::kind::LONGEST_STEP;
 use crate::time::DAY;
 
 const DAYS: i64 = LONGEST_STEP / DAY;

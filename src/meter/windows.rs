@@ -1,11 +1,11 @@
 //! Meter steps to the increase and the rate of each window.
 
+use super::carry::Carry;
 use super::kind::{Gaps, LONGEST_STEP, MeterKind};
+use super::notes::{EARLIER_ROLLUPS, GAP_MAKES_NO_STEP, NO_STEP};
 use super::steps::Meter;
 use super::{Step, add_steps, rolled};
 use crate::answer::notes::{Caveat, Caveats};
-use crate::meter::carry::Carry;
-use crate::meter::notes::{EARLIER_ROLLUPS, GAP_MAKES_NO_STEP, NO_STEP};
 use crate::readings::Reading;
 use crate::readings::feed::Consumer;
 use crate::readings::hour::Hour;

@@ -14,9 +14,9 @@ use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::features::Features;
 use super::router::router;
 use crate::http::app::App;
-use crate::server::features::Features;
 
 /// The system cuts it down to its own most.
 const BACKLOG: i32 = 65_535;

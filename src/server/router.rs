@@ -13,13 +13,13 @@ use utoipa_swagger_ui::SwaggerUi;
 
 use super::caching::say_what_may_be_kept;
 use super::cors::cors;
+use super::features::Features;
 use super::{explorer, observe, openapi, routes};
 use crate::answer::error::Error;
 use crate::encode::file::Export;
 use crate::http::app::App;
 use crate::http::gate::{Gate, Metering, Takes, guard};
 use crate::promql;
-use crate::server::features::Features;
 
 /// Higher levels cost more time than they save on the wire.
 const GZIP_LEVEL: i32 = 2;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::features::Features;
 use super::probes;
 use crate::baseline::routes as expected;
 use crate::fleet::days::routes as fleet_reports;
@@ -17,7 +18,6 @@ use crate::series::aggregates::routes as aggregates;
 use crate::series::listings::routes as listings;
 use crate::series::rows::routes as rows;
 use crate::series::trend::routes as trend;
-use crate::server::features::Features;
 
 /// The routes that need a key, and take a place among the requests in progress.
 pub fn metered() -> OpenApiRouter<Features> {

@@ -112,7 +112,7 @@ impl Subject {
 
     fn cached(self) -> Self {
         let freshness = Freshness {
-            cache_mb: 1,
+            cache_mb: Some(1),
             cache_closed_after: Duration::ZERO,
             cache_lifetime: Duration::from_hours(1),
             latest_lifetime: Duration::ZERO,

@@ -7,12 +7,10 @@ use chrono::{Months, NaiveDate, NaiveDateTime, NaiveTime};
 use regex::Regex;
 
 use super::period::Period;
-use super::zone::{Tz, first_instant, offset};
+use super::zone::{Showing, Tz, first_instant, instants_showing, offset};
 use super::{ALL_TIME, DAY, MINUTE, civil, millis};
-use crate::time::zone::{Showing, instants_showing};
 
-const SPELLINGS: &str = "not a time;
-use 2026-10-27T08:15:00Z, 2026-10-27 08:15, 2026-10-27, epoch \
+const SPELLINGS: &str = "not a time; use 2026-10-27T08:15:00Z, 2026-10-27 08:15, 2026-10-27, epoch \
                          milliseconds, now, now-6h or now/d";
 
 /// A written time. Only a local time in the repeated hour of a clock change has two meanings.

@@ -2,30 +2,43 @@
 
 use std::time::Duration;
 
+use humantime::parse_duration;
+
 use crate::answer::error::{Code, Error, Result};
+use crate::time::text::parse_interval;
 
 /// A report may compute this many times `--max-windows` on the way to its answer.
 pub const WORK_FOR_EACH_WINDOW: usize = 100;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Limits")]
 pub struct Limits {
-    /// Series in a request.
+    /// Series in a request
+    #[arg(long, value_name = "N", default_value_t = 200)]
     pub max_series: usize,
-    /// Series in a request that combines, ranks or exports aggregates, or is about the fleet.
+    /// Series in a request that combines, ranks or exports aggregates, or is about the fleet
+    #[arg(long, value_name = "N", default_value_t = 20_000)]
     pub max_report_series: usize,
-    /// Partitions in a request, after rollups are chosen.
+    /// Partitions in a request, after rollups are chosen
+    #[arg(long, value_name = "N", default_value_t = 100_000)]
     pub max_partitions: usize,
-    /// Rows read for a JSON answer.
+    /// Rows read for a JSON answer
+    #[arg(long, value_name = "N", default_value_t = 10_000_000)]
     pub max_rows_read: usize,
-    /// Rows in a JSON page.
+    /// Rows in a JSON page
+    #[arg(long, value_name = "N", default_value_t = 100_000)]
     pub max_page_rows: usize,
-    /// Columns in a trend.
+    /// Columns in a trend
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
     pub max_width: usize,
-    /// Windows times series in an answer.
+    /// Windows times series in an answer
+    #[arg(long, value_name = "N", default_value_t = 2_000_000)]
     pub max_windows: usize,
-    /// Longest that a reading holds.
+    /// Longest that a reading holds, for time_mean and the other statistics of held values
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = parse_duration)]
     pub max_hold: Duration,
-    /// Serve no raw row older than this.
+    /// Serve no raw row older than this [default: no bound]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub retention: Option<Duration>,
 }
 
@@ -172,18 +185,25 @@ fn check(count: usize, limit: usize, what: &str, flag: &str, remedy: &str) -> Re
 }
 
 /// How much may be in progress at once, and for how long.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Limits")]
 pub struct Capacity {
-    /// Requests in progress; more get 503.
+    /// Requests in progress; more get 503
+    #[arg(long, value_name = "N", default_value_t = 256)]
     pub max_requests: u16,
-    /// Exports in progress; more get 503.
+    /// Exports in progress; more get 503
+    #[arg(long, value_name = "N", default_value_t = 16)]
     pub max_exports: u16,
-    /// Open live streams; more are told to come back.
+    /// Open live streams; more are told to come back
+    #[arg(long, value_name = "N", default_value_t = 5_000)]
     pub max_subscribers: u16,
-    /// Memory for the cache and all work in progress.
+    /// Memory for the cache and all work in progress; more work waits, or gets 503
+    #[arg(long, value_name = "MB", default_value_t = 1_024, value_parser = clap::value_parser!(u32).range(8..=1_000_000))]
     pub max_memory_mb: u32,
-    /// Deadline for a JSON answer.
+    /// Deadline for a JSON answer
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_interval)]
     pub deadline: Duration,
-    /// Drop a client that sends no request, or takes no bytes, for this long.
+    /// Drop a client that sends no request, or takes no bytes, for this long
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = parse_interval)]
     pub stall_timeout: Duration,
 }

@@ -7,12 +7,11 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::ranking::{Ranked, ranking};
+use super::ranking::{Measure, Ranked, ranking};
 use super::summary::{self, SummaryQuestion};
 use super::totals::Day;
 use crate::answer::error::{Error, Result};
 use crate::engine::plan::Sources;
-use crate::fleet::days::ranking::Measure;
 use crate::fleet::notes;
 use crate::fleet::parameters::{InDays, OfFleet, WithStop};
 use crate::fleet::state::FleetState;

@@ -3,16 +3,16 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::answers::{Anomaly, PlacedTrip, Trip, Visit};
+use super::episodes::Episodes;
+use super::read::VehicleRead;
+use super::track::{Path, Track};
+use super::trips::Trips;
+use super::visits::Visits;
 use crate::answer::error::{Error, Result};
 use crate::engine::budget::estimates::POINT_BYTES;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::fleet::journeys::answers::{Anomaly, PlacedTrip, Trip, Visit};
-use crate::fleet::journeys::episodes::Episodes;
-use crate::fleet::journeys::read::VehicleRead;
-use crate::fleet::journeys::track::{Path, Track};
-use crate::fleet::journeys::trips::Trips;
-use crate::fleet::journeys::visits::Visits;
 use crate::fleet::judge::event::{Event, as_printed};
 use crate::fleet::notes::{IDLING_UNKNOWN, NO_RPM, NO_RULES, NO_ZONES};
 use crate::fleet::vehicles::chosen::{FleetQuestion, Vehicles};

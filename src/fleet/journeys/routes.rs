@@ -8,8 +8,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::answers::{Anomaly, PlacedTrip, Visit};
+use super::questions;
 use crate::answer::error::Result;
-use crate::fleet::journeys::questions;
 use crate::fleet::parameters::{OfFleet, WithStop};
 use crate::fleet::state::FleetState;
 use crate::fleet::vehicles::chosen::{FleetQuestion, Whose};

@@ -8,11 +8,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa::openapi::Type;
 
+use super::answers::Trip;
+use super::questions;
+use super::track::Path;
 use crate::answer::error::Result;
 use crate::encode::json::to_json;
-use crate::fleet::journeys::answers::Trip;
-use crate::fleet::journeys::questions;
-use crate::fleet::journeys::track::Path;
 use crate::fleet::parameters::WithStop;
 use crate::fleet::state::FleetState;
 use crate::fleet::vehicles::chosen::{FleetQuestion, Whose};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::id::OfVehicle;
-use super::names::{VehicleNames, note_silent_vehicles};
+use super::names::{LoadedNames, VehicleNames, note_silent_vehicles};
 use crate::answer::error::Result;
 use crate::answer::notes::{Caveat, Note};
 use crate::catalog::series::DEVICE;
@@ -19,7 +19,6 @@ use crate::engine::select::selection::Selection;
 use crate::fleet::judge::survey::Survey;
 use crate::fleet::notes::{DISTANCE_UNKNOWN, NO_VEHICLE_MATCHES};
 use crate::fleet::settings::Fleet;
-use crate::fleet::vehicles::names::LoadedNames;
 use crate::time::TimeRange;
 
 /// A vehicle's day, from its totals to its text.
@@ -170,7 +169,7 @@ impl<'a> Vehicles<'a> {
     pub fn note_silent(&self, is_known: impl Fn(&str) -> bool) {
         if !self.question.is_of_one {
             note_silent_vehicles(self.request, &self.question.matchers, is_known);
-        } else if !is_known(self.slice.name()) {
+        } else if !is_known(self.slice.name()) && !self.slice.range.is_empty() {
             self.request.reader.findings.note(NO_DEVICE_DATA);
         }
     }

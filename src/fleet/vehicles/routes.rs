@@ -7,7 +7,7 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::fixes::positions_list;
+use super::fixes::{append_fixes, positions_list};
 use super::id::VehicleId;
 use super::list::{self, zones};
 use super::positions::{PositionsQuestion, positions};
@@ -16,7 +16,6 @@ use crate::catalog::{Labels, Vehicle};
 use crate::encode::json::{JsonObject, to_json};
 use crate::fleet::parameters::OfFleet;
 use crate::fleet::state::FleetState;
-use crate::fleet::vehicles::fixes::append_fixes;
 use crate::http::answer::{Notes, Row};
 use crate::http::call::{Call, GEO_JSON, JSON};
 use crate::http::export::File;

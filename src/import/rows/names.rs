@@ -1,6 +1,7 @@
 //! What a heading says, and how a message names it. Where cells can tell more, they decide.
 
 use super::options::LoadOptions;
+
 pub use crate::import::sheet::headings::{DEVICE_NAMES, POINT_NAMES, SITE_NAMES, fold};
 use crate::import::words::words;
 

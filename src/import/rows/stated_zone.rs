@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 use regex::Regex;
 
+use super::cells::Pattern;
+use super::sheet::Sheet;
+use super::zones::{Mention, Zone, ask_for_zone, usual_zone};
 use crate::answer::error::quote;
-use crate::import::rows::cells::Pattern;
-use crate::import::rows::sheet::Sheet;
-use crate::import::rows::zones::{Mention, Zone, ask_for_zone, usual_zone};
 
 /// The zone of the times that have none of their own, and where that is stated. The time's heading
 /// goes before `--tz`, and a title after it.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bytes::Bytes;
 
-use crate::import::sheet::records::{Record, Records};
+use super::records::{Record, Records};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header must be among this many rows, and bytes.

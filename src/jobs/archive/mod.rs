@@ -18,6 +18,7 @@ use tokio::sync::OnceCell;
 use self::day::DayCopy;
 use self::day_file::{Outcome, sort_key};
 use self::destination::Destination;
+
 pub use self::options::ArchiveOptions;
 use self::options::NamedTable;
 use super::units::{Round, SplitJob};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use humantime::parse_duration;
 
 use crate::jobs::span::asked_range;
 use crate::jobs::units::UnitOptions;
@@ -26,20 +27,10 @@ pub struct ArchiveOptions {
     #[arg(long = "table", value_name = "NAME")]
     tables: Vec<String>,
     /// Copy a day again, for late rows, if it was archived within this time of its end
-    #[arg(
-        long,
-        value_name = "DURATION",
-        default_value = "48h",
-        value_parser = humantime::parse_duration
-    )]
+    #[arg(long, value_name = "DURATION", default_value = "48h", value_parser = parse_duration)]
     redo: Duration,
     /// How long after its end a day is archived
-    #[arg(
-        long,
-        value_name = "DURATION",
-        default_value = "10m",
-        value_parser = humantime::parse_duration
-    )]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     settle: Duration,
     /// When a day is copied again, drop its archived rows that the cluster no longer has
     #[arg(long)]

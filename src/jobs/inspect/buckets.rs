@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::names;
+use super::options::{InspectOptions, Width};
+use super::sample::Sample;
 use super::search::{Fit, Search, is_small};
 use crate::import::words::counted;
-use crate::jobs::inspect::options::{InspectOptions, Width};
-use crate::jobs::inspect::sample::Sample;
 use crate::table::bucket::BucketRule;
 use crate::table::cell::Key;
 use crate::table::column::Column;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::names;
-use crate::jobs::inspect::options::InspectOptions;
-use crate::jobs::inspect::sample::{Sample, Sampled};
+use super::options::InspectOptions;
+use super::sample::{Sample, Sampled};
 use crate::store::cassandra::schema::SampledRow;
 use crate::table::cell::{CqlType, Key};
 use crate::table::column::{Column, EpochUnit};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::names;
+use super::sample::Sampled;
 use crate::import::words::{counted, words};
-use crate::jobs::inspect::sample::Sampled;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::{Column, Role};
 

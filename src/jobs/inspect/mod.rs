@@ -17,10 +17,10 @@ use anyhow::{Result, bail, ensure};
 
 use self::read_back::Witness;
 
+use self::options::InspectOptions;
+use self::options::Width;
 pub use self::read_back::read_back;
-use crate::jobs::inspect::options::InspectOptions;
-use crate::jobs::inspect::options::Width;
-use crate::jobs::inspect::sample::Sampled;
+use self::sample::Sampled;
 use crate::store::cassandra::Cassandra;
 use crate::table::Table;
 use crate::table::cell::CqlType;

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use tokio::sync::Semaphore;
 
-use crate::jobs::inspect::clock::Clock;
-use crate::jobs::inspect::sample::{Sample, Sampled};
+use super::clock::Clock;
+use super::sample::{Sample, Sampled};
 use crate::store::Store;
 use crate::store::cassandra::schema::SampledRow;
 use crate::store::scan::{Caller, Scan};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::names;
-use crate::jobs::inspect::sample::Sample;
+use super::sample::Sample;
 use crate::table::bucket::{BucketRule, Spelling};
 use crate::table::cell::{CqlType, Key};
 use crate::table::column::Column;

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Result, bail};
 
 use super::names;
-use crate::jobs::inspect::options::InspectOptions;
-use crate::jobs::inspect::sample::Sampled;
+use super::options::InspectOptions;
+use super::sample::Sampled;
 use crate::table::cell::{CqlType, Key};
 
 /// Among fewer times than this, even a metric's name may come only once.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::names;
-use crate::jobs::inspect::options::InspectOptions;
-use crate::jobs::inspect::sample::Sample;
+use super::options::InspectOptions;
+use super::sample::Sample;
 use crate::table::Shards;
 use crate::table::column::Column;
 

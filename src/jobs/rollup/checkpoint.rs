@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use crate::jobs::Target;
 use crate::store::{Nulls, write_series};
 use crate::table::Table;
@@ -9,7 +11,6 @@ use crate::table::derived::rows_of;
 use crate::table::key::SeriesKey;
 use crate::tiers::checkpoints::{self, Checkpoint, Marks, TIME};
 use crate::tiers::hourly_rollups::series_text;
-use anyhow::Result;
 
 pub(super) struct CheckpointStore<'a> {
     target: &'a Target,

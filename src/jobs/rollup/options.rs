@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use clap::Parser;
+use humantime::parse_duration;
 
 use super::pass::Pass;
 use super::schedule::{Reach, Schedule};
@@ -15,7 +17,7 @@ use crate::time::{self, ALL_TIME, HOUR, TimeRange, ceil_to, floor_to};
 
 const FOLLOWING_ROWS_PER_SECOND: u32 = 100_000;
 
-#[derive(Clone, Debug, PartialEq, clap::Args)]
+#[derive(Clone, Debug, clap::Parser)]
 pub struct RollupOptions {
     /// Redo every hour from this time on, rolled up or not
     #[arg(long, value_name = "TIME", conflicts_with = "follow")]
@@ -36,40 +38,20 @@ pub struct RollupOptions {
     #[arg(long, conflicts_with_all = ["from", "to", "follow"])]
     incremental: bool,
     /// With --follow or --incremental: how often to redo recent hours and look for new series
-    #[arg(
-        long,
-        value_name = "DURATION",
-        default_value = "24h",
-        value_parser = humantime::parse_duration
-    )]
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = parse_duration)]
     recheck_every: Duration,
     /// With --follow or --incremental: how often to walk the whole table, for old days that were
     /// never rolled up
-    #[arg(
-        long,
-        value_name = "DURATION",
-        default_value = "7d",
-        value_parser = humantime::parse_duration
-    )]
+    #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = parse_duration)]
     search_every: Duration,
     /// Only pack the rows of hourly_rollups again, after another writer has changed some
     #[arg(long, conflicts_with_all = ["follow", "incremental"])]
     pub(super) repack: bool,
     /// How far back to redo hours that are rolled up, for late rows
-    #[arg(
-        long,
-        value_name = "DURATION",
-        default_value = "48h",
-        value_parser = humantime::parse_duration
-    )]
+    #[arg(long, value_name = "DURATION", default_value = "48h", value_parser = parse_duration)]
     redo: Duration,
     /// How long after its end an hour is rolled up
-    #[arg(
-        long,
-        value_name = "DURATION",
-        default_value = "10m",
-        value_parser = humantime::parse_duration
-    )]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub(super) settle: Duration,
     /// Replace an hour or a day even by one with fewer readings
     #[arg(long)]
@@ -81,26 +63,10 @@ pub struct RollupOptions {
     pub units: UnitOptions,
 }
 
+/// As with no flags.
 impl Default for RollupOptions {
     fn default() -> Self {
-        let redo = Duration::from_hours(48);
-        let settle = Duration::from_mins(10);
-        Self {
-            from: None,
-            to: None,
-            sites: Vec::new(),
-            tables: Vec::new(),
-            follow: false,
-            incremental: false,
-            recheck_every: Duration::from_hours(24),
-            search_every: Duration::from_hours(7 * 24),
-            repack: false,
-            redo,
-            settle,
-            force: false,
-            max_rows_per_s: None,
-            units: UnitOptions::default(),
-        }
+        Self::parse_from(["rollup"])
     }
 }
 
@@ -190,20 +156,5 @@ impl RollupOptions {
             "no table asks for rollups; set rollup = true in its config"
         );
         Ok(chosen)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::{Args, Command, FromArgMatches};
-
-    use super::*;
-
-    #[test]
-    fn the_default_is_that_of_the_flags() {
-        let no_flags =
-            RollupOptions::augment_args(Command::new("rollup")).get_matches_from(["rollup"]);
-        let parsed = RollupOptions::from_arg_matches(&no_flags).unwrap();
-        assert_eq!(parsed, RollupOptions::default());
     }
 }

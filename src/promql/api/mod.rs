@@ -11,10 +11,9 @@ use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::get;
 
+use self::conventions::{LONGEST_BODY, as_prometheus_error, heed_timeout};
 use crate::http::app::App;
 use crate::http::gate::{Gate, Metering, Takes, guard};
-use crate::promql::api::conventions::LONGEST_BODY;
-use crate::promql::api::conventions::{as_prometheus_error, heed_timeout};
 
 pub fn routes(app: &Arc<App>) -> Router {
     macro_rules! get_or_post {

@@ -6,10 +6,10 @@ use promql_parser::parser::LabelModifier;
 use promql_parser::parser::token::{self, TokenId};
 
 use super::numbers;
+use super::query::invalid;
 use super::vector::{Column, Vector, chosen_labels};
 use crate::answer::error::Result;
 use crate::catalog::Labels;
-use crate::promql::language::query::invalid;
 use crate::promql::number_text::prometheus_number;
 
 fn group_labels(column: &Column, modifier: Option<&LabelModifier>) -> Labels {

@@ -6,11 +6,11 @@ use promql_parser::label::Labels as LabelNames;
 use promql_parser::parser::token::{self, TokenType};
 use promql_parser::parser::{BinaryExpr, LabelModifier, VectorMatchCardinality};
 
+use super::query::invalid;
 use super::selector::NAME;
 use super::vector::{Column, Vector, chosen_labels, merged};
 use crate::answer::error::Result;
 use crate::catalog::Labels;
-use crate::promql::language::query::invalid;
 
 pub struct Operator {
     token: TokenType,

@@ -4,6 +4,7 @@ use futures::FutureExt;
 use promql_parser::parser::{Call, Expr};
 
 use super::evaluate::{Evaluator, Matrix, millis, seconds, text, unsupported, without_parentheses};
+use super::query::invalid;
 use super::range_functions::{Arguments, RangeFunction, window};
 use super::selector::Selector;
 use super::source::Samples;
@@ -11,7 +12,6 @@ use super::vector::{Column, Vector, map_values};
 use super::{aggregations, functions, labels};
 use crate::answer::error::Result;
 use crate::catalog::Labels;
-use crate::promql::language::query::invalid;
 use crate::promql::windows::cuts::{Instants, Over};
 
 fn argument(call: &Call, index: usize) -> Result<&Expr> {

@@ -12,11 +12,11 @@ use promql_parser::parser::{
 use super::aggregations;
 use super::binary::Operator;
 use super::guard::LONGEST_SECONDS;
+use super::query::{Query, invalid};
 use super::selector::{NAME, Selector};
 use super::source::{Samples, Source, Windows};
 use super::vector::{Column, Vector, map_values, merged};
 use crate::answer::error::Result;
-use crate::promql::language::query::{Query, invalid};
 use crate::promql::windows::cuts::{Instants, Over};
 use crate::readings::Reading;
 use crate::time::{MINUTE, TimeRange, floor_to};

@@ -5,9 +5,9 @@
 use promql_parser::parser::Expr;
 use promql_parser::util::{ExprVisitor, walk_expr};
 
+use super::query::{Query, invalid};
 use super::selector::Selector;
 use crate::answer::error::{Error, Result};
-use crate::promql::language::query::{Query, invalid};
 
 /// It leaves room for a variable with thousands of values.
 pub const LONGEST_QUERY: usize = 131_072;

@@ -2,10 +2,10 @@
 
 use regex::RegexBuilder;
 
+use super::query::invalid;
 use super::selector::NAME;
 use super::vector::{Column, Vector, merged};
 use crate::answer::error::{Result, quote};
-use crate::promql::language::query::invalid;
 
 /// Nested calls could otherwise double a value again and again.
 const LONGEST_VALUE: usize = 4_096;

@@ -3,9 +3,9 @@
 use promql_parser::label::{MatchOp, Matcher};
 use promql_parser::parser::{Expr, VectorSelector};
 
+use super::query::{Query, invalid};
 use crate::answer::error::{Result, quote};
 use crate::catalog::Labels;
-use crate::promql::language::query::{Query, invalid};
 
 pub const NAME: &str = "__name__";
 

@@ -5,10 +5,10 @@ use std::collections::hash_map::Entry;
 
 use promql_parser::parser::LabelModifier;
 
+use super::query::invalid;
 use super::selector::NAME;
 use crate::answer::error::Result;
 use crate::catalog::Labels;
-use crate::promql::language::query::invalid;
 
 /// One series. A NaN is a value, and `None` is none.
 #[derive(Clone, Debug)]

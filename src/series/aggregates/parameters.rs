@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::question::{AggregatesQuestion, Combination, Combine, Rank, Stages};
 use crate::answer::error::{Code, Error, Result};
 use crate::engine::select::choice::Choice;
 use crate::http::options::FromSource;
@@ -9,7 +10,6 @@ use crate::http::parameters::{Commas, Value, parameters};
 use crate::http::range::InRange;
 use crate::http::values::{Step, words};
 use crate::meter::kind::{Gaps, MeterKind};
-use crate::series::aggregates::question::{AggregatesQuestion, Combination, Combine, Rank, Stages};
 use crate::series::windows::reduction::Fill;
 use crate::series::windows::statistic::Statistic;
 use crate::time::cycle::Cycle;

@@ -10,6 +10,7 @@ use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Schema, SchemaType, T
 use utoipa::{PartialSchema, ToSchema};
 
 use super::file::{LineLayout, LineRecords};
+use super::parameters::{ForStages, ForWindows};
 use crate::answer::error::Result;
 use crate::engine::line::{FigureColumn, Line};
 use crate::engine::select::choice::Choice;
@@ -18,7 +19,6 @@ use crate::http::call::Call;
 use crate::http::choice::{OfFields, OfSite, OfSites, OfTable};
 use crate::http::export::File;
 use crate::http::options::{Explain, InFormat, Partial, WithTimes};
-use crate::series::aggregates::parameters::{ForStages, ForWindows};
 use crate::series::windows::statistic::NAMED;
 use crate::time::SECOND;
 

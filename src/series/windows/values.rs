@@ -2,6 +2,7 @@
 
 use super::fold::Fold;
 use super::reduction::{Fill, Reduction};
+use super::statistic::Statistic;
 use super::time_filter::TimeFilter;
 use super::totals::{Poolable, ReadingTotals, of_readings, of_steps};
 use crate::engine::line::Figures;
@@ -9,7 +10,6 @@ use crate::meter::kind::MeterKind;
 use crate::meter::windows::StepTotals;
 use crate::readings::basis::Basis;
 use crate::readings::summary::Summary;
-use crate::series::windows::statistic::Statistic;
 use crate::table::cell::CqlType;
 use crate::time::TimeRange;
 

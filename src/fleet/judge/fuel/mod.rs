@@ -6,6 +6,7 @@ mod refuels;
 use std::ops::Range;
 
 use self::gauge::Gauge;
+
 pub use self::gauge::{LEVEL_MARGIN, NOISE_REACH, NOISE_READINGS};
 use super::event::{Event, NEIGHBOURHOOD};
 
