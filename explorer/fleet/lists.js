@@ -166,7 +166,7 @@ export function health(device) {
       ["Fuel lost parked (% of a tank)", (row) => row.parked_fuel_loss_pct],
       ["Excess fuel (%)", (row) => percent(row.excess_fuel)],
     ],
-    subtitle: (answer) => `The 14 days up to ${answer.last_day}, most urgent first`,
+    subtitle: (answer) => `The days up to ${answer.last_day}, most urgent first`,
     ifEmpty: "No vehicle matches.",
   };
 }

@@ -20,7 +20,6 @@ use crate::engine::line::LineId;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Choice, Matcher, Qualities, What};
 use crate::engine::select::fields::Wanted;
-use crate::meter::kind::MeterKind;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
 
@@ -113,7 +112,7 @@ fn kind_of(id: &LineId) -> Option<PointKind> {
 /// Whether it is a meter that counts up: by the catalog or, without one, by its history.
 fn is_register(line: &HourlyLine) -> bool {
     match kind_of(&line.id) {
-        Some(PointKind::Meter(meter)) => meter != MeterKind::Interval,
+        Some(PointKind::Meter(meter)) => meter.is_register(),
         Some(_) => false,
         None => only_grows(&line.values[..line.history_end]),
     }

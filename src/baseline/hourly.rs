@@ -7,13 +7,11 @@ use super::learn::hours::usable;
 use super::learn::runs::runs_of;
 use crate::answer::error::Result;
 use crate::engine::line::{Line, LineId};
-use crate::engine::plan::Sources;
 use crate::engine::request::Request;
 use crate::engine::select::choice::Choice;
 use crate::meter::kind::{Gaps, MeterKind};
 use crate::series::aggregates::aggregates;
-use crate::series::aggregates::question::{AggregatesQuestion, Stages};
-use crate::series::windows::reduction::Fill;
+use crate::series::aggregates::question::AggregatesQuestion;
 use crate::series::windows::statistic::Statistic;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
@@ -104,15 +102,13 @@ impl Timeline {
             HourlyValue::Increase => (Statistic::Increase, Gaps::Spread),
         };
         let question = AggregatesQuestion {
-            choice: choice.clone(),
-            grid: self.grid,
-            statistics: vec![statistic, Statistic::Count],
-            fill: Fill::None,
             meter,
-            hold: None,
             gaps,
-            source: Sources::Auto,
-            stages: Stages::default(),
+            ..AggregatesQuestion::plain(
+                choice.clone(),
+                self.grid,
+                vec![statistic, Statistic::Count],
+            )
         };
         let lines = aggregates(request, &question).await?;
         Ok(lines

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Description, label_key};
+use super::{Description, PointKind, label_key};
+use crate::meter::kind::MeterKind;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 
@@ -44,6 +45,14 @@ impl Series {
     pub fn label(&self, key: &str) -> Option<&str> {
         let from_catalog = || self.description.as_ref()?.label(&label_key(key));
         self.labels.get(key).or_else(from_catalog)
+    }
+
+    /// `None` unless the catalog calls it a meter.
+    pub fn meter(&self) -> Option<MeterKind> {
+        match self.description.as_ref()?.kind? {
+            PointKind::Meter(meter) => Some(meter),
+            PointKind::Gauge | PointKind::State => None,
+        }
     }
 
     pub fn unit(&self) -> Option<&Arc<str>> {

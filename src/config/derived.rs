@@ -52,13 +52,16 @@ mod tests {
     }
 
     #[test]
-    fn a_table_that_lacks_a_column_is_written_and_read_without_it() {
+    fn a_table_of_an_earlier_format_is_read_without_the_later_columns() {
         let mut table = device_days::FORMAT.table("old");
-        table.columns.retain(|column| column.name != "distance_m");
+        table
+            .columns
+            .retain(|column| column.name != "parked_fuel_loss_pct");
         let totals = DayTotals {
             events: 3,
             distance_m: 5.0,
             max_speed: Some(7.0),
+            parked_fuel_loss_pct: Some(1.0),
             ..DayTotals::default()
         };
         let batch = rows_of(&table, [device_days::row(0, "van", &totals, 0)]);
@@ -68,7 +71,7 @@ mod tests {
             (
                 "van",
                 DayTotals {
-                    distance_m: 0.0,
+                    parked_fuel_loss_pct: None,
                     ..totals
                 }
             )

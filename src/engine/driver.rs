@@ -6,10 +6,11 @@ use async_stream::try_stream;
 use futures::future::try_join3;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
+use super::budget::estimates::SERIES_AT_ONCE;
 use super::line::{Figures, Line, LineBlock, LineId, Lines};
 use super::plan::Plan;
 use super::read::look_around::{REACHES, look_ahead, look_back, note_cut, read_beside};
-use super::read::prefetch::{Pace, SERIES_AT_ONCE, concatenate, read_ahead};
+use super::read::prefetch::{Pace, concatenate, read_ahead};
 use super::read::reader::Reader;
 use super::read::slice::Slice;
 use super::read::tiered::TieredRead;

@@ -34,6 +34,24 @@ pub enum MeterKind {
     Interval,
 }
 
+impl MeterKind {
+    /// Whether its use lies in the steps between its readings, and not in the readings themselves.
+    pub fn is_register(self) -> bool {
+        match self {
+            Self::Cumulative | Self::Resetting | Self::Net => true,
+            Self::Interval => false,
+        }
+    }
+
+    /// Whether a run of zeros may be a dropout, so that what came before it still matters.
+    pub fn looks_past_zeros(self) -> bool {
+        match self {
+            Self::Cumulative => true,
+            Self::Resetting | Self::Net | Self::Interval => false,
+        }
+    }
+}
+
 /// Where a step goes that crosses the edge of a window.
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]

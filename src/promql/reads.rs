@@ -19,16 +19,15 @@ use super::windows::cuts::{Cuts, Instants, Sliding};
 use super::windows::plan::plan_sliding;
 use super::windows::sliding::{SlidingRecipe, for_meter};
 use crate::answer::error::Result;
+use crate::catalog::Labels;
 use crate::catalog::series::Series;
-use crate::catalog::{Labels, PointKind};
-use crate::engine::budget::estimates::{self, LISTING_BYTES};
+use crate::engine::budget::estimates::{self, LISTING_BYTES, SERIES_AT_ONCE};
 use crate::engine::budget::limits::WORK_FOR_EACH_WINDOW;
 use crate::engine::driver::drive;
 use crate::engine::explain::check_cost;
 use crate::engine::line::{FigureColumn, Line, whole_lines};
 use crate::engine::notes::gauges_read_as_meters;
 use crate::engine::plan::{Plan, Sources};
-use crate::engine::read::prefetch::SERIES_AT_ONCE;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::What;
@@ -174,10 +173,10 @@ impl Reads<'_> {
     /// The hold of the result is the length of the series' windows.
     fn rules_of(&self, series: &Series, windows: Windows) -> SeriesRules {
         let description = series.description.as_deref();
-        let meter = match description.and_then(|known| known.kind) {
-            Some(PointKind::Meter(meter)) if windows.over.is_of_a_meter() => meter,
-            _ => MeterKind::default(),
-        };
+        let meter = series
+            .meter()
+            .filter(|_| windows.over.is_of_a_meter())
+            .unwrap_or_default();
         let lookback = self
             .question
             .lookback

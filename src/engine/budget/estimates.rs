@@ -11,6 +11,7 @@ pub const LISTING_BYTES: usize = 8_000_000;
 pub const POINT_BYTES: usize = 100;
 /// An encoder's buffers, of which a Parquet row group is the largest.
 pub const FILE_BYTES: usize = 8_000_000;
+/// The series of a trend or of aggregates that are read side by side.
 pub const SERIES_AT_ONCE: usize = 16;
 /// A shared read keeps its pages until its partition ends. This is a day of readings a second.
 const KEPT_PAGES: usize = 16;

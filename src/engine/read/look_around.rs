@@ -10,7 +10,7 @@ use crate::answer::error::Result;
 use crate::engine::notes::SEARCH_WAS_CUT;
 use crate::engine::plan::{Need, Plan};
 use crate::meter::carry::Carry;
-use crate::meter::kind::{LONGEST_STEP, MeterKind};
+use crate::meter::kind::LONGEST_STEP;
 use crate::readings::feed::feed;
 use crate::tiers::tiling::Tiers;
 use crate::time::{ALL_TIME, DAY, HOUR, TimeRange, ceil_to, floor_to};
@@ -73,7 +73,7 @@ fn is_met(need: Need, carry: &Carry, searched: TimeRange) -> bool {
         .nearest
         .is_none_or(|reach| carry.last.is_some() || searched.len() >= reach);
     let knows_meter = need.meter.is_none_or(|meter| {
-        let follows_zeros = meter == MeterKind::Cumulative && carry.has_only_zeros();
+        let follows_zeros = meter.looks_past_zeros() && carry.has_only_zeros();
         let enough = if follows_zeros {
             LONGEST_ZEROS
         } else {

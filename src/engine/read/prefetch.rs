@@ -9,9 +9,8 @@ use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::answer::error::{Error, Result};
+use crate::engine::budget::estimates::SERIES_AT_ONCE;
 
-/// The series of a trend or of aggregates that are read side by side.
-pub const SERIES_AT_ONCE: usize = 16;
 /// Partitions that one read keeps open ahead of the consumer.
 const OPEN_PARTITIONS: usize = 16;
 /// A day of one reading a minute: the guess at a partition's size before any has been seen.

@@ -14,6 +14,7 @@ use crate::time::period::Period;
 use crate::time::zone::Tz;
 
 /// The version of the rules by which a row is computed. Rows of the first version lack the column.
+/// The job redoes a row only if its fingerprint differs, so new rules must change `of_fleet` too.
 pub const RULES_COLUMN: &str = "rules";
 const CURRENT_RULES: i64 = 2;
 const PARKED_LOSS: &str = "parked_fuel_loss_pct";

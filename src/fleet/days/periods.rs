@@ -1,8 +1,6 @@
 //! One vehicle's days, added up into weeks, months or a whole range.
 
 use super::totals::DayTotals;
-use crate::fleet::journeys::trips::higher;
-use crate::meter::add_steps;
 use crate::time::grid::Grid;
 
 #[derive(Clone)]
@@ -34,18 +32,7 @@ impl Periods {
             return;
         };
         period.lacks_idling |= day.idle_s.is_none();
-        let totals = &mut period.totals;
-        totals.events += day.events;
-        totals.distance_m += day.distance_m;
-        totals.moving_s += day.moving_s;
-        totals.idle_s = add_steps(totals.idle_s, day.idle_s);
-        totals.trips += day.trips;
-        totals.fuel_used_pct = add_steps(totals.fuel_used_pct, day.fuel_used_pct);
-        totals.refuels += day.refuels;
-        totals.refuelled_pct += day.refuelled_pct;
-        totals.max_speed = higher(totals.max_speed, day.max_speed);
-        totals.dwell_s += day.dwell_s;
-        totals.anomalies += day.anomalies;
+        period.totals = period.totals.plus(day);
     }
 
     pub fn has_events(&self) -> bool {
@@ -64,9 +51,7 @@ impl Periods {
             |Period {
                  start, mut totals, ..
              }| {
-                if totals.events == 0 {
-                    totals.idle_s = Some(0.0);
-                }
+                totals.close();
                 (start, totals)
             },
         )

@@ -78,9 +78,7 @@ impl<'a> Days<'a> {
             totals.max_speed = totals.max_speed.map(as_printed);
             // A few legs of jitter can point backwards.
             totals.distance_m = totals.distance_m.max(0.0);
-            if totals.events == 0 {
-                totals.idle_s = Some(0.0);
-            }
+            totals.close();
         }
         self.days
     }

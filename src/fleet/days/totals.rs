@@ -4,6 +4,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::encode::lists::{ListColumn, Listed, column};
+use crate::fleet::journeys::trips::higher;
+use crate::meter::add_steps;
 use crate::table::cell::CqlType::{Bigint, Double, Text};
 use crate::table::cell::{Cell, double_or_null};
 
@@ -31,6 +33,33 @@ pub struct DayTotals {
     pub dwell_s: f64,
     /// Anomalies that start on this day.
     pub anomalies: i64,
+}
+
+impl DayTotals {
+    /// The totals of two stretches of time together.
+    pub fn plus(&self, other: &Self) -> Self {
+        Self {
+            events: self.events + other.events,
+            distance_m: self.distance_m + other.distance_m,
+            moving_s: self.moving_s + other.moving_s,
+            idle_s: add_steps(self.idle_s, other.idle_s),
+            trips: self.trips + other.trips,
+            fuel_used_pct: add_steps(self.fuel_used_pct, other.fuel_used_pct),
+            parked_fuel_loss_pct: add_steps(self.parked_fuel_loss_pct, other.parked_fuel_loss_pct),
+            refuels: self.refuels + other.refuels,
+            refuelled_pct: self.refuelled_pct + other.refuelled_pct,
+            max_speed: higher(self.max_speed, other.max_speed),
+            dwell_s: self.dwell_s + other.dwell_s,
+            anomalies: self.anomalies + other.anomalies,
+        }
+    }
+
+    /// Call it once nothing more will be added. A vehicle that sent nothing did not idle.
+    pub fn close(&mut self) {
+        if self.events == 0 {
+            self.idle_s = Some(0.0);
+        }
+    }
 }
 
 #[derive(Debug, Serialize, ToSchema)]

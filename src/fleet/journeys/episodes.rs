@@ -107,7 +107,7 @@ fn judge(test: &RuleTest, event: &Event, fleet: &Fleet) -> Option<(bool, f64)> {
         }
         RuleTest::EngineOn { period } => {
             let is_moving = match event.speed {
-                Some(speed) => speed * fleet.kmh_per_unit > fleet.moving_kmh,
+                Some(speed) => fleet.is_moving_at(speed),
                 None => event.starts_trip || event.travelled_leg().is_some(),
             };
             let is_on = event.rpm.map_or(is_moving, |rpm| rpm > 0.0);

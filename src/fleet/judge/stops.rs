@@ -50,11 +50,7 @@ pub fn mark_idling(events: &mut [Event], fixes: &[Fix], fleet: &Fleet) {
         } else {
             fleet.stop.min(LONGEST_INTERVAL)
         };
-        let reports_motion = |event: &Event| {
-            event
-                .speed
-                .map(|speed| speed * fleet.kmh_per_unit > fleet.moving_kmh)
-        };
+        let reports_motion = |event: &Event| event.speed.map(|speed| fleet.is_moving_at(speed));
         let stands = match fixes_ahead.first().and_then(|fix| events[fix.event].leg) {
             Some(leg) => {
                 let is_still_rolling =

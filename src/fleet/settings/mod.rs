@@ -42,6 +42,11 @@ impl Fleet {
         civil(time + offset(self.tz, time)).date().to_string()
     }
 
+    /// `speed` is in the speed column's unit.
+    pub fn is_moving_at(&self, speed: f64) -> bool {
+        speed * self.kmh_per_unit > self.moving_kmh
+    }
+
     pub fn days(&self, range: TimeRange) -> Grid {
         Grid {
             range,

@@ -42,7 +42,7 @@ pub fn plan_sliding(
     let is_fine = (1..HOUR).contains(&sliding.ends.step) || range.from > inputs.bounds.now - RECENT;
     let why_raw = why_raw(&Qualities::default(), source, grid, inputs)
         .or(is_fine.then_some(WhyRaw::FineStep));
-    let has_steps = sliding.over.is_of_a_meter() && meter != MeterKind::Interval;
+    let has_steps = sliding.over.is_of_a_meter() && meter.is_register();
     let tiers = Tiers {
         cuts: Some(Arc::new(cuts)),
         bases: Vec::from_iter(has_steps.then_some(Basis::Steps)),

@@ -51,7 +51,7 @@ pub struct SlidingWindows {
 /// The windows that a series of this kind is cut into. An interval reading stands at the start of
 /// its interval, so there a window includes its start and not its end, as in `/aggregates`.
 pub fn for_meter(mut sliding: Sliding, meter: MeterKind) -> Sliding {
-    if meter == MeterKind::Interval && sliding.over.is_of_a_meter() {
+    if !meter.is_register() && sliding.over.is_of_a_meter() {
         sliding.ends.first -= 1;
     }
     sliding
@@ -84,7 +84,7 @@ impl SlidingWindows {
             steps: Vec::new(),
         };
         before.replay(&mut windows);
-        if sliding.over.is_of_a_meter() && kind != MeterKind::Interval {
+        if sliding.over.is_of_a_meter() && kind.is_register() {
             let edges = StepEdges {
                 cuts: windows.cuts.clone(),
                 longest_step: if sliding.over == Over::Increase {

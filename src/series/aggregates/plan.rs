@@ -6,7 +6,7 @@ use crate::engine::budget::estimates::{
     FILE_BYTES, NUMBER_TEXT_BYTES, SERIES_AT_ONCE, SERIES_BYTES,
 };
 use crate::engine::plan::{Inputs, Need, Plan, why_raw};
-use crate::meter::kind::{LONGEST_STEP, MeterKind};
+use crate::meter::kind::LONGEST_STEP;
 use crate::readings::basis::Basis;
 use crate::series::windows::reduction::{Reduction, SeriesRules};
 use crate::tiers::tiling::{Tiers, WhyRaw};
@@ -49,7 +49,7 @@ pub fn plan_aggregates(
 fn why_raw_for(basis: Basis, rules: SeriesRules) -> Option<WhyRaw> {
     match basis {
         Basis::Summary | Basis::FlatRuns => None,
-        Basis::Steps => (rules.meter == MeterKind::Interval).then_some(WhyRaw::IntervalRate),
+        Basis::Steps => (!rules.meter.is_register()).then_some(WhyRaw::IntervalRate),
         Basis::Holds | Basis::HoldsBeyond(_) | Basis::Switches => {
             (rules.hold < HOUR).then_some(WhyRaw::BriefHold)
         }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use strum::{EnumString, VariantNames};
 
-use crate::catalog::PointKind;
 use crate::catalog::series::Series;
 use crate::engine::plan::Sources;
 use crate::engine::select::choice::Choice;
@@ -33,15 +32,26 @@ pub struct AggregatesQuestion {
 }
 
 impl AggregatesQuestion {
+    /// With every other setting as a request has it by default.
+    pub fn plain(choice: Choice, grid: Grid, statistics: Vec<Statistic>) -> Self {
+        Self {
+            choice,
+            grid,
+            statistics,
+            fill: Fill::None,
+            meter: None,
+            hold: None,
+            gaps: Gaps::End,
+            source: Sources::Auto,
+            stages: Stages::default(),
+        }
+    }
+
     pub fn rules_for(&self, series: &Series, longest_hold: i64) -> SeriesRules {
         let description = series.description.as_deref();
-        let own_meter = match description.and_then(|known| known.kind) {
-            Some(PointKind::Meter(meter)) => meter,
-            _ => MeterKind::default(),
-        };
         let hold = self.hold.or(description.and_then(|known| known.hold));
         SeriesRules {
-            meter: self.meter.unwrap_or(own_meter),
+            meter: self.meter.or(series.meter()).unwrap_or_default(),
             hold: hold.unwrap_or(longest_hold).min(longest_hold),
         }
     }

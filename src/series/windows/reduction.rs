@@ -57,8 +57,7 @@ impl Reduction {
         let asks = |statistic: Statistic| self.statistics.contains(&statistic);
         self.needs(Basis::Steps).then(|| StepRules {
             kind,
-            increase: (asks(Statistic::Increase) && kind != MeterKind::Interval)
-                .then_some(self.gaps),
+            increase: (asks(Statistic::Increase) && kind.is_register()).then_some(self.gaps),
             has_rate: asks(Statistic::Rate),
             long_step: STEP_OUTLASTS_WINDOW,
         })

@@ -116,7 +116,7 @@ impl Statistic {
             Self::Starts => Basis::Switches,
             Self::LongestFlatHours => Basis::FlatRuns,
             Self::Percentile(_) => Basis::EveryReading,
-            Self::Increase if meter == MeterKind::Interval => Basis::Summary,
+            Self::Increase if !meter.is_register() => Basis::Summary,
             Self::Increase | Self::Rate => Basis::Steps,
         }
     }
