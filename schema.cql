@@ -1,7 +1,8 @@
 -- The tables that trendgate reads. `trendgate init` creates those that are missing, in the keyspaces that its
 -- flags name; `trendgate init --print` shows the statements.
 
-CREATE KEYSPACE IF NOT EXISTS telemetry WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};
+-- Keep three copies in each data centre that has three nodes or more.
+CREATE KEYSPACE IF NOT EXISTS telemetry WITH replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 1};
 
 -- One partition per point per day, so that a partition stays small however long a point reports.
 -- The TTL is 396 days: a year, and a month to compare it with. 14-day windows make 28 of them.

@@ -11,6 +11,8 @@ mod config;
 mod encode;
 mod engine;
 mod fleet;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod http;
 mod import;
 mod jobs;
@@ -21,10 +23,12 @@ mod promql;
 mod readings;
 mod series;
 mod server;
+mod spreadsheet_text;
 mod store;
 mod table;
 #[cfg(test)]
 mod testing;
+mod text_file;
 mod tiers;
 mod time;
 

@@ -1,10 +1,12 @@
 //! What the user's catalog files say about points and vehicles.
 
+mod index;
 pub mod series;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use self::index::RowIndex;
 use wildmatch::WildMatch;
 
 use crate::meter::kind::MeterKind;
@@ -97,9 +99,7 @@ pub struct Vehicle {
 #[derive(Default)]
 pub struct Catalog {
     point_rows: Vec<PointRow>,
-    /// The indices of the rows that name one point, by that name, and of those with a glob.
-    rows_of_point: HashMap<String, Vec<usize>>,
-    glob_rows: Vec<usize>,
+    index: RowIndex,
     /// By id, as the events table spells it.
     pub vehicles: BTreeMap<String, Vehicle>,
     ids_by_name: HashMap<Arc<str>, String>,
@@ -107,15 +107,13 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn new(point_rows: Vec<PointRow>, vehicles: BTreeMap<String, Vehicle>) -> Self {
-        let mut catalog = Self::default();
-        for (index, row) in point_rows.iter().enumerate() {
-            let point = row.point.to_string();
-            if point.contains(['*', '?']) {
-                catalog.glob_rows.push(index);
-            } else {
-                catalog.rows_of_point.entry(point).or_default().push(index);
-            }
-        }
+        let globs = point_rows
+            .iter()
+            .map(|row| [&row.site, &row.point].map(ToString::to_string));
+        let mut catalog = Self {
+            index: RowIndex::new(globs.collect()),
+            ..Self::default()
+        };
         for (id, vehicle) in &vehicles {
             let name = vehicle.description.title.clone();
             catalog
@@ -135,18 +133,11 @@ impl Catalog {
 
     /// The indices of the rows that are about a point, in the file's order.
     pub fn rows_about(&self, site: &str, point: &str) -> Vec<usize> {
-        let candidates = self
-            .rows_of_point
-            .get(point)
-            .into_iter()
-            .flatten()
-            .chain(&self.glob_rows);
-        let is_about = |&index: &usize| {
+        let mut rows = self.index.candidates(site, point);
+        rows.retain(|&index| {
             let row = &self.point_rows[index];
             row.point.matches(point) && row.site.matches(site)
-        };
-        let mut rows: Vec<usize> = candidates.copied().filter(is_about).collect();
-        rows.sort_unstable();
+        });
         rows
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::reload::hangups;
 use super::service::{ServiceOptions, serve_from};
 use crate::config::{ConfigOptions, StandIns};
 use crate::engine::read::reader::Backend;
@@ -84,6 +85,7 @@ fn paths(kind: Kind, series: &SeriesKey, range: TimeRange) -> Vec<String> {
 
 impl Demo {
     pub async fn run(mut self) -> Result<()> {
+        let hangups = hangups()?;
         let is_sample = self.files.is_empty();
         let mut stand_ins = StandIns::default();
         if is_sample {
@@ -150,6 +152,8 @@ impl Demo {
             }
             Ok(())
         };
-        service.run(&greeting, read_config, keep_going).await
+        service
+            .run(&greeting, hangups, read_config, keep_going)
+            .await
     }
 }

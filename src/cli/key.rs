@@ -26,6 +26,9 @@ pub enum Key {
         /// A table that it may read; may be repeated
         #[arg(long = "table", value_name = "NAME", value_parser = NonEmpty::new())]
         tables: Vec<String>,
+        /// A geofence whose outline it may see, or * for every one; may be repeated
+        #[arg(long = "zone", value_name = "NAME", value_parser = NonEmpty::new(), requires = "devices")]
+        zones: Vec<String>,
         /// When it stops working, such as 2027-06-30 or now+90d; in UTC
         #[arg(long, value_name = "TIME", value_parser = parse_expiry)]
         expires: Option<Time>,
@@ -42,23 +45,26 @@ impl Key {
             sites,
             devices,
             tables,
+            zones,
             expires,
         } = self;
         let mut secret = [0; 32];
         getrandom::fill(&mut secret)?;
         let key = format!("tg_{}", URL_SAFE_NO_PAD.encode(secret));
-        let [sites, devices, tables] =
-            [sites, devices, tables].map(|names| (!names.is_empty()).then_some(names));
-        super::print(format!(
-            "\n[[keys]]\n{}",
-            toml::to_string(&KeyEntry {
-                sha256: key_hash(&key),
-                sites,
-                devices,
-                tables,
-                expires: expires.map(|time| time.to_string().into())
-            })?
-        ))?;
+        let lists = [sites, devices, tables, zones];
+        let all = lists.iter().all(Vec::is_empty).then_some(true);
+        let [sites, devices, tables, zones] =
+            lists.map(|names| (!names.is_empty()).then_some(names));
+        let entry = KeyEntry {
+            all,
+            sites,
+            devices,
+            tables,
+            zones,
+            expires: expires.map(|time| time.to_string().into()),
+            sha256: key_hash(&key),
+        };
+        super::print(format!("\n[[keys]]\n{}", toml::to_string(&entry)?))?;
         eprintln!("{key}");
         Ok(())
     }

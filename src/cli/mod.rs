@@ -87,9 +87,9 @@ async fn execute(command: Command) -> Result<()> {
         }
         Command::Size(size) => print(size.sizes()),
         Command::Key(key) => key.run(),
-        Command::Openapi(config) => {
-            print(crate::server::openapi::document(&config.load()?.tables).to_pretty_json()? + "\n")
-        }
+        Command::Openapi(config) => print(
+            crate::server::openapi::document(&config.load()?.tables.named).to_pretty_json()? + "\n",
+        ),
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::signal::unix::Signal;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::{Config, table_to_toml};
@@ -15,6 +15,11 @@ use crate::table::set::TableSet;
 
 const MOST_WARNINGS: usize = 100;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+/// From this call on, SIGHUP does not end the process, and is kept until it is asked for.
+pub fn hangups() -> std::io::Result<Signal> {
+    signal(SignalKind::hangup())
+}
 
 pub async fn reload_on(
     mut hangups: Signal,
@@ -27,12 +32,12 @@ pub async fn reload_on(
         if hangups.recv().await.is_none() {
             return;
         }
-        match tokio::task::block_in_place(&reread) {
-            Ok(config) => take_up(&app, &features, config),
-            Err(fault) => tracing::error!(
+        let reread = tokio::task::block_in_place(&reread);
+        if let Err(fault) = reread.and_then(|config| take_up(&app, &features, config)) {
+            tracing::error!(
                 cause = format!("{fault:#}"),
                 "not reloaded; the old settings stay"
-            ),
+            );
         }
     }
 }
@@ -58,7 +63,7 @@ async fn warn_of_catalog_faults(app: Arc<App>) {
     }
 }
 
-fn take_up(app: &App, features: &Features, config: Config) {
+fn take_up(app: &App, features: &Features, config: Config) -> Result<()> {
     let printed = |tables: &TableSet| -> Vec<String> {
         tables
             .served()
@@ -69,11 +74,12 @@ fn take_up(app: &App, features: &Features, config: Config) {
         tracing::warn!("the config's tables have changed, which takes a restart");
     }
     let keys = config.keys.len();
-    app.replace_keys(config.keys);
+    app.replace_keys(config.keys).map_err(anyhow::Error::msg)?;
     app.engine.replace_catalog(config.catalog);
     features.fleet.replace(config.fleet);
     if keys == 0 && app.needs_key() {
         tracing::warn!("no API key is left, so every request is refused");
     }
     tracing::info!(keys, "reloaded");
+    Ok(())
 }

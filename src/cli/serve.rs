@@ -1,10 +1,12 @@
 //! `serve`: listens at once, and connects in the background.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::reload::hangups;
 use super::service::{ServiceOptions, serve_from};
 use crate::config::ConfigOptions;
 use crate::engine::service::Engine;
@@ -28,6 +30,7 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self) -> Result<()> {
+        let hangups = hangups()?;
         let config = self.config.load()?;
         let described = config.tables.clone();
         let service = self
@@ -45,16 +48,16 @@ impl Serve {
             cluster: self.cluster,
             config: self.config,
             connection: None,
-            served: Vec::new(),
+            served: TableSet::default(),
         };
         service
-            .run("", move || files.load(), attachment.keep_up())
+            .run("", hangups, move || files.load(), attachment.keep_up())
             .await
     }
 }
 
 /// Each table's name and number of columns, which is enough to tell that one has appeared or grown.
-fn outline(tables: &TableSet) -> Vec<(String, usize)> {
+fn outline(tables: &TableSet) -> BTreeSet<(String, usize)> {
     let bucketed = tables
         .bucketed()
         .map(|table| (table.source.to_string(), table.columns.len()));
@@ -72,24 +75,26 @@ struct Attachment {
     cluster: ClusterOptions,
     config: ConfigOptions,
     connection: Option<Cassandra>,
-    served: Vec<(String, usize)>,
+    served: TableSet,
 }
 
 impl Attachment {
     /// Serves the tables that exist, and any that appear later.
     async fn keep_up(mut self) -> Result<()> {
         let mut last_complaint = String::new();
-        while self.served != outline(&self.described) {
+        while outline(&self.served) != outline(&self.described) {
             match self.survey().await {
                 Ok(()) => {}
-                Err(ConnectError::Refused(cause)) if self.served.is_empty() => return Err(cause),
+                Err(ConnectError::Refused(cause)) if self.engine.backend().is_err() => {
+                    return Err(cause);
+                }
                 Err(failure) if failure.to_string() == last_complaint => {}
                 Err(failure) => {
                     last_complaint = failure.to_string();
                     tracing::warn!("{last_complaint}; trying again");
                 }
             }
-            tokio::time::sleep(if self.served.is_empty() {
+            tokio::time::sleep(if self.engine.backend().is_err() {
                 RECONNECT_PAUSE
             } else {
                 SURVEY_PAUSE
@@ -106,14 +111,16 @@ impl Attachment {
                 .connection
                 .insert(Cassandra::connect(&self.cluster).await?),
         };
-        let tables = cassandra
+        let found = cassandra
             .survey(&self.described, &self.config.keyspace)
             .await?;
-        if outline(&tables) == self.served {
+        // A table that has been dropped stays, so that its reads say what became of it.
+        let tables = found.clone().or(&self.served);
+        if outline(&tables) == outline(&self.served) {
             return Ok(());
         }
-        cassandra.prepare_reads(&tables).await?;
-        self.served = outline(&tables);
+        cassandra.prepare_reads(&found).await?;
+        self.served = tables.clone();
         let rollup_keyspace = self.config.rollup_keyspace();
         if rollup_keyspace != self.config.keyspace
             && tables.derived(&hourly_rollups::FORMAT).is_none()
@@ -124,7 +131,10 @@ impl Attachment {
             );
         }
         serve_from(&self.engine, Arc::new(cassandra.clone()), tables);
-        let names: Vec<&String> = self.served.iter().map(|(name, _)| name).collect();
+        let names: Vec<String> = outline(&self.served)
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
         tracing::info!(tables = ?names, "serving");
         Ok(())
     }

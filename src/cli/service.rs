@@ -2,10 +2,12 @@
 
 use std::io::IsTerminal;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -14,6 +16,7 @@ use super::reload::reload_on;
 use crate::config::Config;
 use crate::engine::budget::limits::{Capacity, Limits};
 use crate::engine::read::reader::Backend;
+use crate::engine::select::access::{Keys, doubts};
 use crate::engine::service::{Engine, Settings};
 use crate::http::app::App;
 use crate::server::cors::{Origin, parse_origin};
@@ -24,6 +27,8 @@ use crate::store::cache::Cache;
 use crate::store::freshness::Freshness;
 use crate::table::set::TableSet;
 use crate::time::zone::ZONE_RULES;
+
+const USUAL_SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum LogFormat {
@@ -48,6 +53,10 @@ pub struct ServiceOptions {
     /// Serve beyond loopback even though the config has no API keys
     #[arg(long)]
     pub allow_anonymous: bool,
+    /// Go on taking requests for this long after SIGTERM, until a load balancer has noticed
+    /// [default: 5s, or 0s on loopback]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    shutdown_delay: Option<Duration>,
     /// How log lines are written to standard error
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -67,6 +76,7 @@ pub struct Service {
     pub app: Arc<App>,
     features: Features,
     pub url: String,
+    shutdown_delay: Duration,
 }
 
 impl ServiceOptions {
@@ -105,14 +115,21 @@ impl ServiceOptions {
             format!("cannot listen on {}; choose another --listen", self.listen)
         })?;
         let address = listener.local_addr()?;
+        let is_loopback = address.ip().to_canonical().is_loopback();
         ensure!(
-            address.ip().to_canonical().is_loopback()
-                || self.allow_anonymous
-                || !config.keys.is_empty(),
+            is_loopback || self.allow_anonymous || !config.keys.is_empty(),
             "{address} is open to the network and the config has no API keys; add one with \
              `trendgate key new`, or give --allow-anonymous"
         );
 
+        for doubt in doubts(&config.keys, &Keys::new()) {
+            tracing::warn!("{doubt}");
+        }
+        let usual_delay = if is_loopback {
+            Duration::ZERO
+        } else {
+            USUAL_SHUTDOWN_DELAY
+        };
         let settings = Settings {
             described: config.tables,
             limits: self.limits,
@@ -137,6 +154,7 @@ impl ServiceOptions {
             app: Arc::new(app),
             features,
             url: format!("http://{address}"),
+            shutdown_delay: self.shutdown_delay.unwrap_or(usual_delay),
         })
     }
 }
@@ -161,19 +179,20 @@ impl Service {
     pub async fn run(
         self,
         greeting: &str,
+        hangups: Signal,
         reread: impl Fn() -> Result<Config> + Send + Sync + 'static,
         background: impl Future<Output = Result<()>>,
     ) -> Result<()> {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         tokio::spawn(reload_on(
-            signal(SignalKind::hangup())?,
+            hangups,
             self.app.clone(),
             self.features.clone(),
             reread,
         ));
         super::print(format!("Listening on {}\n{greeting}", self.url))?;
-        let shutdown = self.app.shutdown.clone();
+        let app = self.app.clone();
         let server = tokio::spawn(serve(self.listener, self.app, self.features));
         let background = async {
             background.await?;
@@ -181,10 +200,14 @@ impl Service {
         };
         let outcome = tokio::select! {
             failure = background => failure,
-            _ = terminate.recv() => Ok(()),
+            _ = terminate.recv() => {
+                app.is_stopping.store(true, Relaxed);
+                tokio::time::timeout(self.shutdown_delay, interrupt.recv()).await.ok();
+                Ok(())
+            }
             _ = interrupt.recv() => Ok(()),
         };
-        shutdown.cancel();
+        app.shutdown.cancel();
         // A second Ctrl-C does not wait for the drain.
         tokio::select! {
             drained = server => drained?,

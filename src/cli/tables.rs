@@ -4,10 +4,13 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use tokio::signal::unix::Signal;
 
 use super::print;
+use super::reload::hangups;
 use crate::config::names::parse_source;
 use crate::config::{Config, ConfigOptions, table_to_toml, tables_from_toml};
 use crate::engine::read::reader::Backend;
@@ -15,18 +18,22 @@ use crate::fleet::vehicles::device_names;
 use crate::import::rows::options::{Kind, LoadOptions};
 use crate::import::rows::reader::DeviceNames;
 use crate::jobs::archive::ArchiveOptions;
-use crate::jobs::init::{Replicas, add_derived_columns, migrate, parse_replicas, statements};
+use crate::jobs::copies::{self, Copies, parse_copies};
+use crate::jobs::init::{add_derived_columns, migrate, statements};
 use crate::jobs::inspect::options::InspectOptions;
 use crate::jobs::inspect::{Inspection, inspect, read_back};
 use crate::jobs::load::{dry_run, load};
 use crate::jobs::rollup::options::RollupOptions;
 use crate::jobs::sample::Sample;
 use crate::jobs::{Target, names, rollup};
-use crate::store::cassandra::{Cassandra, ClusterOptions};
+use crate::store::cassandra::{Cassandra, ClusterOptions, ConnectError};
 use crate::table::derived::Format;
 
 #[derive(clap::Args)]
 pub struct Place {
+    /// Ride out an outage of the cluster or of the archive's bucket that lasts this long
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = humantime::parse_duration, help_heading = "Cluster")]
+    retry_for: Duration,
     #[command(flatten)]
     cluster: ClusterOptions,
     #[command(flatten)]
@@ -34,9 +41,15 @@ pub struct Place {
 }
 
 impl Place {
+    async fn cluster(&self) -> Result<Cassandra, ConnectError> {
+        let mut options = self.cluster.clone();
+        options.retry_for = self.retry_for;
+        Cassandra::connect(&options).await
+    }
+
     async fn connect(&self) -> Result<(Cassandra, Config)> {
         let config = self.config.load()?;
-        Ok((Cassandra::connect(&self.cluster).await?, config))
+        Ok((self.cluster().await?, config))
     }
 
     async fn target_on(&self, cassandra: Cassandra, config: Config) -> Result<Target> {
@@ -106,9 +119,10 @@ impl Place {
 
 #[derive(clap::Args)]
 pub struct Init {
-    /// Replicas in a data centre, for a new keyspace; may be repeated [default: one copy in all]
-    #[arg(long, value_name = "DC=N", value_delimiter = ',', value_parser = parse_replicas)]
-    replication: Vec<Replicas>,
+    /// Replicas in a data centre, for a new keyspace; may be repeated [default: those of
+    /// --keyspace, or 3 in each, or as many as it has nodes]
+    #[arg(long, value_name = "DC=N", value_delimiter = ',', value_parser = parse_copies)]
+    replication: Vec<Copies>,
     /// Only show the CQL
     #[arg(long)]
     print: bool,
@@ -119,33 +133,24 @@ pub struct Init {
 impl Init {
     pub async fn run(self) -> Result<()> {
         let config = &self.place.config;
-        let statements = statements(
-            &config.keyspace,
-            config.rollup_keyspace(),
-            &self.replication,
-        );
+        let (keyspace, rollup_keyspace) = (&config.keyspace, config.rollup_keyspace());
+        let statements = |replication| statements(keyspace, rollup_keyspace, Some(&replication));
+        let connection = self.place.cluster().await;
+        let replication = match &connection {
+            Ok(cassandra) if !self.print || self.replication.is_empty() => {
+                copies::choose(cassandra, &self.replication, keyspace, rollup_keyspace).await?
+            }
+            _ => copies::unchecked(&self.replication),
+        };
         if self.print {
-            return print(
-                statements
-                    .iter()
-                    .map(|statement| statement.printed() + "\n")
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            );
+            let printed: Vec<String> = statements(replication)
+                .iter()
+                .map(|statement| statement.printed() + "\n")
+                .collect();
+            return print(printed.join("\n"));
         }
-        let cassandra = Cassandra::connect(&self.place.cluster).await?;
-        let datacenters = cassandra.datacenters();
-        for name in self
-            .replication
-            .iter()
-            .filter_map(|(name, _)| name.as_ref())
-        {
-            ensure!(
-                datacenters.contains(name),
-                "--replication: the cluster has no data centre {name:?}, only {datacenters:?}"
-            );
-        }
-        for statement in statements {
+        let cassandra = connection?;
+        for statement in statements(replication) {
             let (subject, is_new) = statement.apply(&cassandra).await?;
             eprintln!(
                 "{} {subject}",
@@ -246,13 +251,41 @@ pub struct Rollup {
 
 impl Rollup {
     pub async fn run(self) -> Result<()> {
+        let say = |line: String| eprintln!("{line}");
+        if !self.options.follow {
+            return self.options.run(self.target().await?, say).await;
+        }
+        let mut hangups = hangups()?;
+        let mut target = self.target().await?;
+        // Stopping a pass at any point leaves no wrong row.
+        loop {
+            target = tokio::select! {
+                outcome = self.options.run(target, say) => return outcome,
+                target = self.reloaded(&mut hangups) => target,
+            };
+            eprintln!("reloaded");
+        }
+    }
+
+    async fn target(&self) -> Result<Target> {
         // Whoever listed a unit has made the tables.
-        let target = if self.options.units.run_unit {
-            self.place.target().await?
+        if self.options.units.run_unit {
+            self.place.target().await
         } else {
-            self.place.target_with(&rollup::FORMATS).await?
-        };
-        self.options.run(target, |line| eprintln!("{line}")).await
+            self.place.target_with(&rollup::FORMATS).await
+        }
+    }
+
+    /// Waits for a SIGHUP at which the files are sound.
+    async fn reloaded(&self, hangups: &mut Signal) -> Target {
+        loop {
+            hangups.recv().await;
+            let checked = |target| self.options.chosen_tables(&target).map(|_| target);
+            match self.target().await.and_then(checked) {
+                Ok(target) => return target,
+                Err(fault) => eprintln!("not reloaded; the old settings stay: {fault:#}"),
+            }
+        }
     }
 }
 
@@ -273,7 +306,9 @@ impl Archive {
             let schema = cassandra.schema(&table.source).await?;
             schemas.extend(schema.map(|schema| (table.source.clone(), schema)));
         }
-        self.options.run(target, schemas).await
+        self.options
+            .run(target, schemas, self.place.retry_for)
+            .await
     }
 }
 
@@ -291,7 +326,7 @@ impl Inspect {
     pub async fn run(self) -> Result<()> {
         let source =
             parse_source(&self.table, &self.place.config.keyspace).map_err(anyhow::Error::msg)?;
-        let cassandra = Cassandra::connect(&self.place.cluster).await?;
+        let cassandra = self.place.cluster().await?;
         let say = |line: String| eprintln!("{line}");
         let Inspection { table, witnesses } =
             inspect(&cassandra, source, &self.options, say).await?;

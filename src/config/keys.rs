@@ -10,19 +10,18 @@ use crate::engine::select::access::{ApiKey, Grants, Keys, Scope};
 use crate::import::document::{Document, Known, fixed_time};
 use crate::time::zone::Tz;
 
+/// `sha256` is written last, so that an entry which is cut short is no key.
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct KeyEntry {
-    pub sha256: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    pub all: Option<bool>,
     pub sites: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub devices: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tables: Option<Vec<String>>,
-    /// A TOML date or time, or one in quotes.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zones: Option<Vec<String>>,
+    /// A TOML date or time, one in quotes, or `"never"`.
     pub expires: Option<toml::Value>,
+    pub sha256: String,
 }
 
 impl KeyEntry {
@@ -30,8 +29,17 @@ impl KeyEntry {
         let expires = self
             .expires
             .as_ref()
-            .map(|value| fixed_time(value, Tz::UTC));
+            .filter(|value| value.as_str() != Some("never"));
+        let expires = expires.map(|value| fixed_time(value, Tz::UTC));
+        let settings = [
+            ("all", self.all.is_some()),
+            ("sites", self.sites.is_some()),
+            ("devices", self.devices.is_some()),
+            ("expires", self.expires.is_some()),
+        ];
+        let stated = settings.into_iter().filter(|&(_, is_stated)| is_stated);
         Ok(ApiKey {
+            stated: stated.map(|(name, _)| name).collect(),
             scope: Arc::new(self.scope(known)?),
             expires: expires
                 .transpose()
@@ -47,14 +55,17 @@ impl KeyEntry {
             );
         }
         let lists = [&self.sites, &self.devices, &self.tables];
-        if lists.iter().all(|list| list.is_none()) {
-            return Ok(Scope::All);
+        let has_lists = lists.iter().any(|list| list.is_some()) || self.zones.is_some();
+        match (self.all, has_lists) {
+            (Some(true), true) => return Err("a key has either `all = true` or lists".to_owned()),
+            (Some(true) | None, false) => return Ok(Scope::All),
+            _ => {}
         }
         // A key that may read nothing is a mistake.
         if lists.into_iter().flatten().all(Vec::is_empty) {
             return Err(
-                "the key's lists are all empty; remove the key or, to allow it everything, the \
-                 lists"
+                "the key's lists are all empty; remove the key or, to allow it everything, write \
+                `all = true` in place of the lists"
                     .to_owned(),
             );
         }
@@ -82,6 +93,7 @@ impl KeyEntry {
                     .clone(),
             );
         }
+        grants.zones.extend(self.zones.iter().flatten().cloned());
         Ok(Scope::Only(grants))
     }
 }

@@ -21,8 +21,9 @@ use crate::catalog::Catalog;
 use crate::engine::select::access::Keys;
 use crate::fleet::settings::{Fleet, geofences};
 use crate::import::catalog;
-use crate::import::document::{Document, Known, read_text};
+use crate::import::document::{Document, Known};
 use crate::table::set::TableSet;
+use crate::text_file::read_text;
 
 const BUILT_IN: Document<'static> = Document {
     name: None,

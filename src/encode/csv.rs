@@ -3,6 +3,7 @@
 use super::records::{Columns, Encoder, Records};
 use super::text::write_plain;
 use crate::answer::error::{Error, Result};
+use crate::spreadsheet_text::needs_apostrophe;
 use crate::table::cell::{Cell, CqlType};
 
 pub struct Csv {
@@ -17,12 +18,8 @@ fn write_field(
     kind: CqlType,
 ) -> csv::Result<()> {
     scratch.clear();
-    // The apostrophe keeps text from being run as a formula. Numbers are not text, so they stay
-    // numbers.
-    let is_formula = |text: &str| {
-        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
-    };
-    if matches!(cell, Cell::Text(text) if is_formula(text)) {
+    // Numbers are not text, so they stay numbers.
+    if matches!(cell, Cell::Text(text) if needs_apostrophe(text)) {
         scratch.push(b'\'');
     }
     write_plain(scratch, cell, kind);

@@ -91,6 +91,7 @@ async fn matched_rows(
             &[Matcher::any_of(SITE, [site.as_str()])],
         )?;
         for value in engine.listings.latest(&selection, reader).await? {
+            tokio::task::coop::consume_budget().await;
             for row in catalog.rows_about(&site, &value.latest.point) {
                 matched[row] = true;
             }

@@ -64,13 +64,6 @@ pub fn cut_by_retention(oldest: i64) -> Note {
     Note::new("retention", words)
 }
 
-pub fn table_is_gone(name: &str) -> Note {
-    Note::new(
-        "table_is_gone",
-        format!("The table {name} has been dropped."),
-    )
-}
-
 /// For the series that are being read as meters, though the catalog says that they are none.
 pub fn gauges_read_as_meters(series: &[Arc<Series>]) -> impl Iterator<Item = Note> {
     let is_gauge = |series: &&Arc<Series>| {

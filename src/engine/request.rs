@@ -38,7 +38,7 @@ impl Request {
     ) -> Result<Self> {
         Ok(Self {
             engine: engine.clone(),
-            reader: engine.reader(options)?,
+            reader: engine.reader_within(options, admission.memory.room())?,
             scope: scope.clone(),
 
             catalog: engine.catalog(),
@@ -72,13 +72,25 @@ impl Request {
         self.reader.stats()
     }
 
-    pub fn select(&self, what: &What, matchers: &[Matcher]) -> Result<Selection> {
-        let selector = Selector {
+    fn selector(&self) -> Selector<'_> {
+        Selector {
             described: &self.engine.settings.described,
             found: self.reader.tables(),
             catalog: &self.catalog,
-        };
-        selector.select(&self.scope, what, matchers)
+        }
+    }
+
+    pub fn select(&self, what: &What, matchers: &[Matcher]) -> Result<Selection> {
+        self.selector().select(&self.scope, what, matchers)
+    }
+
+    /// Takes the names that the caller may not read out of a matcher. It may be left with none.
+    pub fn keep_within_scope(&self, what: &What, matcher: &mut Matcher) -> Result<()> {
+        self.selector().keep_within(&self.scope, what, matcher)
+    }
+
+    pub fn covers_zone(&self, name: &str) -> bool {
+        self.scope.covers_zone(name)
     }
 
     /// The chosen series and fields, over a range.

@@ -4,18 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use tokio::sync::Semaphore;
 
 use super::budget::admission::Places;
 use super::budget::limits::{Capacity, Limits};
 use super::read::reader::{Backend, ReadOptions, Reader};
+use super::readiness::Probe;
 use super::select::listings::Listings;
 use super::shared::Shared;
 use super::workers::Workers;
 use crate::answer::error::{Code, Error, Result};
-use crate::answer::notes::Hint;
 use crate::catalog::Catalog;
 use crate::store::freshness::Freshness;
+use crate::store::scan::{Lane, Room, any_room};
 use crate::table::set::TableSet;
 
 /// One request may have this fraction of the page reads in flight. All exports together have half
@@ -38,10 +38,10 @@ pub struct Engine {
     backend: RwLock<Option<Backend>>,
     /// It can be reloaded.
     catalog: RwLock<Arc<Catalog>>,
-    export_lane: Arc<Semaphore>,
+    export_lane: Arc<Lane>,
     pub listings: Listings,
 
-    pub(super) probes: Shared<(), Hint>,
+    pub(super) probes: Shared<(), Vec<Probe>>,
     pub workers: Workers,
 }
 
@@ -53,9 +53,7 @@ impl Engine {
 
             catalog: RwLock::new(Arc::new(catalog)),
             backend: RwLock::default(),
-            export_lane: Arc::new(Semaphore::new(
-                settings.max_reads.div_ceil(2 * REQUEST_SHARE),
-            )),
+            export_lane: Lane::giving_way(settings.max_reads.div_ceil(2 * REQUEST_SHARE)),
             listings: Listings::new(freshness, settings.capacity.deadline),
             probes: Shared::new(Some(Duration::ZERO)),
             workers: Workers::new(),
@@ -85,16 +83,19 @@ impl Engine {
         self.backend.read().clone().ok_or_else(unreached)
     }
 
+    /// For the service's own reads.
     pub fn reader(&self, options: ReadOptions) -> Result<Arc<Reader>> {
+        self.reader_within(options, any_room())
+    }
+
+    pub fn reader_within(&self, options: ReadOptions, room: Room) -> Result<Arc<Reader>> {
         let mut limits = self.settings.limits.clone();
         let lane = if options.is_bulk {
             limits.max_rows_read = usize::MAX;
             self.export_lane.clone()
         } else {
-            Arc::new(Semaphore::new(
-                self.settings.max_reads.div_ceil(REQUEST_SHARE),
-            ))
+            Lane::giving_way(self.settings.max_reads.div_ceil(REQUEST_SHARE))
         };
-        Ok(Reader::new(self.backend()?, limits, lane, options))
+        Ok(Reader::new(self.backend()?, limits, lane, options, room))
     }
 }

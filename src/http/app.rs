@@ -1,13 +1,14 @@
 //! What the routes of one process share.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use axum::http::HeaderValue;
 use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
 use crate::answer::error::{Code, Error, Result};
-use crate::engine::select::access::{Keys, Scope, key_hash};
+use crate::engine::select::access::{Keys, Scope, doubts, key_hash};
 use crate::engine::service::Engine;
 use crate::time;
 use crate::time::rfc3339::Time;
@@ -18,26 +19,33 @@ pub struct App {
     keys: RwLock<Option<Keys>>,
     pub cors_origins: Vec<HeaderValue>,
     pub shutdown: CancellationToken,
+    /// Set once a stop has been asked for, which may be a while before `shutdown`.
+    pub is_stopping: AtomicBool,
 }
 
 impl App {
     pub fn new(engine: Arc<Engine>, keys: Keys, cors_origins: Vec<HeaderValue>) -> Self {
-        let app = Self {
+        Self {
             engine,
-            keys: RwLock::default(),
+            keys: RwLock::new((!keys.is_empty()).then_some(keys)),
             cors_origins,
             shutdown: CancellationToken::new(),
-        };
-        app.replace_keys(keys);
-        app
+            is_stopping: AtomicBool::new(false),
+        }
     }
 
-    /// Removing the last key refuses everyone. It never opens the service.
-    pub fn replace_keys(&self, new: Keys) {
+    /// Removing the last key refuses everyone. It never opens the service. Keys that may be
+    /// half-written are refused, with the reason.
+    pub fn replace_keys(&self, new: Keys) -> Result<(), String> {
         let mut keys = self.keys.write();
+        // A service that had no keys was open to all, so no key can widen it.
+        if let Some(doubt) = keys.as_ref().and_then(|old| doubts(&new, old).pop()) {
+            return Err(doubt);
+        }
         if keys.is_some() || !new.is_empty() {
             *keys = Some(new);
         }
+        Ok(())
     }
 
     pub fn needs_key(&self) -> bool {

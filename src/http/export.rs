@@ -16,6 +16,7 @@ use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
 use crate::encode::lists::{List, Listed};
 use crate::encode::records::{Columns, Records};
+use crate::engine::budget::heavy::made_aside;
 use crate::engine::request::Request;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
@@ -81,9 +82,9 @@ impl<R: Records> File<R> {
         )?;
         let mut unsent = self.records;
         let mut next = unsent.try_next().await?;
-        let admission = call.admission.clone();
+
         let chunks: BoxStream<'static, Result<Vec<u8>>> = try_stream! {
-            let _admission = admission;
+
             while let Some(records) = next {
                 yield encoder.write(records)?;
                 // Encoding is never pending, and other requests share this thread.
@@ -93,6 +94,9 @@ impl<R: Records> File<R> {
             yield encoder.finish()?;
         }
         .boxed();
+        // The export keeps its place and memory for as long as its body lasts.
+        let admission = call.admission.clone();
+        let chunks = made_aside(chunks)?.inspect(move |_| _ = &admission);
         let span = tracing::Span::current();
         let log = move |error: &Error| {
             tracing::warn!(parent: &span, code = ?error.code, cause = error.cause, "an export was aborted");

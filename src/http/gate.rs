@@ -7,10 +7,10 @@ use std::sync::Arc;
 use axum::RequestPartsExt;
 use axum::body::{Body, to_bytes};
 use axum::extract::{MatchedPath, RawPathParams, Request, State};
-use axum::http::HeaderMap;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, Uri, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use headers::authorization::{Basic, Bearer};
 use headers::{Authorization, CacheControl, HeaderMapExt};
 
@@ -21,6 +21,8 @@ use super::options::{Explain, InFormat};
 use super::query_string::QueryString;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::engine::budget::admission::{Work, within_deadline};
+use crate::engine::budget::heavy::{self, aside_if_heavy};
+use crate::engine::select::access::Scope;
 use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
 
 /// Whether a request takes one of the places of the requests in progress.
@@ -58,8 +60,12 @@ pub async fn guard(
     let (mut parts, body) = request.into_parts();
     let query = QueryString::parse(parts.uri.query().unwrap_or_default());
     let key = key_of(&parts.headers, &query);
+    let scope = match gate.app.scope_of(key.as_deref()) {
+        Ok(scope) => scope,
+        Err(refusal) => return Ok(challenge(refusal, &parts.headers)),
+    };
     let mut call = Call {
-        scope: gate.app.scope_of(key.as_deref())?,
+        scope,
         app: gate.app.clone(),
         key,
         name: String::new(),
@@ -97,18 +103,41 @@ pub async fn guard(
         };
         call.admission = Some(Arc::new(engine.places.admit(work)?));
     }
+    let admission = call.admission.clone();
     let answer = async {
         if let Takes::Form(longest) = gate.takes {
             call.query = Arc::new(with_form(&parts, body, longest).await?);
         }
+        let is_long = call.query.is_long();
         parts.extensions.insert(call);
-        Ok(next.run(Request::from_parts(parts, Body::empty())).await)
+        let handler = next.run(Request::from_parts(parts, Body::empty()));
+        match &admission {
+            Some(_) if is_long => heavy::spawn(handler)?.await.map_err(Error::internal),
+            Some(admission) => aside_if_heavy(&admission.memory, handler).await,
+            None => Ok(handler.await),
+        }
     };
     if is_export {
         answer.await
     } else {
         within_deadline(engine.settings.capacity.deadline, answer).await?
     }
+}
+
+/// wget and urllib send a password only once `Basic` is offered. A browser would answer that offer
+/// with a login box, so it is not made to a page.
+fn challenge(refusal: Error, headers: &HeaderMap) -> Response {
+    let mut response = refusal.into_response();
+    let is_from_a_browser = ["origin", "referer", "sec-fetch-site"]
+        .iter()
+        .any(|name| headers.contains_key(*name));
+    if !is_from_a_browser {
+        let basic = HeaderValue::from_static("Basic realm=\"trendgate\"");
+        response
+            .headers_mut()
+            .append(header::WWW_AUTHENTICATE, basic);
+    }
+    response
 }
 
 /// The form's values go first.
@@ -169,6 +198,13 @@ pub fn key_of(headers: &HeaderMap, query: &QueryString) -> Option<String> {
         )
     };
     bearer.or_else(in_query).or_else(password)
+}
+
+/// For the routes that answer anyone, and tell a key more. `None` if a key is needed and none that
+/// holds was sent.
+pub fn scope_if_any(app: &App, headers: &HeaderMap, uri: &Uri) -> Option<Arc<Scope>> {
+    let query = QueryString::parse(uri.query().unwrap_or_default());
+    app.scope_of(key_of(headers, &query).as_deref()).ok()
 }
 
 /// The site, device or table in the path. It is empty for a route that has none.

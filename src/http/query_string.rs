@@ -14,6 +14,15 @@ impl QueryString {
         )
     }
 
+    /// So many names or globs can make even the choice of series heavy work.
+    pub fn is_long(&self) -> bool {
+        const SHORT_BYTES: usize = 1_000;
+        self.pairs()
+            .map(|(name, value)| name.len() + value.len())
+            .sum::<usize>()
+            > SHORT_BYTES
+    }
+
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0
             .iter()

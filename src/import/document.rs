@@ -1,6 +1,5 @@
 //! A text that people write, such as the config, and what its names are looked up in.
 
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
@@ -55,15 +54,6 @@ impl Document<'_> {
         toml::from_str(self.text)
             .with_context(|| self.name.unwrap_or(Path::new("")).display().to_string())
     }
-}
-
-pub fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let read = std::fs::File::open(path)
-        .and_then(|file| reader.strip_bom(true).build(file).read_to_string(&mut text));
-    read.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
-    Ok(text)
 }
 
 /// A TOML date or time, or one in quotes. A relative one would move with each start.

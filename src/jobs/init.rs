@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use crate::config::derived::FORMATS;
-use crate::store::cassandra::{Cassandra, identifier};
+use crate::store::cassandra::{Cassandra, Replication, identifier};
 use crate::table::Table;
 use crate::table::column::Source;
 use crate::table::derived::Format;
@@ -13,25 +13,12 @@ use crate::table::set::TableSet;
 
 const SCHEMA: &str = include_str!("../../schema.cql");
 const SCHEMA_KEYSPACE: &str = "telemetry";
-const SCHEMA_REPLICATION: &str = "{'class': 'SimpleStrategy', 'replication_factor': 1}";
+const SCHEMA_REPLICATION: &str = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 1}";
 
 const RUN_INIT: &str = "run `trendgate init` with a role that may";
 
 fn is_derived(table: &str) -> bool {
     FORMATS.iter().any(|format| format.name == table)
-}
-
-/// A data centre, or every one, and its number of replicas.
-pub type Replicas = (Option<String>, u8);
-
-pub fn parse_replicas(text: &str) -> Result<Replicas, String> {
-    let (datacenter, count) = text.rsplit_once('=').map_or((None, text), |(name, count)| {
-        (Some(name.trim().to_owned()), count)
-    });
-    let count = count.trim().parse().ok().filter(|&count| count > 0);
-    count
-        .map(|count| (datacenter, count))
-        .ok_or_else(|| "use DATACENTER=COUNT, such as dc1=3".to_owned())
 }
 
 pub struct Statement {
@@ -42,20 +29,13 @@ pub struct Statement {
     template: String,
 }
 
-/// The statements of `schema.cql`, for these keyspaces.
-pub fn statements(keyspace: &str, rollup_keyspace: &str, replicas: &[Replicas]) -> Vec<Statement> {
-    let factors = replicas.iter().map(|(name, count)| {
-        format!(
-            ", '{}': {count}",
-            name.as_deref()
-                .unwrap_or("replication_factor")
-                .replace('\'', "''")
-        )
-    });
-    let chosen = format!(
-        "{{'class': 'NetworkTopologyStrategy'{}}}",
-        factors.collect::<String>()
-    );
+/// The statements of `schema.cql`, for these keyspaces. Either one is created with `replication`.
+pub fn statements(
+    keyspace: &str,
+    rollup_keyspace: &str,
+    replication: Option<&Replication>,
+) -> Vec<Statement> {
+    let replication = replication.map_or(SCHEMA_REPLICATION.to_owned(), Replication::to_string);
     let named = format!("EXISTS {SCHEMA_KEYSPACE}");
     let marked = "EXISTS {keyspace}";
     let mut statements = Vec::new();
@@ -63,14 +43,9 @@ pub fn statements(keyspace: &str, rollup_keyspace: &str, replicas: &[Replicas]) 
         let Some((_, rest)) = paragraph.split_once(&named) else {
             continue;
         };
-        let template = paragraph.replace(&named, marked).replace(
-            SCHEMA_REPLICATION,
-            if replicas.is_empty() {
-                SCHEMA_REPLICATION
-            } else {
-                &chosen
-            },
-        );
+        let template = paragraph
+            .replace(&named, marked)
+            .replace(SCHEMA_REPLICATION, &replication);
         let table = rest
             .strip_prefix('.')
             .and_then(|rest| rest.split_whitespace().next());
@@ -180,7 +155,7 @@ pub async fn migrate(
             .derived(format)
             .context("the config describes every derived table")?;
         let keyspace = &table.source.keyspace;
-        for statement in statements(keyspace, keyspace, &[])
+        for statement in statements(keyspace, keyspace, None)
             .iter()
             .filter(|statement| statement.creates(format))
         {

@@ -1,6 +1,8 @@
 //! What is not serving: creating, filling, summarising, archiving, describing and sizing tables.
 
 pub mod archive;
+pub mod copies;
+mod failures;
 pub mod init;
 pub mod inspect;
 pub mod load;

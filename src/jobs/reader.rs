@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use tokio::sync::Semaphore;
 
 use crate::answer::error::Result;
 use crate::engine::budget::limits::Limits;
@@ -24,6 +23,7 @@ use crate::fleet::settings::Fleet;
 use crate::metrics::METRICS;
 use crate::readings::feed::{SeriesData, feed};
 use crate::readings::hour::Hour;
+use crate::store::scan::{Lane, any_room};
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
 use crate::table::cell::Key;
@@ -47,13 +47,19 @@ pub struct JobReader(Arc<Reader>);
 
 impl JobReader {
     pub fn new(backend: Backend) -> Self {
-        let lane = Arc::new(Semaphore::new(READS_AT_ONCE));
+        let lane = Lane::new(READS_AT_ONCE);
         let options = ReadOptions {
             is_bulk: true,
             is_fresh: true,
             is_partial: false,
         };
-        Self(Reader::new(backend, Limits::NONE, lane, options))
+        Self(Reader::new(
+            backend,
+            Limits::NONE,
+            lane,
+            options,
+            any_room(),
+        ))
     }
 
     pub async fn has_rows(&self, table: &Arc<Table>) -> Result<bool> {
@@ -70,7 +76,7 @@ impl JobReader {
     }
 
     pub async fn latest(&self, site: Key) -> Result<Vec<LatestPoint>> {
-        self.0.latest(site, None)?.await
+        self.0.latest(site, Vec::new())?.await
     }
 
     /// A series' row of exactly this time.
@@ -114,6 +120,17 @@ impl JobReader {
         times: TimeRange,
         is_wanted: impl Fn(&SeriesKey) -> bool,
     ) -> Result<Vec<Extent>> {
+        self.narrowed_extents(table, self.bucket_extents(table, times, is_wanted).await?)
+            .await
+    }
+
+    /// The same, in whole buckets.
+    pub async fn bucket_extents(
+        &self,
+        table: &Arc<Table>,
+        times: TimeRange,
+        is_wanted: impl Fn(&SeriesKey) -> bool,
+    ) -> Result<Vec<Extent>> {
         let mut by_era: BTreeMap<(Arc<SeriesKey>, i64), TimeRange> = BTreeMap::new();
         let note = |key: Arc<SeriesKey>, bucket: TimeRange| {
             if is_wanted(&key) {
@@ -133,11 +150,15 @@ impl JobReader {
                 _ => extents.push((key, range)),
             }
         }
-        if table
-            .bucket
-            .as_ref()
-            .is_some_and(|rule| rule.period.nominal_millis() <= DAY)
-        {
+        Ok(extents)
+    }
+
+    pub async fn narrowed_extents(
+        &self,
+        table: &Arc<Table>,
+        extents: Vec<Extent>,
+    ) -> Result<Vec<Extent>> {
+        if !has_long_buckets(table) {
             return Ok(extents);
         }
         let lookups = stream::iter(extents).map(|extent| self.narrowed(table, extent));
@@ -273,4 +294,12 @@ impl JobReader {
     pub async fn roster(&self) -> Result<Vec<Arc<SeriesKey>>> {
         derived::roster(&self.0).await
     }
+}
+
+/// Whether a partition holds more than a day.
+pub fn has_long_buckets(table: &Table) -> bool {
+    table
+        .bucket
+        .as_ref()
+        .is_none_or(|rule| rule.period.nominal_millis() > DAY)
 }

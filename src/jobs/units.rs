@@ -7,11 +7,12 @@ use std::io::{BufRead, IsTerminal, Write};
 use std::ops::AddAssign;
 
 use anyhow::{Context, Result, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Progress;
+use super::failures::Failures;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "For a scheduler such as Spark")]
@@ -45,6 +46,9 @@ pub(super) trait SplitJob {
         &mut self,
         done: Option<(Self::Plan, Self::Outcome)>,
     ) -> Result<Option<Round<Self>>>;
+
+    /// Leaves the table whose round, or the listing of it, has failed, and goes on to the next.
+    async fn skip_table(&mut self) -> Result<Option<Round<Self>>>;
 
     /// How often the unit steps its progress.
     fn steps(&self, plan: &Self::Plan, unit: &Self::Unit) -> usize;
@@ -82,22 +86,49 @@ impl UnitOptions {
     }
 }
 
+/// A unit that fails keeps no other unit, and no other table, from being done.
 async fn run_all<J: SplitJob>(job: &mut J) -> Result<()> {
-    let mut done = None;
-    while let Some(Round { title, plan, units }) = job.next_round(done).await? {
-        let steps: usize = units.iter().map(|unit| job.steps(&plan, unit)).sum();
-        let progress = Progress::new(title, steps as u64);
-        let mut total = J::Outcome::default();
-        let mut outcomes = stream::iter(units)
-            .map(|unit| job.run_unit(&plan, unit, &progress))
-            .buffer_unordered(J::UNITS_AT_ONCE);
-        while let Some(outcome) = outcomes.try_next().await? {
-            total += outcome;
-        }
-        drop(outcomes);
-        done = Some((plan, total));
+    let mut failures = Failures::default();
+    let mut next = job.next_round(None).await;
+    loop {
+        let done = match next {
+            Ok(None) => return failures.verdict(),
+            Ok(Some(round)) => run_round(job, round, &mut failures).await?,
+            Err(failure) => failures.note(&failure).map(|()| None)?,
+        };
+        next = match done {
+            Some(done) => job.next_round(Some(done)).await,
+            None => job.skip_table().await,
+        };
     }
-    Ok(())
+}
+
+/// `None` if some unit failed.
+async fn run_round<J: SplitJob>(
+    job: &J,
+    Round { title, plan, units }: Round<J>,
+    failures: &mut Failures,
+) -> Result<Option<(J::Plan, J::Outcome)>> {
+    let steps: usize = units.iter().map(|unit| job.steps(&plan, unit)).sum();
+    let progress = Progress::new(title, steps as u64);
+    let (mut total, mut is_whole) = (J::Outcome::default(), true);
+    let mut outcomes = stream::iter(units)
+        .map(|unit| job.run_unit(&plan, unit, &progress))
+        .buffer_unordered(J::UNITS_AT_ONCE);
+    while let Some(outcome) = outcomes.next().await {
+        match outcome {
+            Ok(outcome) => {
+                total += outcome;
+                failures.note_success();
+            }
+            Err(failure) => {
+                is_whole = false;
+                failures.note(&failure)?;
+            }
+        }
+    }
+    drop(outcomes);
+    Ok(is_whole.then_some((plan, total)))
 }
 
 async fn list_units<J: SplitJob>(job: &mut J) -> Result<()> {

@@ -18,6 +18,7 @@ use crate::engine::select::latest_value::{LatestValue, is_stale};
 use crate::engine::select::selection::Selection;
 use crate::engine::select::selector::Selector;
 use crate::engine::service::Engine;
+use crate::store::scan::Room;
 use crate::table::cell::Key;
 use crate::table::latest::LatestPoint;
 use crate::time;
@@ -46,7 +47,10 @@ pub fn live(
     };
     let site_name: Arc<str> = site.to_string().into();
     let poller = engine.clone();
-    let mut news = polls.subscribe(site.clone(), move || poll(poller.clone(), site.clone()));
+    let room = engine.places.room_for_polls();
+    let mut news = polls.subscribe(site.clone(), selection.few_points()?, move |points| {
+        poll(poller.clone(), site.clone(), points, room.clone())
+    });
     let mut subscriber = Subscriber {
         selection: Arc::new(selection),
         site: site_name,
@@ -89,10 +93,10 @@ fn select(engine: &Engine, scope: &Scope, matchers: &[Matcher]) -> Result<Select
     .select(scope, &What::Latest, matchers)
 }
 
-async fn poll(engine: Arc<Engine>, site: Key) -> Poll {
-    let reader = engine.reader(ReadOptions::default())?;
+async fn poll(engine: Arc<Engine>, site: Key, points: Vec<Key>, room: Room) -> Poll {
+    let reader = engine.reader_within(ReadOptions::default(), room)?;
     let read = async {
-        let mut points = reader.latest(site.clone(), None)?.await?;
+        let mut points = reader.latest(site.clone(), points)?.await?;
         correct_future_values(&reader, &site, points.iter_mut().collect()).await?;
         Ok(Arc::new(points))
     };

@@ -17,6 +17,7 @@ use super::live::{LiveEvent, Points, live};
 use super::polls::Polls;
 use crate::answer::error::{Error, Result};
 use crate::encode::json::to_json;
+use crate::engine::budget::heavy::made_aside;
 use crate::engine::select::latest_value::LatestValue;
 use crate::http::call::Call;
 use crate::http::choice::OfPoints;
@@ -68,7 +69,10 @@ pub async fn site_latest_stream(
         ("content-type", "text/event-stream"),
         ("x-accel-buffering", "no"),
     ];
-    Ok((headers, Body::from_stream(body(call, events.boxed()))).into_response())
+    let is_heavy = call.query.is_long();
+    let body = body(call, events.boxed());
+    let body = if is_heavy { made_aside(body)? } else { body };
+    Ok((headers, Body::from_stream(body)).into_response())
 }
 
 /// It ends when the key expires, is revoked or gets another scope.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures::future::try_join_all;
+
 use super::notes::FUTURE_LATEST;
 use crate::answer::error::Result;
 use crate::engine::read::newest::newest_rows;
@@ -13,9 +15,9 @@ use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, is_far_ahead};
 use crate::time::{DAY, TimeRange};
 
-/// How far back, and for how many points, a true reading is looked for in place of a future one.
+/// How far back a true reading is looked for in place of a future one.
 const TRUE_READING_REACH: i64 = 31 * DAY;
-const MOST_CORRECTED: usize = 32;
+const SEARCHES_AT_ONCE: usize = 16;
 
 /// The newest reading of each point. It is null if there is none, or if a newer one may be among
 /// what could not be read.
@@ -46,31 +48,41 @@ pub async fn correct_future_values(
     let now = reader.bounds.now;
     points.retain(|latest| latest.time.is_some_and(|time| is_far_ahead(time, now)));
     let site = site.to_string();
-    let range = TimeRange::new(now - TRUE_READING_REACH, now + DAY);
-    for (count, latest) in points.into_iter().enumerate() {
-        reader.findings.note(FUTURE_LATEST.about(&latest.point));
-        latest.time = None;
-        latest.value = Cell::Null;
-        let Some(table) = reader
-            .tables()
-            .readings
-            .as_ref()
-            .filter(|_| count < MOST_CORRECTED)
-        else {
-            continue;
-        };
-        let keys = table.keys.iter().zip([site.as_str(), &*latest.point]);
-        let Ok(keys) = keys
-            .map(|(column, text)| column.kind.parse_key(text))
-            .collect()
-        else {
-            continue;
-        };
-        let slice = Slice::unscoped(table, &SeriesKey::new(keys), range);
-        if let Some(newest) = newest_readings(&reader.aside(), &slice).await?.pop() {
-            latest.time = newest.time;
-            latest.value = newest.value;
+    let searcher = reader.aside();
+    for some in points.chunks_mut(SEARCHES_AT_ONCE) {
+        let searches: Vec<_> = some
+            .iter()
+            .map(|latest| true_reading(&searcher, &site, &latest.point))
+            .collect();
+        let found = try_join_all(searches).await?;
+        for (latest, found) in some.iter_mut().zip(found) {
+            reader.findings.note(FUTURE_LATEST.about(&latest.point));
+            (latest.time, latest.value) =
+                found.map_or((None, Cell::Null), |found| (found.time, found.value));
         }
     }
     Ok(())
+}
+
+/// A whole site may have a wrong clock, so the searches stop at a tenth of the limit on partitions.
+async fn true_reading(
+    searcher: &Arc<Reader>,
+    site: &str,
+    point: &str,
+) -> Result<Option<LatestPoint>> {
+    let may_go_on = searcher.stats().partitions <= searcher.bounds.limits.max_partitions / 10;
+    let Some(table) = searcher.tables().readings.as_ref().filter(|_| may_go_on) else {
+        return Ok(None);
+    };
+    let keys = table.keys.iter().zip([site, point]);
+    let Ok(keys) = keys
+        .map(|(column, text)| column.kind.parse_key(text))
+        .collect()
+    else {
+        return Ok(None);
+    };
+    let now = searcher.bounds.now;
+    let range = TimeRange::new(now - TRUE_READING_REACH, now + DAY);
+    let slice = Slice::unscoped(table, &SeriesKey::new(keys), range);
+    Ok(newest_readings(searcher, &slice).await?.pop())
 }

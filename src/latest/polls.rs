@@ -1,4 +1,4 @@
-//! One poll of the latest table for each site, which all of the site's subscribers share.
+//! Polls of the latest table, which subscribers share.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,6 +12,12 @@ use crate::answer::error::Result;
 use crate::table::cell::Key;
 use crate::table::latest::LatestPoint;
 
+/// From this many polls of a few points each, one of the whole site is likely to cost less.
+const MOST_POLLS_OF_A_SITE: usize = 8;
+
+/// By the points that it reads. With none, it reads the whole site.
+type PollsOfSite = HashMap<Vec<Key>, watch::Sender<Option<Poll>>>;
+
 pub type Poll = Result<Arc<Vec<LatestPoint>>>;
 /// Holds the last poll, once there is one. A slow subscriber skips polls, so none queue up for it.
 pub type News = watch::Receiver<Option<Poll>>;
@@ -19,7 +25,7 @@ pub type News = watch::Receiver<Option<Poll>>;
 #[derive(Clone)]
 pub struct Polls {
     interval: Duration,
-    senders: Arc<Mutex<HashMap<Key, watch::Sender<Option<Poll>>>>>,
+    senders: Arc<Mutex<HashMap<Key, PollsOfSite>>>,
 }
 
 impl Polls {
@@ -30,25 +36,35 @@ impl Polls {
         }
     }
 
-    /// The site's first subscriber starts the polling, and it stops when the last one has gone.
-    pub fn subscribe<F>(&self, site: Key, poll: impl Fn() -> F + Send + Sync + 'static) -> News
+    /// A poll's first subscriber starts it, and it stops when the last one has gone. It has the
+    /// named points, and perhaps the rest of the site.
+    pub fn subscribe<F>(
+        &self,
+        site: Key,
+        mut points: Vec<Key>,
+        poll: impl Fn(Vec<Key>) -> F + Send + Sync + 'static,
+    ) -> News
     where
         F: Future<Output = Poll> + Send,
     {
         let mut senders = self.senders.lock();
-        if let Some(sender) = senders.get(&site) {
+        let of_site = senders.entry(site.clone()).or_default();
+        if let Some(sender) = of_site.get(&points).or(of_site.get(&Vec::new())) {
             return sender.subscribe();
         }
+        if of_site.len() >= MOST_POLLS_OF_A_SITE {
+            points.clear();
+        }
         let (sender, news) = watch::channel(None);
-        senders.insert(site.clone(), sender.clone());
+        of_site.insert(points.clone(), sender.clone());
         let polls = self.clone();
         tokio::spawn(async move {
             let mut ticks = tokio::time::interval(polls.interval);
             ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-            while polls.keeps_polling(&site) {
+            while polls.keeps_polling(&site, &points) {
                 let next_poll = async {
                     ticks.tick().await;
-                    poll().await
+                    poll(points.clone()).await
                 };
                 tokio::select! {
                     () = sender.closed() => {}
@@ -60,12 +76,21 @@ impl Polls {
     }
 
     /// This is decided under the lock, so that nobody can subscribe to a poll that is ending.
-    fn keeps_polling(&self, site: &Key) -> bool {
+    fn keeps_polling(&self, site: &Key, points: &[Key]) -> bool {
         let mut senders = self.senders.lock();
-        let has_subscribers = senders.get(site).is_some_and(|sender| !sender.is_closed());
-        if !has_subscribers {
+        let Some(of_site) = senders.get_mut(site) else {
+            return false;
+        };
+        if of_site
+            .get(points)
+            .is_some_and(|sender| !sender.is_closed())
+        {
+            return true;
+        }
+        of_site.remove(points);
+        if of_site.is_empty() {
             senders.remove(site);
         }
-        has_subscribers
+        false
     }
 }

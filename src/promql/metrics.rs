@@ -1,22 +1,27 @@
 //! The tables as PromQL's metrics, and the series of them that a selector chooses.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+
+use futures::future::try_join_all;
 
 use super::language::selector::{NAME, Selector};
 use crate::answer::error::{Code, Result};
-use crate::catalog::Labels;
 use crate::catalog::series::{DEVICE, POINT, SITE, Series};
+use crate::catalog::{Description, Labels};
 use crate::engine::budget::estimates::{LISTING_BYTES, SERIES_BYTES};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Matcher, What};
+use crate::engine::select::selection::Selection;
 use crate::fleet::vehicles::names::VehicleNames;
 use crate::table::Table;
 use crate::table::column::{Field, Role};
 use crate::time::ALL_TIME;
 
 const READING: &str = "reading";
+
+const SITES_AT_ONCE: usize = 4;
 
 /// The metrics of one table.
 struct Family {
@@ -42,8 +47,10 @@ pub enum Purpose {
     /// A series that a selector names in full is read without being looked up.
     Reading,
     Listing,
-    /// Only the names of metrics and labels matter, so one series can stand for a whole table.
+    /// Only the names of metrics and labels matter, so a few series can stand for a whole table.
     Names,
+    /// Only the sites matter, so one series can stand for each.
+    Sites,
 }
 
 /// A name that PromQL can spell without quotes.
@@ -164,33 +171,153 @@ impl Family {
         labels
     }
 
+    /// Whether a refusal of a selector that names this metric tells the caller nothing new. A second
+    /// name from the catalog, or a column of a table that the key lacks, would.
+    fn is_known(&self, request: &Request, name: &str) -> bool {
+        let is_public = self.table.origin.is_none() || self.what.is_readings();
+        self.metrics.iter().any(|(own, _)| **own == *name)
+            && (is_public || request.select(&self.what, &[]).is_ok())
+    }
+
+    /// Series that have the same names, or sites, as the selected ones, and need no listing.
+    fn stand_ins(
+        &self,
+        request: &Request,
+        selector: &Selector,
+        selection: &Selection,
+        purpose: Purpose,
+    ) -> Option<Vec<Arc<Series>>> {
+        let stand_in = |description: Option<Arc<Description>>| {
+            let mut series = Series {
+                description,
+                ..Series::default()
+            };
+            let value = |key: &String| {
+                selector
+                    .listed(key)
+                    .and_then(|mut values| values.pop())
+                    .unwrap_or(key.clone())
+            };
+            series.labels.0.extend(
+                self.keys
+                    .iter()
+                    .map(|key| (key.as_str().into(), value(key))),
+            );
+            Arc::new(series)
+        };
+        let is_any_reading = self.what.is_readings() && selector.accepts(NAME, READING);
+        match purpose {
+            Purpose::Sites
+                if is_any_reading
+                    && selector.mentions_only(&[SITE])
+                    && selector.listed(SITE).is_some_and(|sites| sites.len() == 1) =>
+            {
+                Some(vec![stand_in(None)])
+            }
+            Purpose::Names if !selector.mentions_only(&[]) => None,
+            Purpose::Names if matches!(self.what, What::Table(_)) => Some(vec![stand_in(None)]),
+            Purpose::Names if is_any_reading && selection.is_everything() => {
+                // One row of each metric and set of labels' names is enough.
+                let mut seen = HashSet::new();
+                let rows = request
+                    .catalog
+                    .point_rows()
+                    .iter()
+                    .map(|row| &row.description);
+                let distinct = rows.filter(|known| {
+                    seen.insert((
+                        &known.metric,
+                        known.unit.is_some(),
+                        known.kind.is_some(),
+                        Vec::from_iter(known.labels.keys()),
+                    ))
+                });
+                Some(
+                    distinct
+                        .cloned()
+                        .map(Some)
+                        .chain([None])
+                        .map(stand_in)
+                        .collect(),
+                )
+            }
+            _ => None,
+        }
+    }
+
+    /// Naming a metric that the caller knows of, and a series outside the scope, is refused. Anything
+    /// else is narrowed to the scope.
+    fn select(&self, request: &Request, selector: &Selector) -> Result<Option<Selection>> {
+        let Some(mut matchers) = self.matchers(request, selector) else {
+            return Ok(None);
+        };
+        if let Some([name]) = selector.listed(NAME).as_deref()
+            && self.is_known(request, name)
+        {
+            return request.select(&self.what, &matchers).map(Some);
+        }
+        for matcher in &mut matchers {
+            if unless_forbidden(request.keep_within_scope(&self.what, matcher))?.is_none()
+                || matcher.names.is_empty()
+            {
+                return Ok(None);
+            }
+        }
+        unless_forbidden(request.select(&self.what, &matchers))
+    }
+
+    /// The selector for each site in turn, if it would otherwise list every site's points at once.
+    async fn by_site(
+        &self,
+        request: &Request,
+        selector: &Selector,
+        purpose: Purpose,
+    ) -> Result<Vec<Selector>> {
+        let is_split = self.what.is_readings() && request.reader.tables().latest.is_some();
+        let Some(selection) = self.select(request, selector)? else {
+            return Ok(Vec::new());
+        };
+        if !is_split
+            || (purpose == Purpose::Names
+                && self
+                    .stand_ins(request, selector, &selection, purpose)
+                    .is_some())
+        {
+            return Ok(vec![selector.clone()]);
+        }
+        let visible = request.select(&What::Latest, &[])?;
+        let mut sites = request
+            .engine
+            .listings
+            .sites(&visible, &request.reader)
+            .await?;
+        sites.retain(|site| selector.accepts(SITE, site));
+        let any_site = selector.without(SITE);
+        Ok(sites
+            .iter()
+            .map(|site| any_site.clone().with(SITE, site))
+            .collect())
+    }
+
     async fn find(
         &self,
         request: &Request,
         selector: &Selector,
         purpose: Purpose,
     ) -> Result<Vec<Found>> {
-        let Some(matchers) = self.matchers(request, selector) else {
+        let Some(selection) = self.select(request, selector)? else {
             return Ok(Vec::new());
         };
-        let selection = request.select(&self.what, &matchers)?;
-        let is_table = matches!(self.what, What::Table(_));
-        let mut all =
-            if purpose == Purpose::Names && is_table && !selector.mentions_more_than_a_name() {
-                let mut stand_in = Series::default();
-                stand_in.labels.0.extend(
-                    self.keys
-                        .iter()
-                        .map(|key| (key.as_str().into(), key.clone())),
-                );
-                vec![Arc::new(stand_in)]
-            } else {
+        let mut all = match self.stand_ins(request, selector, &selection, purpose) {
+            Some(stand_ins) => stand_ins,
+            None => {
                 request
                     .engine
                     .listings
                     .all(&selection, &request.reader, purpose == Purpose::Reading)
                     .await?
-            };
+            }
+        };
         request
             .memory()
             .grow_to(all.len() * self.metrics.len() * SERIES_BYTES)?;
@@ -199,7 +326,7 @@ impl Family {
         if self.what == What::Events {
             let known = names.insert(VehicleNames::read(request).await?);
             // Listed vehicles were chosen already, perhaps by an id in capitals.
-            if !matchers.is_empty() {
+            if selection.chooses(DEVICE) {
                 selector = selector.without_listing(DEVICE);
             }
             all.retain(|series| {
@@ -248,33 +375,69 @@ impl Family {
     }
 }
 
-/// Naming a metric and a series outside the scope is refused. Anything broader is narrowed to it.
-pub async fn find(request: &Request, selector: &Selector, purpose: Purpose) -> Result<Vec<Found>> {
-    let names_its_metric = selector.listed(NAME).is_some_and(|names| names.len() == 1);
+fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(refusal) if refusal.code == Code::Forbidden => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub async fn find(request: &Request, selector: &Selector) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     for family in families(request)
         .iter()
         .filter(|family| family.could_match(request, selector))
     {
-        match family.find(request, selector, purpose).await {
-            Err(refusal) if refusal.code == Code::Forbidden && !names_its_metric => {}
-            of_family => found.extend(of_family?),
-        }
+        found.extend(family.find(request, selector, Purpose::Reading).await?);
     }
     Ok(found)
 }
 
-/// The labels of every series that one of the selectors chooses, sorted.
-pub async fn series(
+/// What `items_of` makes of the labels of each chosen series: sorted, distinct, and at most `most`.
+/// Only a few sites' points are held at once.
+pub async fn list<T: Ord>(
     request: &Request,
     selectors: &[Selector],
-    purpose: Purpose,
-) -> Result<Vec<Labels>> {
+    (purpose, most): (Purpose, usize),
+    items_of: impl Fn(Labels) -> Vec<T>,
+) -> Result<BTreeSet<T>> {
     request.memory().reserve(3 * LISTING_BYTES).await?;
-    let mut all = BTreeSet::new();
+    let mut items = BTreeSet::new();
     for selector in selectors {
-        let found = find(request, selector, purpose).await?;
-        all.extend(found.into_iter().flat_map(|found| found.labels));
+        for family in families(request)
+            .iter()
+            .filter(|family| family.could_match(request, selector))
+        {
+            for parts in family
+                .by_site(request, selector, purpose)
+                .await?
+                .chunks(SITES_AT_ONCE)
+            {
+                let searches: Vec<_> = parts
+                    .iter()
+                    .map(|part| family.find(request, part, purpose))
+                    .collect();
+                let found = try_join_all(searches).await?;
+                let series: Vec<Labels> = found
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|found| found.labels)
+                    .collect();
+                for labels in series {
+                    items.extend(items_of(labels));
+                    while items.len() > most {
+                        items.pop_last();
+                    }
+                    tokio::task::coop::consume_budget().await;
+                }
+                request
+                    .reader
+                    .bounds
+                    .limits
+                    .check_listed_series(items.len())?;
+                request.memory().grow_to(items.len() * SERIES_BYTES)?;
+            }
+        }
     }
-    Ok(all.into_iter().collect())
+    Ok(items)
 }

@@ -9,4 +9,3 @@ pub mod samples;
 pub mod windows;
 
 use self::language::evaluate::evaluate;
-use self::language::guard::parse;

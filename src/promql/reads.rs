@@ -13,7 +13,7 @@ use super::language::query::Query;
 use super::language::selector::Selector;
 use super::language::source::{Samples, Source, Windows};
 use super::language::vector::Column;
-use super::metrics::{Found, Purpose, find};
+use super::metrics::{Found, find};
 use super::samples::{HeldValues, SamplesRecipe, VALUE_BYTES};
 use super::windows::cuts::{Cuts, Instants, Sliding};
 use super::windows::plan::plan_sliding;
@@ -42,6 +42,9 @@ const DEFAULT_LOOKBACK: i64 = 90 * MINUTE;
 /// What a series that is being read keeps for each edge of its windows.
 const PART_BYTES: usize = 170;
 
+/// Looking at this many values takes a few milliseconds.
+const LIGHT_WORK: usize = 200_000;
+
 pub struct PromqlQuestion {
     pub query: Query,
     pub instants: Instants,
@@ -60,14 +63,8 @@ pub async fn answer(request: &Request, question: &PromqlQuestion) -> Result<Answ
         work: AtomicUsize::new(0),
     };
     let answer = super::evaluate(&source, &question.query, question.instants, question.end).await?;
-    let limits = &request.reader.bounds.limits;
-    match &answer {
-        Answer::Vector(vector) => limits.check_series(vector.len())?,
-        Answer::Matrix(matrix) => {
-            limits.check_series(matrix.len())?;
-            source.make_room(matrix.iter().map(|series| series.readings.len()).sum())?;
-        }
-        Answer::Scalar(_) | Answer::Text(_) => {}
+    if let Answer::Matrix(matrix) = &answer {
+        source.make_room(matrix.iter().map(|series| series.readings.len()).sum())?;
     }
     Ok(answer)
 }
@@ -140,14 +137,21 @@ impl Source for Reads<'_> {
         self.held.make_room(values)
     }
 
+    fn hold(&self, size: usize) -> Result<()> {
+        self.held.hold(size)
+    }
+
     fn spend(&self, work: usize) -> BoxFuture<'_, Result<()>> {
-        let total = self.work.fetch_add(work, Relaxed) + work;
+        let total = self.work.fetch_add(work, Relaxed).saturating_add(work);
         async move {
             self.request
                 .reader
                 .bounds
                 .limits
                 .check_windows(total / WORK_FOR_EACH_WINDOW)?;
+            if total > LIGHT_WORK {
+                self.request.memory().step_aside().await;
+            }
             // The deadline needs a chance to fire.
             tokio::task::yield_now().await;
             Ok(())
@@ -162,7 +166,7 @@ impl Reads<'_> {
         if instants == 0 {
             return Ok(Vec::new());
         }
-        let found = find(self.request, selector, Purpose::Reading).await?;
+        let found = find(self.request, selector).await?;
         let count: usize = found.iter().map(|found| found.labels.len()).sum();
         let limits = &self.request.reader.bounds.limits;
         limits.check_report_series(count)?;

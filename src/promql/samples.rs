@@ -37,6 +37,12 @@ impl HeldValues {
         self.count.fetch_add(values, Relaxed)
     }
 
+    /// For vectors, which count what was read for them too.
+    pub fn hold(&self, size: usize) -> Result<()> {
+        self.request.reader.bounds.limits.check_held_values(size)?;
+        self.request.memory().grow_to(size * VALUE_BYTES)
+    }
+
     pub fn make_room(&self, more: usize) -> Result<()> {
         self.request
             .memory()

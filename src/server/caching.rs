@@ -19,7 +19,12 @@ pub async fn say_what_may_be_kept(
     let is_keyed = app.needs_key();
     let mut response = next.run(request).await;
     let is_error = response.status().as_u16() >= 400;
+    let media_type = response.headers().get(header::CONTENT_TYPE);
+    let is_stream = media_type.is_some_and(|media_type| media_type == "text/event-stream");
     let control = match (is_error, is_keyed) {
+        // A proxy that compresses would hold the events back.
+        (false, false) if is_stream => "no-cache, no-transform",
+        (false, true) if is_stream => "private, no-cache, no-transform",
         (true, false) => "no-store",
         (true, true) => "private, no-store",
         (false, false) => "no-cache",

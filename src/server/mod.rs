@@ -2,6 +2,7 @@
 
 pub mod caching;
 pub mod cors;
+pub mod docs;
 pub mod explorer;
 pub mod features;
 pub mod listener;

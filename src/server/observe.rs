@@ -48,7 +48,7 @@ pub async fn observe(request: Request, next: Next) -> Response {
         .filter(|_| status >= 500)
     {
         Some(error) => {
-            tracing::warn!(parent: &span, path, status, ms, code = ?error.code, cause = error.cause, "failed")
+            tracing::warn!(parent: &span, path, status, ms, code = ?error.code, detail = error.detail, cause = error.cause, "failed")
         }
         None => tracing::info!(parent: &span, path, status, ms, "answered"),
     }

@@ -2,6 +2,7 @@
 //! table.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 use strum::VariantArray;
@@ -20,7 +21,6 @@ use crate::http::choice::KEYS;
 use crate::http::gate::ACCESS_TOKEN;
 use crate::http::problem::{MEDIA_TYPE, Problem};
 use crate::table::Table;
-use crate::table::set::TableSet;
 
 const TABLE_ROUTES: &str = "/v1/tables/{name}";
 const ERRORS: [(&str, &str); 7] = [
@@ -70,7 +70,8 @@ fn parameters_mut(operation: &mut Operation) -> impl Iterator<Item = &mut Parame
         })
 }
 
-pub fn document(tables: &TableSet) -> OpenApi {
+/// Each configured one of these tables gets routes of its own.
+pub fn document(tables: &[Arc<Table>]) -> OpenApi {
     let mut document = Base::openapi();
     let mut guarded = routes::metered().merge(routes::unmetered()).into_openapi();
     for (path, item) in &mut guarded.paths.paths {
@@ -97,7 +98,7 @@ pub fn document(tables: &TableSet) -> OpenApi {
         .into_iter()
         .filter(|(path, _)| path.starts_with(TABLE_ROUTES))
         .collect();
-    for table in tables.named.iter().filter(|table| table.origin.is_some()) {
+    for table in tables.iter().filter(|table| table.origin.is_some()) {
         for (path, mut item) in generic.clone() {
             if let Some(operation) = &mut item.get {
                 specialise(operation, table, path.ends_with("/rows"));

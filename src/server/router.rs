@@ -3,18 +3,16 @@
 use std::sync::Arc;
 
 use axum::response::IntoResponse;
-use axum::routing::get;
-use axum::{Json, Router, middleware};
+use axum::{Router, middleware};
 use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 use tower_http::compression::predicate::{NotForContentType, Predicate, SizeAbove};
-use utoipa_swagger_ui::SwaggerUi;
 
 use super::caching::say_what_may_be_kept;
 use super::cors::cors;
 use super::features::Features;
-use super::{explorer, observe, openapi, routes};
+use super::{docs, explorer, observe, openapi, routes};
 use crate::answer::error::Error;
 use crate::encode::file::Export;
 use crate::http::app::App;
@@ -26,7 +24,7 @@ const GZIP_LEVEL: i32 = 2;
 const SMALLEST_GZIPPED_BYTES: u16 = 1_024;
 
 pub fn router(app: &Arc<App>, features: Features) -> Router {
-    let specification = Arc::new(openapi::document(&app.engine.settings.described));
+    let specification = Arc::new(openapi::document(&[]));
     let parameters = Arc::new(openapi::query_parameters(&specification));
     let gate = |metering: Metering| {
         let gate = Gate {
@@ -36,7 +34,7 @@ pub fn router(app: &Arc<App>, features: Features) -> Router {
         };
         middleware::from_fn_with_state(gate, guard)
     };
-    let swagger = utoipa_swagger_ui::Config::from("/openapi.json").validator_url("none");
+
     let compressible = SizeAbove::new(SMALLEST_GZIPPED_BYTES.into())
         .and(NotForContentType::SSE)
         .and(NotForContentType::IMAGES)
@@ -49,8 +47,7 @@ pub fn router(app: &Arc<App>, features: Features) -> Router {
         .merge(Router::from(routes::unmetered()).route_layer(gate(Metering::Free)))
         .with_state(features)
         .merge(Router::from(routes::open()).with_state(app.clone()))
-        .route("/openapi.json", get(async move || Json(specification)))
-        .merge(SwaggerUi::new("/docs").config(swagger))
+        .merge(docs::routes(app.clone(), specification))
         .merge(explorer::routes())
         .merge(promql::api::routes(app))
         .layer(CatchPanicLayer::custom(|_| {

@@ -22,6 +22,7 @@ use crate::table::batch::{Batch, Batches};
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::schema::AnyTable;
 use crate::time::{self, Order, TimeRange};
 
 /// A read is shared for this many pages at most, which bounds what a slow reader keeps alive.
@@ -257,6 +258,10 @@ impl Store for Cache {
         caller: Arc<Caller>,
     ) -> BoxFuture<'static, Result<Vec<LatestPoint>>> {
         self.0.store.latest(read, caller)
+    }
+
+    fn check(&self, table: AnyTable) -> BoxFuture<'static, Result<()>> {
+        self.0.store.check(table)
     }
 
     fn sites(

@@ -6,13 +6,12 @@ use std::time::{Duration, SystemTime};
 
 use clap::Parser;
 use futures::TryStreamExt;
-use tokio::sync::Semaphore;
 
 use super::cache::Cache;
 use super::cassandra::{Cassandra, ClusterOptions};
 use super::embedded::Embedded;
 use super::freshness::Freshness;
-use super::scan::{Caller, Scan};
+use super::scan::{Caller, Lane, Scan, any_room};
 use super::throttled::Throttled;
 use super::{LatestRead, Nulls, Sink, Store, write_series};
 use crate::table::Table;
@@ -39,7 +38,7 @@ struct Subject {
 }
 
 fn caller(is_fresh: bool) -> Arc<Caller> {
-    Caller::new(Arc::new(Semaphore::new(4)), is_fresh, false)
+    Caller::new(Lane::new(4), is_fresh, false, any_room())
 }
 
 fn rows_of(batch: &Batch) -> Vec<Row> {
@@ -282,7 +281,7 @@ impl Subject {
             let read = LatestRead {
                 table: self.latest.clone(),
                 site: Key::text(site),
-                point: only.map(Key::text),
+                points: Vec::from_iter(only.map(Key::text)),
             };
             self.store.latest(read, caller(false)).await.unwrap()
         };

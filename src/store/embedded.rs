@@ -89,10 +89,10 @@ impl Store for Embedded {
         _: Arc<Caller>,
     ) -> BoxFuture<'static, Result<Vec<LatestPoint>>> {
         let sites = self.latest.read();
-        let only = read.point.map(|point| point.to_string());
+        let only: Vec<String> = read.points.iter().map(Key::to_string).collect();
         let points = sites.get(&read.site).into_iter().flat_map(BTreeMap::values);
         ready(Ok(points
-            .filter(|found| only.as_deref().is_none_or(|name| *name == *found.point))
+            .filter(|found| only.is_empty() || only.iter().any(|name| *name == *found.point))
             .cloned()
             .collect()))
         .boxed()

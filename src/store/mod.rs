@@ -23,6 +23,7 @@ use crate::table::batch::{Batch, Batches};
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::schema::AnyTable;
 use crate::time::TimeRange;
 
 const PARTITIONS_WRITTEN_AT_ONCE: usize = 4;
@@ -32,8 +33,8 @@ pub trait Store: Send + Sync {
     /// The rows of one partition within `scan.range`.
     fn scan(&self, scan: Scan) -> Batches;
 
-    /// For every partition with a row in `times`, in any order: its series, and the time of one of
-    /// its rows. Where the layout cannot be narrowed by time, the other partitions come too.
+    /// For every partition with a row in `times`, in any order: its series, and a time within its
+    /// bucket. Where the layout cannot be narrowed by time, the other partitions come too.
     fn partition_keys(
         &self,
         table: Arc<Table>,
@@ -41,7 +42,7 @@ pub trait Store: Send + Sync {
         caller: Arc<Caller>,
     ) -> BoxStream<'static, Result<(Arc<SeriesKey>, i64)>>;
 
-    /// A site's points, or only the one named, sorted by name.
+    /// A site's points, or only those named, sorted by name.
     fn latest(
         &self,
         read: LatestRead,
@@ -54,12 +55,20 @@ pub trait Store: Send + Sync {
         table: Arc<LatestTable>,
         caller: Arc<Caller>,
     ) -> BoxFuture<'static, Result<Vec<Key>>>;
+
+    /// Fails if some reads of a table would, whether or not one has been tried.
+    fn check(&self, _table: AnyTable) -> BoxFuture<'static, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
 }
+
+pub const MOST_NAMED_POINTS: usize = 32;
 
 pub struct LatestRead {
     pub table: Arc<LatestTable>,
     pub site: Key,
-    pub point: Option<Key>,
+    /// With none, it reads them all. There are `MOST_NAMED_POINTS` at most.
+    pub points: Vec<Key>,
 }
 
 /// Writes a series' rows into the partitions that hold them.

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tokio::sync::Semaphore;
 
+use crate::answer::error::Result;
 use crate::table::Table;
 use crate::table::cell::Key;
 use crate::time::{Order, TimeRange};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Scan {
     pub table: Arc<Table>,
     /// The values of `Table::partition_columns`.
@@ -25,24 +27,67 @@ pub struct Scan {
 }
 
 /// What all the scans of one request share.
-#[derive(Debug)]
 pub struct Caller {
-    /// Bounds this caller's share of the page reads in flight.
-    pub lane: Arc<Semaphore>,
+    pub lane: Arc<Lane>,
     /// Skips the cache and reads already in flight.
     pub is_fresh: bool,
     /// Reads too much to be worth caching or sharing.
     pub is_bulk: bool,
     pub cached_partitions: AtomicUsize,
+    pub room: Room,
 }
 
 impl Caller {
-    pub fn new(lane: Arc<Semaphore>, is_fresh: bool, is_bulk: bool) -> Arc<Self> {
+    pub fn new(lane: Arc<Lane>, is_fresh: bool, is_bulk: bool, room: Room) -> Arc<Self> {
         Arc::new(Self {
             lane,
             is_fresh,
             is_bulk,
             cached_partitions: AtomicUsize::new(0),
+            room,
         })
+    }
+}
+
+/// It is told how many bytes a list of unknown length has come to, and may refuse them.
+pub type Room = Arc<dyn Fn(usize) -> Result<()> + Send + Sync>;
+
+/// For work that is outside the service's memory budget.
+pub fn any_room() -> Room {
+    Arc::new(|_| Ok(()))
+}
+
+/// One caller's share of the page reads in flight.
+pub struct Lane {
+    pub permits: Semaphore,
+    /// How many more pages it may read before it counts as long.
+    short_for: AtomicUsize,
+}
+
+impl Lane {
+    const PAGES_OF_A_SHORT_READ: usize = 64;
+
+    /// For a job, or for a statement of the store's own.
+    pub fn new(permits: usize) -> Arc<Self> {
+        Self::with(permits, usize::MAX)
+    }
+
+    /// For requests. Those that read much leave room for those that read little.
+    pub fn giving_way(permits: usize) -> Arc<Self> {
+        Self::with(permits, Self::PAGES_OF_A_SHORT_READ)
+    }
+
+    fn with(permits: usize, short_for: usize) -> Arc<Self> {
+        Arc::new(Self {
+            permits: Semaphore::new(permits),
+            short_for: AtomicUsize::new(short_for),
+        })
+    }
+
+    /// Counts a page, and says whether it is one of a long read.
+    pub fn count_page(&self) -> bool {
+        self.short_for
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+            .is_err()
     }
 }

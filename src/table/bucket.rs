@@ -1,5 +1,6 @@
 //! Which partition holds which time.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::cell::{CqlType, Key};
@@ -89,6 +90,21 @@ impl BucketRule {
         .map(|(bucket, _)| bucket.values)
         .collect();
         keys.windows(2).all(|pair| pair[0] != pair[1])
+    }
+
+    /// By their values, the starts of the buckets from 1970 to a year ahead, or of the newest of them.
+    pub fn likely_starts(&self) -> HashMap<Vec<Key>, i64> {
+        const MOST_BUCKETS: usize = 200_000;
+        let ahead = (365 * DAY).min(1_000 * self.period.nominal_millis());
+        let likely = buckets(
+            Some(self.clone()),
+            TimeRange::new(0, crate::time::now() + ahead),
+            Order::Desc,
+        );
+        likely
+            .take(MOST_BUCKETS)
+            .map(|(bucket, part)| (bucket.values, part.from))
+            .collect()
     }
 
     pub fn bucket_at(&self, time: i64) -> Bucket {

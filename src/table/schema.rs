@@ -1,5 +1,7 @@
 //! A table as the cluster has it, and whether a description agrees with it.
 
+use std::sync::Arc;
+
 use super::Table;
 use super::cell::CqlType;
 use super::column::{Column, Source};
@@ -24,6 +26,43 @@ pub struct Schema {
     pub partition_key: Vec<SchemaColumn>,
     pub clustering: Vec<SchemaColumn>,
     pub others: Vec<SchemaColumn>,
+}
+
+/// A table of either kind.
+#[derive(Clone)]
+pub enum AnyTable {
+    Bucketed(Arc<Table>),
+    Latest(Arc<LatestTable>),
+}
+
+impl AnyTable {
+    pub fn shape(&self) -> Shape<'_> {
+        match self {
+            Self::Bucketed(table) => table.shape(),
+            Self::Latest(table) => table.shape(),
+        }
+    }
+}
+
+/// Where a table differs from its description.
+pub struct Disagreement {
+    /// It names only what the description does, so any reader of the table may be told.
+    pub what: String,
+    /// For operators: the config's line and key, and the columns that the table has.
+    origin: Option<String>,
+    found: Option<String>,
+}
+
+impl std::fmt::Display for Disagreement {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(origin) = &self.origin {
+            write!(f, "{origin}: ")?;
+        }
+        f.write_str(&self.what)?;
+        self.found
+            .iter()
+            .try_for_each(|found| write!(f, "; it has: {found}"))
+    }
 }
 
 /// What a description expects of a table. The order within `partition_key` is free, and any of its
@@ -78,11 +117,15 @@ impl LatestTable {
 }
 
 impl Shape<'_> {
-    /// The first disagreement, led by the config line and key at fault if there is one.
-    pub fn check(&self, schema: &Schema) -> Result<(), String> {
+    /// Fails with the first disagreement.
+    pub fn check(&self, schema: &Schema) -> Result<(), Disagreement> {
         let source = self.source;
-        let fault = |origin: Option<&str>, what: String| {
-            Err(origin.map_or(what.clone(), |at| format!("{at}: {what}")))
+        let fault = |origin: Option<&str>, what: String, found: Option<String>| {
+            Err(Disagreement {
+                what,
+                origin: origin.map(str::to_owned),
+                found,
+            })
         };
         let names = |columns: &[SchemaColumn]| {
             columns
@@ -102,15 +145,13 @@ impl Shape<'_> {
                 let origin = column.origin.as_deref();
                 for Column { name, .. } in column.stored() {
                     let Some(found) = actual.iter().find(|found| found.name == *name) else {
-                        let found = names(actual);
-                        let what =
-                            format!("{source} has no {part} column {name:?}; it has: {found}");
-                        return fault(origin, what);
+                        let what = format!("{source} has no {part} column {name:?}");
+                        return fault(origin, what, Some(names(actual)));
                     };
                     if let Err(wanted) = can_feed(found, column) {
                         let found = &found.type_name;
                         let what = format!("column {name:?} of {source} is {found}, not {wanted}");
-                        return fault(origin, what);
+                        return fault(origin, what, None);
                     }
                 }
             }
@@ -129,7 +170,7 @@ impl Shape<'_> {
                 "partition key column {:?} of {source} is under none of keys, bucket and shards",
                 extra.name
             );
-            return fault(self.origin, what);
+            return fault(self.origin, what, None);
         }
         if !self.clustering.iter().map(|column| &column.name).eq(schema
             .clustering
@@ -141,7 +182,7 @@ impl Shape<'_> {
                 "keys, bucket, time and clustering must list how {source} is clustered: {}",
                 names(&schema.clustering)
             );
-            return fault(self.origin, what);
+            return fault(self.origin, what, None);
         }
         Ok(())
     }

@@ -97,6 +97,27 @@ impl TableSet {
         }
     }
 
+    /// The set, with each table that only `other` has.
+    pub fn or(mut self, other: &Self) -> Self {
+        for (own, others) in [
+            (&mut self.named, &other.named),
+            (&mut self.derived, &other.derived),
+        ] {
+            for table in others {
+                if own.iter().all(|known| known.name != table.name) {
+                    own.push(table.clone());
+                }
+            }
+        }
+        self.named.sort_by(|a, b| a.name.cmp(&b.name));
+        Self {
+            readings: self.readings.or(other.readings.clone()),
+            latest: self.latest.or(other.latest.clone()),
+            events: self.events.or(other.events.clone()),
+            ..self
+        }
+    }
+
     /// The set without one of its served tables.
     pub fn without(mut self, gone: &Arc<Table>) -> Self {
         self.named.retain(|table| !Arc::ptr_eq(table, gone));

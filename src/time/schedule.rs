@@ -101,19 +101,35 @@ pub struct Schedule {
     edges: Vec<i64>,
 }
 
+/// For each minute of the week, whether any of the times has it.
+fn covered_minutes(list: &[WeeklyTimes]) -> Vec<bool> {
+    // Sunday's times may run on into Monday.
+    let mut changes = vec![0_i64; WEEK_MINUTES + DAY_MINUTES + 1];
+    for times in list {
+        for day in &times.days {
+            for minutes in &times.minutes {
+                changes[day * DAY_MINUTES + minutes.start] += 1;
+                changes[day * DAY_MINUTES + minutes.end] -= 1;
+            }
+        }
+    }
+    let (mut covered, mut open) = (vec![false; WEEK_MINUTES], 0);
+    for (minute, change) in changes.into_iter().enumerate() {
+        open += change;
+        covered[minute % WEEK_MINUTES] |= open > 0;
+    }
+    covered
+}
+
 impl Schedule {
     /// With no `during`, every time counts but the exceptions. `None` if none is left.
     pub fn new(during: &[WeeklyTimes], except: &[WeeklyTimes]) -> Option<Self> {
-        let mut counts = vec![during.is_empty(); WEEK_MINUTES];
-        for (list, does_count) in [(during, true), (except, false)] {
-            for times in list {
-                for day in &times.days {
-                    for minute in times.minutes.iter().cloned().flatten() {
-                        counts[(day * DAY_MINUTES + minute) % WEEK_MINUTES] = does_count;
-                    }
-                }
-            }
-        }
+        let minutes = covered_minutes(during)
+            .into_iter()
+            .zip(covered_minutes(except));
+        let counts: Vec<bool> = minutes
+            .map(|(is_during, is_excepted)| (is_during || during.is_empty()) && !is_excepted)
+            .collect();
         let changes =
             |&minute: &usize| counts[minute] != counts[(minute + WEEK_MINUTES - 1) % WEEK_MINUTES];
         let edges = (0..WEEK_MINUTES)

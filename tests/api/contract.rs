@@ -338,7 +338,7 @@ async fn every_prefilled_example_returns_data_from_the_demo() {
     assert!(
         api.text("/docs/swagger-initializer.js")
             .await
-            .contains("\"validatorUrl\": \"none\"")
+            .contains("validatorUrl: \"none\"")
     );
 }
 

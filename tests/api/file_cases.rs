@@ -34,6 +34,64 @@ const fn advised(text: &'static str, advice: &'static str, rows: &'static str) -
 const BOTH_PASSES: &str = "p 10-25T00:00 1; p 10-25T00:15 2; p 10-25T01:00 3; p 10-25T01:15 4";
 const BRUSSELS: &str = "--tz Europe/Brussels";
 
+const HEADINGS_AND_CLOCKS: &[Case] = &[
+    loads(
+        "Interval,kWh\n2026-03-01 00:00 to 2026-03-01 00:15,1\n2026-03-01 00:15 to 2026-03-01 00:30,2\n",
+        "",
+        "kWh 03-01T00:00 1; kWh 03-01T00:15 2",
+    ),
+    loads(
+        "MTU,kWh\n13.03.2026 00:00 - 13.03.2026 01:00 (CET),1\n13.03.2026 01:00 - 13.03.2026 02:00 (CET),2\n",
+        BRUSSELS,
+        "kWh 03-12T23:00 1; kWh 03-13T00:00 2",
+    ),
+    loads(
+        "ts,kWh\n2026-03-01T00:00/2026-03-01T01:00+01:00,1\n",
+        "",
+        "kWh 02-28T23:00 1",
+    ),
+    loads(
+        "Export\n;SB 3000;SB 3000\n;East;West\nTime;[Wh];[Wh]\n2026-03-01 00:00;1;2\n2026-03-01 00:05;3;4\n",
+        "",
+        "East 03-01T00:00 1; East 03-01T00:05 3; West 03-01T00:00 2; West 03-01T00:05 4",
+    ),
+    loads(
+        ",Hall,,Roof,\nTime,T,H,T,H\n2026-03-01 00:00,1,2,3,4\n",
+        "",
+        "Hall.H 03-01T00:00 2; Hall.T 03-01T00:00 1; Roof.H 03-01T00:00 4; Roof.T 03-01T00:00 3",
+    ),
+    advised(
+        "ts,T,T\n2026-03-01 00:00,1,2\n",
+        "--column 3=NAME",
+        "NAME 03-01T00:00 2; T 03-01T00:00 1",
+    ),
+    loads(
+        ",,T\n2026-03-01,00:15,1\n2026-03-01,00:30,2\n",
+        "",
+        "T 03-01T00:15 1; T 03-01T00:30 2",
+    ),
+    loads(
+        ",,T,H\n,,°C,%\n13/03/2026,00:15,1,5\n13/03/2026,00:30,2,6\n",
+        "",
+        "H 03-13T00:15 5; H 03-13T00:30 6; T 03-13T00:15 1; T 03-13T00:30 2",
+    ),
+    advised(
+        "2026-03-01 00:00,1,OK\n2026-03-01 00:15,2,OK\n",
+        "--column 2=NAME",
+        "NAME 03-01T00:00 1; NAME 03-01T00:15 2",
+    ),
+    loads(
+        "Trend log\n2026-03-01;00:15;1,5\n2026-03-01;00:30;2,5\n",
+        "--column 3=p",
+        "p 03-01T00:15 1.5; p 03-01T00:30 2.5",
+    ),
+    loads(
+        "point_id,ts,value\n'=A1-B2,2026-03-01,1\n'-1F.TEMP,2026-03-01,2\n''+x,2026-03-01,3\n'plain,2026-03-01,4\n",
+        "",
+        "'+x 03-01T00:00 3; 'plain 03-01T00:00 4; -1F.TEMP 03-01T00:00 2; =A1-B2 03-01T00:00 1",
+    ),
+];
+
 const SERIES_NAMES: &[Case] = &[
     loads(
         "entity_id,state,last_changed\nsensor.a,20.5,2026-11-02T08:00:00.000Z\nsensor.a,unavailable,2026-11-02T08:10:00.000Z\nsensor.b,40,2026-11-02T08:05:00.000Z\nsensor.b,41,2026-11-02T08:15:00.000Z\n",
@@ -308,10 +366,17 @@ async fn each_file_loads_rightly_at_once_or_by_the_advice_given() {
     let files = Files::new();
     let api = keyspace.serve("").await;
     let mut faults = Vec::new();
-    for (site, case) in [SERIES_NAMES, TIMES, ZONES, LABELS_AND_UNITS, UTILITIES]
-        .into_iter()
-        .flatten()
-        .enumerate()
+    for (site, case) in [
+        SERIES_NAMES,
+        TIMES,
+        ZONES,
+        LABELS_AND_UNITS,
+        UTILITIES,
+        HEADINGS_AND_CLOCKS,
+    ]
+    .into_iter()
+    .flatten()
+    .enumerate()
     {
         let Case {
             text,
@@ -350,7 +415,6 @@ async fn a_file_that_no_flag_can_mend_is_refused_for_its_cause() {
             "ts,e\n2026-11-02,960 kWh\n2026-11-03,1.2 MWh\n",
             "\"1.2 MWh\" is not in \"kWh\"",
         ),
-        ("2026-11-02,1\n2026-11-03,2\n", "no header row"),
         // The shape of Mint Énergie's export.
         (
             "\"Category\";\"HP\";\"HC\"\n\"du 01/11/2026 au 30/11/2026\";10;20\n",
@@ -417,3 +481,54 @@ async fn a_null_loaded_over_the_newest_value_leaves_latest_and_readings_alike(st
 }
 
 on_both_stores!(a_null_loaded_over_the_newest_value_leaves_latest_and_readings_alike);
+
+#[tokio::test]
+async fn a_logger_that_ignores_summer_time_is_told_its_offset() {
+    let files = Files::new();
+    for times in [["01:30", "02:30", "03:30"], ["01:00", "02:00", "03:00"]] {
+        let rows = times.map(|time| format!("2026-03-29 {time},1\n")).concat();
+        let load = format!(
+            "load readings --dry-run --site HQ {}",
+            files.write("file.csv", format!("ts,p\n{rows}"))
+        );
+        trendgate(&format!("{load} {BRUSSELS}"))
+            .await
+            .fails_saying(&["nothing was loaded", "--tz=+01:00"]);
+        trendgate(&format!("{load} --tz=+01:00")).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn an_export_loads_as_the_same_points() {
+    let first = Fixture::new(
+        Store::Embedded,
+        &["site,point_id,ts,value\nHQ,=A1-B2,2026-11-02,1\nHQ,-1F.TEMP,2026-11-02,-2\n"],
+    )
+    .await
+    .serve("")
+    .await;
+    let export = first
+        .text("/v1/sites/HQ/readings?match=*&from=2026-11-02&format=csv")
+        .await;
+    let second = Fixture::new(Store::Embedded, &[&export])
+        .await
+        .serve("--site HQ")
+        .await;
+    assert_eq!(
+        readings(&second, "HQ").await,
+        "-1F.TEMP 11-02T00:00 -2; =A1-B2 11-02T00:00 1"
+    );
+}
+
+#[tokio::test]
+async fn a_line_that_is_too_long_is_refused() {
+    let files = Files::new();
+    for top in ["", "ts,p\n2026-11-02,1\n"] {
+        for filler in ["x", ","] {
+            let path = files.write("file.csv", top.to_owned() + &filler.repeat(5_000_000));
+            trendgate(&format!("load readings --dry-run --site HQ {path}"))
+                .await
+                .fails_saying(&["too long"]);
+        }
+    }
+}

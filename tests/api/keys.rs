@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use crate::contract::example_request;
 use crate::harness::*;
 
-async fn new_key(scope: &str, config: &mut String) -> String {
-    let made = trendgate(&format!("key new {scope}")).await.ok();
-    *config += &made.stdout;
-    assert!(!config.contains(made.stderr.trim()));
-    made.stderr.trim().to_owned()
+async fn add_key(scope: &str, config: &mut String) -> String {
+    let (key, entry) = new_key(scope).await;
+    *config += &entry;
+    assert!(!config.contains(&key));
+    key
 }
 
 /// The status, and the body or a stream's first event.
@@ -67,11 +67,11 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
     );
     let fixture = Fixture::new(store, &[&readings, &events]).await;
     let mut config = String::new();
-    let all = new_key("", &mut config).await;
-    let site = new_key("--site Mine", &mut config).await;
-    let device = new_key("--device my-van", &mut config).await;
-    let view = new_key("--site Mine --table readings_by_point_day", &mut config).await;
-    let both = new_key(
+    let all = add_key("", &mut config).await;
+    let site = add_key("--site Mine", &mut config).await;
+    let device = add_key("--device my-van", &mut config).await;
+    let view = add_key("--site Mine --table readings_by_point_day", &mut config).await;
+    let both = add_key(
         "--site Mine --device my-van --table device_events",
         &mut config,
     )

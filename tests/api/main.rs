@@ -1,6 +1,10 @@
 //! Drives the built binary as a user would. Tests that need Cassandra are ignored; `scripts/test`
 //! runs them.
 
+mod access_cases;
+mod cluster_cases;
+mod load_cases;
+mod two_centres;
 #[macro_use]
 mod harness;
 

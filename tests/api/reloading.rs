@@ -5,13 +5,7 @@ use serde_json::json;
 use crate::harness::*;
 use crate::live::Events;
 
-/// The key, and its entry for the config.
-async fn new_key(flags: &str) -> (String, String) {
-    let made = trendgate(&format!("key new {flags}")).await.ok();
-    (made.stderr.trim().to_owned(), made.stdout)
-}
-
-fn zone(name: &str) -> String {
+pub fn zone(name: &str) -> String {
     let geometry =
         json!({"type": "Polygon", "coordinates": [[[0, 0], [5, 0], [5, 5], [0, 5], [0, 0]]]});
     let feature = json!({"type": "Feature", "properties": {"name": name}, "geometry": geometry});

@@ -24,6 +24,8 @@ fields = [FIELDS]
 FIELDS = {"bar": "float", "day": "text", "running": "boolean", "cost": "decimal"}
 MARCH = 1_772_323_200_000_000
 DAY = 86_400_000_000
+# It ends as a whole file does.
+NOT_PARQUET = b"not Parquet\x04\0\0\0PAR1"
 
 
 def rows_of(folder, *columns):
@@ -156,7 +158,7 @@ def test_refusals_name_their_cause_and_lose_nothing(keyspace, tmp_path):
     archive = tmp_path / "out"
     keyspace.run("archive", archive)
     file = archive / READINGS / "day=2026-03-01/rows.parquet"
-    file.write_bytes(b"not Parquet")
+    file.write_bytes(NOT_PARQUET)
     no_aws = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     for arguments, words in [
         ([archive, "--from", "2026-03-01"], "cannot be read; move it away, or give --replace"),
@@ -167,7 +169,7 @@ def test_refusals_name_their_cause_and_lose_nothing(keyspace, tmp_path):
         (["s3://bucket"], "there are no credentials"),
     ]:
         assert words in keyspace.run("archive", *arguments, fails=True, env=no_aws).stderr
-    assert file.read_bytes() == b"not Parquet"
+    assert file.read_bytes() == NOT_PARQUET
     other = Keyspace()
     other.run("init")
     assert f"holds the days of {keyspace.name}" in other.run("archive", archive, fails=True).stderr
@@ -179,3 +181,49 @@ def test_a_round_ends_only_with_an_outcome_of_every_unit(keyspace):
     assert "1 units, but 0 outcomes" in keyspace.run("rollup", "--list-units", input=heading, fails=True).stderr
     assert "two lines" in keyspace.run("rollup", "--run-unit", input=unit, fails=True).stderr
     assert keyspace.cql("SELECT * FROM KS.rollup_checkpoints") == []
+
+
+def test_rows_in_the_wrong_bucket_are_kept_apart(keyspace, tmp_path):
+    insert(keyspace, "A", "2026-03-05 12:00", 1)
+    for point, day, time, value in [
+        ("A", "2026-03-05", "2026-03-04 23:30", 2),
+        ("A", "2026-03-05", "2026-03-06 00:30", 3),
+        ("Alone", "2026-01-01", "2026-03-05 12:00", 4),
+    ]:
+        values = f"'HQ', '{point}', '{day}', '{time}Z', {value}"
+        keyspace.cql(f"INSERT INTO KS.{READINGS} (site, point_id, day, ts, value) VALUES ({values})")
+    said = keyspace.run("archive", tmp_path).stderr
+    assert "2 rows in the wrong bucket" in said
+    assert rows_of(tmp_path / READINGS, "value") == [(1,)]
+    kept = rows_of(tmp_path / "_trendgate/misfiled" / READINGS, "day", "value")
+    assert kept == [("2026-01-01", 4), ("2026-03-05", 2), ("2026-03-05", 3)]
+
+
+@pytest.mark.parametrize("length", [0, 1000])
+def test_a_file_that_was_cut_short_is_copied_again_or_reported(keyspace, tmp_path, length):
+    keyspace.load_readings(tmp_path, points=1, days=2)
+    archive = tmp_path / "out"
+    keyspace.run("archive", archive)
+    file = archive / READINGS / "day=2026-03-01/rows.parquet"
+    os.truncate(file, length)
+    assert "damaged" in keyspace.run("archive", archive).stderr
+    assert archived_readings(archive) == stored_readings(keyspace)
+
+    os.truncate(file, length)
+    keyspace.cql(f"DELETE FROM KS.{READINGS} WHERE site = 'HQ' AND point_id = 'P0' AND day = '2026-03-01'")
+    assert "day=2026-03-01: its file is damaged" in keyspace.run("archive", archive, fails=True).stderr
+    assert file.stat().st_size == length
+
+
+def test_one_bad_day_keeps_no_other_day_or_table_from_being_done(keyspace, tmp_path):
+    for day in range(1, 13):
+        insert(keyspace, "A", f"2026-03-{day:02} 00:00", day)
+    keyspace.cql("INSERT INTO KS.device_events (device_id, bucket, ts) VALUES (uuid(), '2026-03-01', '2026-03-01Z')")
+    for table in (READINGS, "device_events"):
+        bad = tmp_path / table / "day=2026-03-01/rows.parquet"
+        bad.parent.mkdir(parents=True)
+        bad.write_bytes(NOT_PARQUET)
+    said = keyspace.run("archive", tmp_path, "--from", "2026-03-01", fails=True).stderr
+    assert f"cannot archive {READINGS}/day=2026-03-01" in said
+    assert "cannot archive device_events/day=2026-03-01" in said
+    assert len(list((tmp_path / READINGS).glob("*/rows.parquet"))) == 12

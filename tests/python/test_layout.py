@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[2]
 FILES = {
     tuple(part for part in path.relative_to(ROOT / "src").with_suffix("").parts if part != "mod"): path
     for path in (ROOT / "src").rglob("*.rs")
-    if path.stem not in ("main", "lib", "testing")
+    if path.stem not in ("main", "lib", "testing", "fuzzing")
 }
 
 

@@ -4,9 +4,11 @@ import random
 import re
 import string
 import subprocess
+import time
 
 import pytest
 from cluster import ROOT, Keyspace, free_port
+from relay import relay
 
 DAYS = "SELECT day::text, count(*), sum(value) FROM '{}/readings_by_point_day/*/*.parquet' GROUP BY day ORDER BY day"
 
@@ -75,6 +77,45 @@ def test_failures_are_clear_and_show_no_secret(keyspace, minio):
         (bucket, {"AWS_ENDPOINT_URL": minio.address}, "starts with http://"),
         ("s3://absent", {}, "the bucket does not exist"),
     ]:
-        said = keyspace.run("archive", url, env=minio.variables | changes, fails=True).stderr
+        said = keyspace.run("archive", url, "--retry-for", "1s", env=minio.variables | changes, fails=True).stderr
         assert words in said
         assert minio.secret not in said
+
+
+def through(minio, port):
+    return minio.variables | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+
+
+def test_a_run_never_overwrites_what_another_wrote_at_the_last_moment(minio):
+    keyspace = Keyspace()
+    keyspace.run("init")
+    insert = (
+        "INSERT INTO KS.readings_by_point_day (site, point_id, day, ts, value) "
+        "VALUES ('HQ', '{}', '2026-03-01', '2026-03-01Z', 1)"
+    )
+    keyspace.cql(insert.format("A"))
+    url, overtaken = minio.new_bucket(), []
+
+    def overtake(data):
+        if data.startswith(b"PUT") and b"rows.parquet" in data and not overtaken:
+            overtaken.append(True)
+            keyspace.cql(insert.format("B"))
+            keyspace.run("archive", url, env=minio.variables)
+
+    with relay(int(minio.address.split(":")[1]), on_request=overtake) as port:
+        keyspace.run("archive", url, env=through(minio, port))
+    assert minio.duckdb(DAYS.format(url)) == [("2026-03-01", 2, 2)]
+
+
+def test_a_run_rides_out_ten_seconds_without_the_bucket(keyspace, minio):
+    url, began = minio.new_bucket(), []
+
+    def drop_for_a_while(data):
+        if b"rows.parquet" in data or began:
+            began.append(time.monotonic())
+            if began[-1] < began[0] + 10:
+                raise ConnectionError
+
+    with relay(int(minio.address.split(":")[1]), on_request=drop_for_a_while) as port:
+        keyspace.run("archive", url, env=through(minio, port))
+    assert minio.duckdb(DAYS.format(url)) == stored_days(keyspace)

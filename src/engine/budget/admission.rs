@@ -10,6 +10,7 @@ use super::memory::{Budget, Reservation};
 use crate::answer::error::{Code, Error, Result};
 use crate::metrics::{Counted, METRICS};
 use crate::store::freshness::Freshness;
+use crate::store::scan::Room;
 
 /// Each kind of work has places of its own, so that one kind cannot crowd another out.
 #[derive(Clone, Copy)]
@@ -23,7 +24,7 @@ pub enum Work {
 pub struct Admission {
     _permit: OwnedSemaphorePermit,
     _counted: Counted,
-    pub memory: Reservation,
+    pub memory: Arc<Reservation>,
 }
 
 pub struct Places {
@@ -42,6 +43,10 @@ impl Places {
             live_streams: places(capacity.max_subscribers),
             budget: Budget::new(capacity, freshness),
         }
+    }
+
+    pub fn room_for_polls(&self) -> Room {
+        Reservation::room_for_polls(&self.budget)
     }
 
     pub fn admit(&self, work: Work) -> Result<Admission> {

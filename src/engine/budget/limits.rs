@@ -10,6 +10,9 @@ use crate::time::text::parse_interval;
 /// A report may compute this many times `--max-windows` on the way to its answer.
 pub const WORK_FOR_EACH_WINDOW: usize = 100;
 
+/// Labels count too, so a low `--max-windows` does not lower the limit below this.
+const FEWEST_HELD_VALUES: usize = 1_000_000;
+
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
@@ -88,7 +91,7 @@ impl Limits {
         )
     }
 
-    /// PromQL lists series in order to match their labels, and reads only those that match.
+    /// The series or values in one of PromQL's lists.
     pub fn check_listed_series(&self, count: usize) -> Result<()> {
         let limit = self.max_report_series.saturating_mul(10);
         check(
@@ -96,7 +99,7 @@ impl Limits {
             limit,
             "series listed",
             "--max-report-series, which is a tenth of it",
-            "Name a site",
+            "Name a site, give limit=",
         )
     }
 
@@ -108,6 +111,18 @@ impl Limits {
             "readings for its percentile",
             "--max-rows-read",
             "Shorten from and to, choose fewer series, reduce them first with of=mean:1h",
+        )
+    }
+
+    /// What a PromQL query holds at once: its operands, and their labels at 32 bytes for a value.
+    pub fn check_held_values(&self, count: usize) -> Result<()> {
+        let limit = self.max_windows.saturating_mul(3).max(FEWEST_HELD_VALUES);
+        check(
+            count,
+            limit,
+            "values and labels at once",
+            "--max-windows, which is a third of it",
+            "Use a longer step, fewer series or shorter labels",
         )
     }
 
@@ -203,7 +218,8 @@ pub struct Capacity {
     /// Deadline for a JSON answer
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_interval)]
     pub deadline: Duration,
-    /// Drop a client that sends no request, or takes no bytes, for this long
-    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = parse_interval)]
+    /// Drop a client that sends no request, or takes no bytes, for this long; keep it above a load
+    /// balancer's idle time
+    #[arg(long, value_name = "DURATION", default_value = "75s", value_parser = parse_interval)]
     pub stall_timeout: Duration,
 }

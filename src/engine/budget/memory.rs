@@ -4,6 +4,8 @@
 //! streams. What would need more than its whole part gets all of it, and so runs alone.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,6 +15,7 @@ use super::limits::Capacity;
 use crate::answer::error::{Code, Error, Result};
 use crate::metrics::METRICS;
 use crate::store::freshness::Freshness;
+use crate::store::scan::Room;
 
 /// A permit stands for this many bytes.
 const UNIT: usize = 1_000;
@@ -91,6 +94,20 @@ fn exhausted() -> Error {
 }
 
 impl Budget {
+    async fn wait_for(&self, bytes: usize) -> Result<Held> {
+        if let Some(held) = self.any_request.take(bytes) {
+            return Ok(held);
+        }
+        let is_small = bytes <= LARGEST_SMALL_REQUEST;
+        let queue = if is_small {
+            &self.small_requests
+        } else {
+            &self.any_request
+        };
+        let held = tokio::time::timeout(self.patience, queue.wait_for(bytes)).await;
+        held.unwrap_or_default().ok_or_else(exhausted)
+    }
+
     pub fn new(capacity: &Capacity, freshness: &Freshness) -> Arc<Self> {
         let whole = capacity.max_memory_mb as usize * 1_000_000;
         // A cache that is set to more than half of the budget exceeds it.
@@ -108,25 +125,77 @@ impl Budget {
 pub struct Reservation {
     budget: Arc<Budget>,
     held: Mutex<Vec<Held>>,
+    /// For what is built before the request's reads are planned. No other figure here counts it.
+    standing: Mutex<Vec<Held>>,
+    is_heavy: AtomicBool,
 }
 
 impl Reservation {
-    pub fn empty(budget: &Arc<Budget>) -> Self {
-        Self {
+    pub fn empty(budget: &Arc<Budget>) -> Arc<Self> {
+        Arc::new(Self {
             budget: budget.clone(),
             held: Mutex::default(),
+            standing: Mutex::default(),
+            is_heavy: AtomicBool::new(false),
+        })
+    }
+
+    pub fn for_live_stream(budget: &Arc<Budget>) -> Result<Arc<Self>> {
+        let reservation = Self::empty(budget);
+        reservation.grow_live_to(STREAM_BYTES)?;
+        Ok(reservation)
+    }
+
+    /// Takes from the live streams' part, of which it leaves half to others.
+    fn grow_live_to(&self, bytes: usize) -> Result<()> {
+        let part = &self.budget.live_streams;
+        let lacking = bytes.min(part.bytes / 2).saturating_sub(self.bytes());
+        if lacking > 0 {
+            self.held
+                .lock()
+                .push(part.take(lacking).ok_or_else(exhausted)?);
+        }
+        Ok(())
+    }
+
+    /// For a poll that live streams share. It holds its memory for as long as the result lasts.
+    pub fn room_for_polls(budget: &Arc<Budget>) -> Room {
+        let reservation = Self::empty(budget);
+        Arc::new(move |bytes| reservation.grow_live_to(bytes))
+    }
+
+    /// A read that callers share may outlast this request, so it does not keep the memory.
+    pub fn room(self: &Arc<Self>) -> Room {
+        let reservation = Arc::downgrade(self);
+        Arc::new(move |bytes| {
+            reservation
+                .upgrade()
+                .map_or(Ok(()), |memory| memory.grow_to(bytes))
+        })
+    }
+
+    pub fn is_heavy(&self) -> bool {
+        self.is_heavy.load(Relaxed) || self.bytes() > LARGEST_SMALL_REQUEST
+    }
+
+    /// Moves the request to the threads for heavy work, before it does any.
+    pub async fn step_aside(&self) {
+        if !self.is_heavy.swap(true, Relaxed) {
+            tokio::task::yield_now().await;
         }
     }
 
-    pub fn for_live_stream(budget: &Arc<Budget>) -> Result<Self> {
-        let held = budget
-            .live_streams
-            .take(STREAM_BYTES)
-            .ok_or_else(exhausted)?;
-        Ok(Self {
-            budget: budget.clone(),
-            held: Mutex::new(vec![held]),
-        })
+    /// Waits for this much, and keeps it beside whatever is reserved later.
+    pub async fn set_aside(&self, bytes: usize) -> Result<()> {
+        let held = self.budget.wait_for(bytes.min(self.largest() / 4)).await?;
+        self.standing.lock().push(held);
+        Ok(())
+    }
+
+    /// The most that it can still get in all.
+    fn largest(&self) -> usize {
+        let standing: usize = self.standing.lock().iter().map(Held::bytes).sum();
+        self.budget.any_request.bytes.saturating_sub(standing)
     }
 
     pub fn bytes(&self) -> usize {
@@ -140,20 +209,11 @@ impl Reservation {
             return Ok(());
         }
         self.held.lock().clear();
-        let budget = &*self.budget;
-        let is_small = bytes <= LARGEST_SMALL_REQUEST;
-        let queue = if is_small {
-            &budget.small_requests
-        } else {
-            &budget.any_request
-        };
-        let held = match budget.any_request.take(bytes) {
-            Some(held) => Some(held),
-            None => tokio::time::timeout(budget.patience, queue.wait_for(bytes))
-                .await
-                .unwrap_or_default(),
-        };
-        self.held.lock().push(held.ok_or_else(exhausted)?);
+        let held = self.budget.wait_for(bytes.min(self.largest())).await?;
+        self.held.lock().push(held);
+        if bytes > LARGEST_SMALL_REQUEST {
+            self.step_aside().await;
+        }
         Ok(())
     }
 
@@ -161,9 +221,7 @@ impl Reservation {
     /// wait.
     pub fn grow_to(&self, bytes: usize) -> Result<()> {
         let budget = &*self.budget;
-        let lacking = bytes
-            .min(budget.any_request.bytes)
-            .saturating_sub(self.bytes());
+        let lacking = bytes.min(self.largest()).saturating_sub(self.bytes());
         if lacking > 0 {
             let is_small = bytes <= LARGEST_SMALL_REQUEST;
             let of_small = || {
@@ -178,6 +236,7 @@ impl Reservation {
     }
 
     pub fn shrink_to(&self, mut bytes: usize) {
+        self.standing.lock().clear();
         for held in self.held.lock().iter_mut() {
             held.keep(bytes);
             bytes = bytes.saturating_sub(held.bytes());

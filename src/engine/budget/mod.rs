@@ -3,5 +3,6 @@
 pub mod admission;
 pub mod bounds;
 pub mod estimates;
+pub mod heavy;
 pub mod limits;
 pub mod memory;

@@ -9,7 +9,6 @@ use async_stream::try_stream;
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
-use tokio::sync::Semaphore;
 
 use super::findings::Findings;
 use super::prefetch::{Pace, read_ahead};
@@ -18,7 +17,7 @@ use crate::answer::notes::Stats;
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::budget::limits::Limits;
 use crate::metrics::METRICS;
-use crate::store::scan::{Caller, Scan};
+use crate::store::scan::{Caller, Lane, Room, Scan};
 use crate::store::{LatestRead, Store};
 use crate::table::Table;
 use crate::table::batch::Batches;
@@ -26,8 +25,12 @@ use crate::table::bucket::Bucket;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 use crate::table::latest::LatestPoint;
+use crate::table::schema::AnyTable;
 use crate::table::set::TableSet;
 use crate::time::{self, Order, TimeRange};
+
+/// The runtime lets other work run after some hundred turns.
+const ROWS_OF_A_TURN: usize = 500;
 
 #[derive(Clone)]
 pub struct Backend {
@@ -69,8 +72,9 @@ impl Reader {
     pub fn new(
         backend: Backend,
         limits: Limits,
-        lane: Arc<Semaphore>,
+        lane: Arc<Lane>,
         options: ReadOptions,
+        room: Room,
     ) -> Arc<Self> {
         Arc::new(Self {
             bounds: Bounds {
@@ -80,7 +84,7 @@ impl Reader {
             findings: Findings::new(options.is_partial),
             options,
             backend,
-            caller: Caller::new(lane, options.is_fresh, options.is_bulk),
+            caller: Caller::new(lane, options.is_fresh, options.is_bulk, room),
             started: Instant::now(),
             partitions: AtomicUsize::new(0),
             rows_read: AtomicUsize::new(0),
@@ -94,6 +98,7 @@ impl Reader {
             self.bounds.limits.clone(),
             self.caller.lane.clone(),
             self.options,
+            self.caller.room.clone(),
         )
     }
 
@@ -138,7 +143,12 @@ impl Reader {
         pace: Pace,
     ) -> Batches {
         let lane = self.caller.lane.clone();
-        let caller = Caller::new(lane, self.options.is_fresh, self.options.is_bulk);
+        let caller = Caller::new(
+            lane,
+            self.options.is_fresh,
+            self.options.is_bulk,
+            self.caller.room.clone(),
+        );
         self.scan(partition, range, order, pace, caller)
     }
 
@@ -173,7 +183,9 @@ impl Reader {
                 let batch = batch?;
                 reader.count_rows(batch.len())?;
                 // Cached batches are always ready, and the deadline needs a chance to fire.
-                tokio::task::coop::consume_budget().await;
+                for _ in 0..=batch.len() / ROWS_OF_A_TURN {
+                    tokio::task::coop::consume_budget().await;
+                }
                 yield batch;
             }
         }
@@ -186,17 +198,31 @@ impl Reader {
         self.bounds.limits.check_rows_read(total)
     }
 
-    /// A site's points from the latest table, or the one that is named.
+    /// Tells the budget what a list has come to.
+    pub fn make_room(&self, bytes: usize) -> Result<()> {
+        (self.caller.room)(bytes)
+    }
+
+    /// Fails if the store can tell that some reads of a table would.
+    pub fn check(&self, table: AnyTable) -> BoxFuture<'static, Result<()>> {
+        self.backend.store.check(table)
+    }
+
+    /// A site's points from the latest table: the named ones, or with no name, all.
     pub fn latest(
         &self,
         site: Key,
-        point: Option<Key>,
+        points: Vec<Key>,
     ) -> Result<BoxFuture<'static, Result<Vec<LatestPoint>>>> {
         let table = self.tables().latest()?.clone();
-        Ok(self
-            .backend
-            .store
-            .latest(LatestRead { table, site, point }, self.caller.clone()))
+        Ok(self.backend.store.latest(
+            LatestRead {
+                table,
+                site,
+                points,
+            },
+            self.caller.clone(),
+        ))
     }
 
     /// The sites of the latest table.
@@ -207,8 +233,8 @@ impl Reader {
             .sites(self.tables().latest()?.clone(), self.caller.clone()))
     }
 
-    /// For every partition with a row in `times`, and perhaps others: its series, and the time of
-    /// one of its rows.
+    /// For every partition with a row in `times`, and perhaps others: its series, and a time
+    /// within its bucket.
     pub fn partition_keys(
         &self,
         table: &Arc<Table>,

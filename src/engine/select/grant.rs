@@ -38,9 +38,17 @@ pub fn restriction<'a>(
             values: &grants.devices,
         })),
         What::Table(name) => {
-            let restriction = restriction_of_view(grants, described.table(name)?, described);
-            if restriction.is_none() && !grants.tables.contains(name) {
-                return Err(forbidden(&format!("the table {}", quote(name))));
+            // A table that does not exist gets the same refusal, so a key cannot probe for names.
+            let refusal = || forbidden(&format!("the table {}", quote(name)));
+            let view = described.table(name).map_err(|_| refusal())?;
+            let restriction = restriction_of_view(grants, view, described);
+            let is_covered = match &restriction {
+                // A view without that column cannot be narrowed, so none of it may be read.
+                Some(narrowed) => view.keys.iter().any(|key| key.name == narrowed.label),
+                None => grants.tables.contains(name),
+            };
+            if !is_covered {
+                return Err(refusal());
             }
             Ok(restriction)
         }
@@ -66,4 +74,9 @@ fn restriction_of_view<'a>(
             values,
         })
     })
+}
+
+/// Whether a caller may read any of a table, and so may know its name and columns.
+pub fn covers_table(scope: &Scope, name: &str, described: &TableSet) -> bool {
+    restriction(scope, &What::Table(name.to_owned()), described).is_ok()
 }

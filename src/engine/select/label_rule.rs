@@ -108,14 +108,6 @@ impl LabelRule {
         !self.given.is_empty() && self.globs.is_empty()
     }
 
-    pub fn names_one(&self) -> bool {
-        self.has_only_names()
-            && self
-                .given
-                .iter()
-                .all(|name| self.spelled(name) == self.spelled(&self.given[0]))
-    }
-
     /// Every value that it accepts, if the matcher or the scope lists them.
     pub fn listed_keys(&self) -> Result<Option<Vec<Key>>> {
         if self.has_only_names() {

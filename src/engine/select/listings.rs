@@ -26,6 +26,10 @@ use crate::time::{ALL_TIME, TimeRange};
 
 const SITES_AT_ONCE: usize = 4;
 
+const LISTED_IN_A_TURN: usize = 16;
+/// A series or a latest value in a list.
+const LISTED_BYTES: usize = 400;
+
 type Keys = Vec<Arc<SeriesKey>>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -35,11 +39,35 @@ pub enum Devices {
 }
 
 pub struct Listings {
-    /// By site, and by point where only one was read.
-    snapshots: Shared<(Key, Option<Key>), Vec<LatestPoint>>,
+    /// By site, and by points where only a few were read.
+    snapshots: Shared<(Key, Vec<Key>), Vec<LatestPoint>>,
     sites: Shared<(), BTreeSet<String>>,
     /// By the table's name.
     walks: Shared<String, Keys>,
+}
+
+/// The items that `chosen` gives something for. A long list lets other work run, and counts
+/// against the caller's memory.
+async fn gather<T: Sync, U>(
+    reader: &Reader,
+    items: &[T],
+    chosen: impl Fn(&T) -> Option<U>,
+) -> Result<Vec<U>> {
+    let mut gathered = Vec::new();
+    for some in items.chunks(LISTED_IN_A_TURN) {
+        gathered.extend(some.iter().filter_map(&chosen));
+        reader.make_room(gathered.len() * LISTED_BYTES)?;
+        tokio::task::coop::consume_budget().await;
+    }
+    Ok(gathered)
+}
+
+async fn series_of(
+    selection: &Selection,
+    reader: &Reader,
+    keys: &[Arc<SeriesKey>],
+) -> Result<Vec<Arc<Series>>> {
+    gather(reader, keys, |key| selection.series(key.clone())).await
 }
 
 impl Listings {
@@ -78,8 +106,11 @@ impl Listings {
             },
             What::Table(_) | What::Latest => selection.named_series(&reader.bounds.limits)?,
         };
-        let series = keys.into_iter().filter_map(|key| selection.series(key));
-        Ok(Slice::new(table.clone(), series.collect(), range))
+        Ok(Slice::new(
+            table.clone(),
+            series_of(selection, reader, &keys).await?,
+            range,
+        ))
     }
 
     /// The named sites, and then any others that the selection accepts.
@@ -108,7 +139,8 @@ impl Listings {
         let mut of_sites = stream::iter(sites).map(of_site).buffered(SITES_AT_ONCE);
         let mut series = Vec::new();
         while let Some(keys) = of_sites.try_next().await? {
-            series.extend(keys.into_iter().filter_map(|key| selection.series(key)));
+            series.extend(series_of(selection, reader, &keys).await?);
+            reader.make_room(series.len() * LISTED_BYTES)?;
             check_count(series.len())?;
         }
         Ok(series)
@@ -129,10 +161,7 @@ impl Listings {
                 .await?
                 .to_vec(),
         };
-        Ok(keys
-            .into_iter()
-            .filter_map(|key| selection.series(key))
-            .collect())
+        series_of(selection, reader, &keys).await
     }
 
     /// Every selected series of any kind, for PromQL. With
@@ -149,9 +178,7 @@ impl Listings {
             What::Events => self.all_devices(reader).await?,
             What::ReadingsOfSites if reader.tables().latest.is_some() => {
                 return self
-                    .points_of_sites(selection, reader, trusts_names, |count| {
-                        limits.check_listed_series(count)
-                    })
+                    .points_of_sites(selection, reader, trusts_names, |_| Ok(()))
                     .await;
             }
             what => self
@@ -159,12 +186,7 @@ impl Listings {
                 .await?
                 .to_vec(),
         };
-        let series: Vec<Arc<Series>> = keys
-            .into_iter()
-            .filter_map(|key| selection.series(key))
-            .collect();
-        limits.check_listed_series(series.len())?;
-        Ok(series)
+        series_of(selection, reader, &keys).await
     }
 
     async fn latest_sites(&self, reader: &Reader) -> Result<Arc<BTreeSet<String>>> {
@@ -179,20 +201,14 @@ impl Listings {
         selection: &Selection,
         reader: &Arc<Reader>,
     ) -> Result<Vec<LatestValue>> {
-        let points = selection.rule(POINT)?;
-        let only_point = if points.names_one() {
-            Some(selection.only_key(POINT)?)
-        } else {
-            None
-        };
         let site = selection.only_key(SITE)?;
         let name = site.to_string();
-        let snapshot = self.snapshot(reader, site, only_point).await?;
+        let snapshot = self.snapshot(reader, site, selection.few_points()?).await?;
         let selected = |latest: &LatestPoint| {
             let description = selection.point(&name, &latest.point)?;
             Some(latest.clone().judged(None, description))
         };
-        Ok(snapshot.iter().filter_map(selected).collect())
+        gather(reader, &snapshot, selected).await
     }
 
     /// The selected sites, sorted. For the readings, they come from a walk of that table.
@@ -265,27 +281,31 @@ impl Listings {
             let name = site.to_string();
             let listed_site = reader.tables().latest()?.site.kind.parse_key(&name);
             let listed_site = listed_site.map_err(|why| Error::bad_parameter(SITE, &name, why))?;
-            let snapshot = self.snapshot(reader, listed_site, None).await?;
+            let snapshot = self.snapshot(reader, listed_site, Vec::new()).await?;
             let named: HashSet<Key> = points.iter().cloned().collect();
-            let matching = snapshot.iter().filter(|latest| rule.accepts(&latest.point));
-            let matching = matching.filter_map(|latest| rule.parse(&latest.point).ok());
-            points.extend(matching.filter(|point| !named.contains(point)));
+            let matching = |latest: &LatestPoint| {
+                rule.accepts(&latest.point).then_some(())?;
+                rule.parse(&latest.point)
+                    .ok()
+                    .filter(|point| !named.contains(point))
+            };
+            points.extend(gather(reader, &snapshot, matching).await?);
         }
-        Ok(points
-            .into_iter()
-            .map(|point| SeriesKey::new(vec![site.clone(), point]))
-            .collect())
+        gather(reader, &points, |point| {
+            Some(SeriesKey::new(vec![site.clone(), point.clone()]))
+        })
+        .await
     }
 
     async fn snapshot(
         &self,
         reader: &Reader,
         site: Key,
-        point: Option<Key>,
+        points: Vec<Key>,
     ) -> Result<Arc<Vec<LatestPoint>>> {
-        let read = reader.latest(site.clone(), point.clone())?;
+        let read = reader.latest(site.clone(), points.clone())?;
         self.snapshots
-            .get((site, point), reader.is_fresh(), read)
+            .get((site, points), reader.is_fresh(), read)
             .await
     }
 
@@ -315,9 +335,15 @@ impl Listings {
 
     /// Every series of a table, sorted, from a walk of its partition keys.
     async fn walk(&self, reader: &Reader, table: &Arc<Table>) -> Result<Arc<Keys>> {
-        let partitions = reader.partition_keys(table, ALL_TIME);
+        let mut partitions = reader.partition_keys(table, ALL_TIME);
+        let room = reader.aside();
         let read = async move {
-            let keys: BTreeSet<_> = partitions.map_ok(|(key, _)| key).try_collect().await?;
+            let mut keys = BTreeSet::new();
+            while let Some((key, _)) = partitions.try_next().await? {
+                if keys.insert(key) {
+                    room.make_room(keys.len() * LISTED_BYTES)?;
+                }
+            }
             Ok(keys.into_iter().collect())
         };
         self.walks

@@ -9,6 +9,7 @@ use crate::answer::error::{Code, Error, Result};
 use crate::catalog::series::{DEVICE, Labels, POINT, SITE, Series};
 use crate::catalog::{Catalog, Description};
 use crate::engine::budget::limits::Limits;
+use crate::store::MOST_NAMED_POINTS;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 
@@ -115,6 +116,23 @@ impl Selection {
         self.rules
             .iter()
             .any(|rule| *rule.label == *label && !rule.is_unmentioned())
+    }
+
+    /// The points to read of the latest table, sorted. With none, the whole site has to be read.
+    pub fn few_points(&self) -> Result<Vec<Key>> {
+        let rule = self.rule(POINT)?;
+        if !rule.has_only_names() || rule.given().len() > MOST_NAMED_POINTS {
+            return Ok(Vec::new());
+        }
+        // A name that the column cannot hold matches nothing.
+        let mut points: Vec<Key> = rule
+            .given()
+            .iter()
+            .filter_map(|name| rule.parse(name).ok())
+            .collect();
+        points.sort();
+        points.dedup();
+        Ok(points)
     }
 
     /// The one value that a label was given, for a read that needs it as its partition key.

@@ -55,6 +55,25 @@ impl Selector<'_> {
         ))
     }
 
+    /// Takes the names that lie outside the scope out of a matcher. It may be left with none.
+    pub fn keep_within(self, scope: &Scope, what: &What, matcher: &mut Matcher) -> Result<()> {
+        let Some(Restriction { label, values }) = restriction(scope, what, self.described)? else {
+            return Ok(());
+        };
+        let rules = self.open_rules(what)?;
+        if let Some(rule) = rules
+            .iter()
+            .find(|rule| *rule.label == *label && matcher.label == label)
+        {
+            let granted: BTreeSet<String> =
+                values.iter().map(|value| rule.spelled(value)).collect();
+            matcher
+                .names
+                .retain(|name| granted.contains(&rule.spelled(name)));
+        }
+        Ok(())
+    }
+
     /// For each key column, a rule that accepts any value.
     fn open_rules(self, what: &What) -> Result<Vec<LabelRule>> {
         let columns: Vec<(&str, &Column)> = match what {
@@ -93,7 +112,7 @@ impl Selector<'_> {
 
 fn restrict(rules: &mut [LabelRule], restriction: &Restriction<'_>) -> Result<()> {
     let Restriction { label, values } = *restriction;
-    // A view without that column cannot be narrowed, so none of it may be read.
+
     let Some(rule) = rules.iter_mut().find(|rule| *rule.label == *label) else {
         return Err(forbidden(&format!("that {label}")));
     };

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::encode::lists::{ListColumn, Listed, column};
-use crate::fleet::settings::Zones;
+use crate::fleet::settings::zones::Zones;
 use crate::table::cell::CqlType::{Boolean, Double, Text, Timestamp};
 use crate::table::cell::{Cell, double_or_null};
 use crate::time::rfc3339::Time;

@@ -62,7 +62,7 @@ impl Episodes {
         let Some(position) = event.position else {
             return false;
         };
-        let zones: Vec<usize> = fleet.zones.at(position).collect();
+        let zones: Vec<usize> = fleet.zones.at(position);
         self.close(|episode| event.leg.is_none() || !zones.contains(&episode.subject));
         let stays = !self.open.is_empty();
         for zone in zones {
@@ -100,7 +100,7 @@ fn judge(test: &RuleTest, event: &Event, fleet: &Fleet) -> Option<(bool, f64)> {
                 .map(|leg| kmh(leg.metres, leg.millis) / fleet.kmh_per_unit);
             let speed = event.speed.or(of_leg)?;
             let applies = match zone {
-                Some(zone) => fleet.zones.at(event.position?).any(|found| found == *zone),
+                Some(zone) => fleet.zones.at(event.position?).contains(zone),
                 None => true,
             };
             (applies && speed > *limit, speed)

@@ -78,7 +78,9 @@ pub async fn visits(
 ) -> Result<Vec<OfVehicle<Visit>>> {
     let vehicles = &Vehicles::select(request, question, 1).await?;
     let fleet = &*question.fleet;
-    if let Some(unknown) = zones.iter().find(|zone| !fleet.zones.names.contains(zone)) {
+    let is_unknown =
+        |zone: &&String| request.covers_zone(zone) && !fleet.zones.names.contains(zone);
+    if let Some(unknown) = zones.iter().find(is_unknown) {
         let why = "no geofence has that name; /v1/geofences lists them";
         return Err(Error::bad_parameter("zone", unknown, why));
     }

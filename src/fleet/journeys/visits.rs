@@ -70,7 +70,7 @@ impl VisitContext {
     pub fn add(&mut self, event: &Event, fleet: &Fleet) -> bool {
         if let Some(position) = event.position {
             self.fixes += 1;
-            let inside: Vec<usize> = fleet.zones.at(position).collect();
+            let inside: Vec<usize> = fleet.zones.at(position);
             for (zone, fixes_since) in &mut self.zones {
                 *fixes_since = if inside.contains(zone) {
                     0

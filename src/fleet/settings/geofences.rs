@@ -1,15 +1,11 @@
 //! Zones and routes from GeoJSON.
 
 use anyhow::{Context, Result, bail, ensure};
-use geo::{
-    BoundingRect, CoordsIter, Geometry, Line, LineString, MapCoords, MultiPolygon, Polygon,
-    Validation,
-};
+use geo::{CoordsIter, Geometry, Line, LineString, MapCoords, MultiPolygon, Polygon, Validation};
 use geojson::{Feature, GeoJson};
 use rstar::RTree;
-use rstar::primitives::{GeomWithData, Rectangle};
 
-use super::Zones;
+use super::zones::Zones;
 
 fn features(text: &str) -> Result<Vec<Feature>> {
     Ok(match text.parse().context("not GeoJSON")? {
@@ -58,13 +54,11 @@ fn polygons(feature: &Feature) -> Result<Vec<Polygon>> {
 
 /// Features that share a name make one zone.
 pub fn zones(text: &str) -> Result<Zones> {
-    let mut zones = Zones {
-        features: features(text)?,
-        ..Zones::default()
-    };
-    ensure!(!zones.features.is_empty(), "it has no feature");
+    let found = features(text)?;
+    ensure!(!found.is_empty(), "it has no feature");
+    let (mut names, mut areas, mut features) = (Vec::new(), Vec::new(), Vec::new());
     let mut indices = std::collections::HashMap::new();
-    for (number, feature) in (1..).zip(&zones.features) {
+    for (number, feature) in (1..).zip(found) {
         let named = feature.property("name").or_else(|| {
             feature
                 .properties_iter()
@@ -76,24 +70,16 @@ pub fn zones(text: &str) -> Result<Zones> {
             Some(serde_json::Value::Number(name)) => name.to_string(),
             _ => bail!("feature {number} has no \"name\" among its properties"),
         };
-        let polygons = polygons(feature).with_context(|| format!("feature {number}, {name:?}"))?;
+        let polygons = polygons(&feature).with_context(|| format!("feature {number}, {name:?}"))?;
         let index = *indices.entry(name.clone()).or_insert_with(|| {
-            zones.names.push(name);
-            zones.areas.push(MultiPolygon::empty());
-            zones.areas.len() - 1
+            names.push(name);
+            areas.push(MultiPolygon::empty());
+            areas.len() - 1
         });
-        zones.areas[index].0.extend(polygons);
+        areas[index].0.extend(polygons);
+        features.push((index, feature));
     }
-    let bounds = zones.areas.iter().enumerate().filter_map(|(index, area)| {
-        area.bounding_rect().map(|bounds| {
-            GeomWithData::new(
-                Rectangle::from_corners(bounds.min().into(), bounds.max().into()),
-                index,
-            )
-        })
-    });
-    zones.bounds = RTree::bulk_load(bounds.collect());
-    Ok(zones)
+    Ok(Zones::new(names, areas, features))
 }
 
 /// The segments of every line in the file, and the factor by which their longitudes are scaled.

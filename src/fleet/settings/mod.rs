@@ -2,13 +2,14 @@
 
 pub mod geofences;
 pub mod section;
+pub mod zones;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use geo::{Area, Intersects, Line, MultiPolygon, Point};
+use self::zones::Zones;
+use geo::Line;
 use rstar::RTree;
-use rstar::primitives::{GeomWithData, Rectangle};
 
 use crate::time::grid::Grid;
 use crate::time::period::Period;
@@ -53,34 +54,6 @@ impl Fleet {
             step: Some(Period::DAY),
             tz: self.tz,
         }
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Zones {
-    pub names: Vec<String>,
-    pub areas: Vec<MultiPolygon>,
-    pub bounds: RTree<GeomWithData<Rectangle<[f64; 2]>, usize>>,
-    pub features: Vec<geojson::Feature>,
-}
-
-impl Zones {
-    /// The name of the smallest zone that holds a position, as a depot is within its town.
-    pub fn smallest_at(&self, position: Point) -> Option<String> {
-        let area = |&zone: &usize| self.areas[zone].unsigned_area();
-        let smallest = self
-            .at(position)
-            .min_by(|a, b| area(a).total_cmp(&area(b)))?;
-        Some(self.names[smallest].clone())
-    }
-
-    /// The indices of the zones that hold a position, borders included.
-    pub fn at(&self, position: Point) -> impl Iterator<Item = usize> {
-        let candidates = self
-            .bounds
-            .locate_all_at_point(position.into())
-            .map(|bounds| bounds.data);
-        candidates.filter(move |&zone| self.areas[zone].intersects(&position))
     }
 }
 

@@ -7,8 +7,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Fleet, Rule, RuleTest, Zones, geofences, parse_stop};
-use crate::import::document::{Document, Known, fixed_time, read_text};
+use super::zones::Zones;
+use super::{Fleet, Rule, RuleTest, geofences, parse_stop};
+use crate::import::document::{Document, Known, fixed_time};
+use crate::text_file::read_text;
 use crate::time::text::parse_zone;
 use crate::time::zone::Tz;
 use crate::time::{MINUTE, TimeRange};

@@ -1,7 +1,5 @@
 //! The vehicles and zones that a caller may see.
 
-use std::sync::Arc;
-
 use super::id::VehicleId;
 use super::names::VehicleNames;
 use crate::answer::error::Result;
@@ -11,7 +9,7 @@ use crate::engine::select::access::Scope;
 use crate::engine::select::choice::{Matcher, What};
 use crate::engine::select::selector::Selector;
 use crate::engine::service::Engine;
-use crate::fleet::settings::{Fleet, Zones};
+use crate::fleet::settings::Fleet;
 use crate::series::listings::select_all;
 
 /// The devices with what the catalog says of each, sorted by id.
@@ -32,8 +30,13 @@ pub async fn devices(
     Ok(ids.iter().map(described).collect())
 }
 
-/// The zones are for any caller who may see a vehicle. They need no cluster.
-pub fn zones(engine: &Engine, scope: &Scope, fleet: &Fleet) -> Result<Arc<Zones>> {
+/// The features of the zones that a caller may see, who must also cover some vehicle. They need no
+/// cluster.
+pub fn zones<'a>(
+    engine: &Engine,
+    scope: &Scope,
+    fleet: &'a Fleet,
+) -> Result<Vec<&'a geojson::Feature>> {
     let described = &engine.settings.described;
     Selector {
         described,
@@ -41,5 +44,10 @@ pub fn zones(engine: &Engine, scope: &Scope, fleet: &Fleet) -> Result<Arc<Zones>
         catalog: &engine.catalog(),
     }
     .select(scope, &What::Events, &[])?;
-    Ok(fleet.zones.clone())
+    let zones = &fleet.zones;
+    let covered = zones
+        .features
+        .iter()
+        .filter(|(zone, _)| scope.covers_zone(&zones.names[*zone]));
+    Ok(covered.map(|(_, feature)| feature).collect())
 }

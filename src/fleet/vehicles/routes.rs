@@ -88,7 +88,7 @@ pub async fn fleet_latest(
 struct Geofences<'a> {
     r#type: &'static str,
     #[schema(value_type = Vec<Object>)]
-    features: &'a [geojson::Feature],
+    features: Vec<&'a geojson::Feature>,
 }
 
 /// The zones of `--geofences`
@@ -106,10 +106,10 @@ struct Geofences<'a> {
     )
 )]
 pub async fn geofences(call: Call, state: State<Arc<FleetState>>) -> Result<Response> {
-    let zones = zones(&call.app.engine, &call.scope, &state.settings())?;
+    let fleet = state.settings();
     let geofences = Geofences {
         r#type: "FeatureCollection",
-        features: &zones.features,
+        features: zones(&call.app.engine, &call.scope, &fleet)?,
     };
     Ok(call.send(GEO_JSON, to_json(&geofences)?))
 }

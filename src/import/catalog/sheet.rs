@@ -1,5 +1,7 @@
 //! A catalog file as its header and its rows.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::answer::error::quote;
@@ -35,7 +37,9 @@ fn find_header(top: &Top, headings: &[&str]) -> Option<usize> {
 impl Sheet {
     /// The header is the row that has one of `key_headings`.
     pub fn read(name: &str, text: &str, key_headings: &[&str]) -> Result<Self> {
-        let tops = Origin::Text(text.to_owned().into()).tops()?;
+        let tops = Origin::Text(text.to_owned().into())
+            .tops()
+            .context(name.to_owned())?;
         let Some((top, at)) = best_header(&tops, |top| find_header(top, key_headings)) else {
             bail!(
                 "{name}: it has no header with a column {}",
@@ -47,7 +51,7 @@ impl Sheet {
             header: top.rows[at].clone(),
             rows: Vec::new(),
         };
-        let mut records = top.records_below(at, sheet.header.len())?;
+        let mut records = top.records_from(at + 1, sheet.header.len())?;
         while let Some(Record { line, fields }) = records.next().context(name.to_owned())? {
             let cells = fields.map_err(|why| anyhow!("{name}, line {line}: {why}"))?;
             if !cells.iter().all(|cell| is_no_value(cell)) {
@@ -60,18 +64,17 @@ impl Sheet {
 
     fn check_headings(&self) -> Result<()> {
         let name = &self.name;
+        let mut seen = HashSet::new();
         for (column, heading) in self.header.iter().enumerate() {
             // R and pandas number their rows in a first column with no heading.
             let is_unused =
-                column == 0 || self.rows.iter().all(|(_, cells)| cells[column].is_empty());
+                || column == 0 || self.rows.iter().all(|(_, cells)| cells[column].is_empty());
             ensure!(
-                !heading.is_empty() || is_unused,
+                !heading.is_empty() || is_unused(),
                 "{name}: column {} has values but no heading",
                 column + 1
             );
-            let is_repeated = self.header[..column]
-                .iter()
-                .any(|earlier| label_key(earlier) == label_key(heading));
+            let is_repeated = !seen.insert(label_key(heading));
             ensure!(
                 heading.is_empty() || !is_repeated,
                 "{name}: two columns are named {}",

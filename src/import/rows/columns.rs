@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use unicode_normalization::UnicodeNormalization;
 
-use super::names::{DEVICE_NAMES, POINT_NAMES, SITE_NAMES, TIME_NAMES, fold};
+use super::names::{
+    DEVICE_NAMES, NAME_JOINT, POINT_NAMES, SITE_NAMES, TIME_NAMES, fold, named_twice, position,
+};
 use super::options::{Kind, LoadOptions};
 use super::sheet::Sheet;
 use super::stated_zone;
@@ -16,9 +18,6 @@ use crate::table::Table;
 use crate::table::cell::CqlType;
 use crate::table::column::{Column, EpochUnit, Role};
 use crate::table::set::TableSet;
-
-/// Joins the parts of a name that comes from several columns.
-pub const NAME_JOINT: &str = ".";
 
 /// Where a part of a series' key comes from: columns, a flag, or both if they agree.
 #[derive(Clone, Default)]
@@ -73,7 +72,8 @@ impl Unclaimed {
             let found = header
                 .iter()
                 .position(|name| name == from)
-                .or_else(|| header.iter().position(|name| fold(name) == fold(from)));
+                .or_else(|| header.iter().position(|name| fold(name) == fold(from)))
+                .or_else(|| position(from).filter(|&index| index < header.len()));
             let index = found.with_context(|| {
                 format!(
                     "--column {from}={to}: the header has no {}; it has {header:?}",
@@ -123,8 +123,7 @@ impl Unclaimed {
             .unwrap_or_default();
         ensure!(
             is_by_flag || found.len() <= 1,
-            "two columns are named {}",
-            quote(&self.names[found[0]])
+            named_twice(&self.names[found[0]], found[1])
         );
         found.iter().for_each(|&index| self.is_free[index] = false);
         Ok(found)
@@ -134,8 +133,7 @@ impl Unclaimed {
         let found = self.claim_all(own_name, aliases)?;
         ensure!(
             found.len() <= 1,
-            "two columns are named {}",
-            quote(&self.names[found[0]])
+            named_twice(&self.names[found[0]], found[1])
         );
         Ok(found.first().copied())
     }
@@ -164,10 +162,11 @@ impl Unclaimed {
         if parts.len() <= 1 {
             let found = parts.first().copied().unwrap_or(sheet.time_column);
             self.is_free[found] = false;
-            let others: Vec<usize> = self
-                .free()
-                .filter(|&index| !self.is_renamed[index] || fold(&self.names[index]) == "time")
-                .collect();
+            let may_be_a_part = |&index: &usize| match self.names[index].as_str() {
+                "" => index != found && !self.is_renamed[index],
+                name => self.is_free[index] && (!self.is_renamed[index] || fold(name) == "time"),
+            };
+            let others: Vec<usize> = (0..self.names.len()).filter(may_be_a_part).collect();
             parts = with_its_parts(sheet, &self.names, found, &others);
             self.is_free[found] = !self.names[found].is_empty();
         }
@@ -266,10 +265,21 @@ impl Columns {
         let dropped = (0..sheet.header.len())
             .filter(is_dropped)
             .map(|index| (index, "--column says so"));
+        // R and pandas number their rows in a first column with no heading.
+        let is_nameless = |index: &usize| {
+            sheet.header[*index].is_empty()
+                && !unclaimed.is_renamed[*index]
+                && !time_columns.contains(index)
+                && sheet.mostly(*index, |_| true)
+        };
+        let nameless = (1..sheet.header.len())
+            .filter(is_nameless)
+            .map(|index| (index, "it has no heading"));
         let ignored = unknown
             .into_iter()
             .map(|index| (index, "the table has no such column"))
             .chain(dropped)
+            .chain(nameless)
             .collect();
 
         let wanted: Vec<&str> = table
@@ -283,7 +293,7 @@ impl Columns {
         );
         ensure!(
             !is_wide || !points.is_empty(),
-            "the file has a time, but no column of values"
+            "the file has a time, but no column of values with a heading; name one by its position, as in --column 2=NAME"
         );
         let time = TimeReader {
             columns: time_columns,

@@ -9,6 +9,7 @@ pub mod periods;
 pub mod plan;
 pub mod points;
 pub mod reader;
+mod repeated_headings;
 pub mod repeated_hour;
 pub mod sheet;
 pub mod splits;

@@ -1,18 +1,27 @@
 //! What a heading says, and how a message names it. Where cells can tell more, they decide.
 
 use super::options::LoadOptions;
+use crate::answer::error::quote;
 
 pub use crate::import::sheet::headings::{DEVICE_NAMES, POINT_NAMES, SITE_NAMES, fold};
 use crate::import::words::words;
 
+/// Joins the parts of a name that comes from several columns.
+pub const NAME_JOINT: &str = ".";
+
 /// In order of preference, and folded.
 pub const TIME_NAMES: [&str; 5] = ["ts", "timestamp", "datetime", "date", "time"];
+
+/// The index of the column that `--column` names by its position, which counts from 1.
+pub fn position(from: &str) -> Option<usize> {
+    from.parse::<usize>().ok()?.checked_sub(1)
+}
 
 pub fn names_the_time(name: &str, options: &LoadOptions) -> bool {
     let renamed = options
         .renames
         .iter()
-        .find(|(from, _)| fold(from) == fold(name));
+        .find(|(from, _)| position(from).is_none() && fold(from) == fold(name));
     TIME_NAMES.contains(&fold(renamed.map_or(name, |(_, to)| to)).as_str())
 }
 
@@ -94,7 +103,18 @@ pub fn column_flag(header: &[String], column: usize, to: &str) -> String {
             .filter(|&c| c.is_alphanumeric() || c == '_')
             .collect();
         format!("--column {squeezed}={to}")
+    } else if name.is_empty() || header.iter().filter(|other| *other == name).count() > 1 {
+        format!("--column {}={to}", column + 1)
     } else {
         format!("--column {}", for_shell(&format!("{name}={to}")))
     }
+}
+
+/// Says how to tell apart two columns with one name.
+pub fn named_twice(name: &str, second: usize) -> String {
+    let position = second + 1;
+    format!(
+        "two columns are named {}; rename the second with --column {position}=NAME, or ignore it with --column {position}=",
+        quote(name)
+    )
 }

@@ -25,7 +25,7 @@ pub struct LoadOptions {
     /// [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = Zone::parse)]
     pub tz: Option<Zone>,
-    /// Rename a column, or with FROM= ignore it; may be repeated
+    /// Rename a column, by its heading or its position, or with FROM= ignore it; may be repeated
     #[arg(long = "column", value_name = "FROM=TO", value_parser = parse_rename)]
     pub renames: Vec<(String, String)>,
     /// How to read 03/04/2026, if the file does not show it

@@ -2,7 +2,8 @@
 
 use regex::Regex;
 
-use super::cells::Pattern;
+use super::cells::{Pattern, is_date, is_time_of_day};
+use super::zones::Mention;
 
 /// A time of day that is followed by a later one is a period only up to this length. Otherwise the
 /// second is an offset.
@@ -47,9 +48,32 @@ impl<'a> Candidate<'a> {
     }
 }
 
-/// The start of a period such as `2026-10-27 08:00-08:15`.
-pub fn start_of_period(text: &str) -> Option<&str> {
-    Candidate::of(text).map(|candidate| candidate.start)
+/// The start of a period such as `2026-10-27 08:00-08:15`, or one whose end has a date too.
+pub fn start_of_period(text: &str) -> Option<String> {
+    start_of_interval(text).or_else(|| Some(Candidate::of(text)?.start.to_owned()))
+}
+
+/// For `2026-03-01 00:00 to 2026-03-01 00:15`, which no offset looks like. A zone or an offset
+/// that only the end has holds for both.
+fn start_of_interval(text: &str) -> Option<String> {
+    static JOINT: Pattern = Pattern::new(|| Regex::new(r"(?i) (to|bis|until|à|[-–—]) |/").ok());
+    static OFFSET: Pattern = Pattern::new(|| {
+        Regex::new(r":[0-9][0-9](?:\.[0-9]+)? ?(Z|[-+][0-9][0-9]:?[0-9][0-9])$").ok()
+    });
+    let (start, end) = JOINT.all_in(text).find_map(|joint| {
+        let (start, end) = (&text[..joint.start()], &text[joint.end()..]);
+        let is_a_word = joint.as_str().contains(char::is_alphabetic);
+        (is_date(start) && (is_date(end) || (is_a_word && is_time_of_day(end))))
+            .then_some((start, end))
+    })?;
+    let zone_of = |time: &str| {
+        let offset = || Some(OFFSET.captures(time)?[1].to_owned());
+        Mention::find(time)
+            .map(|(_, place)| format!(" {}", &time[place]))
+            .or_else(offset)
+    };
+    let missing = zone_of(end).filter(|_| zone_of(start).is_none());
+    Some(format!("{start}{}", missing.unwrap_or_default()))
 }
 
 /// What a file's times show, row by row.
@@ -63,6 +87,11 @@ pub struct PeriodSigns {
 
 impl PeriodSigns {
     pub fn observe(&mut self, text: &str) {
+        if start_of_interval(text).is_some() {
+            self.candidates += 1;
+            self.has_end_that_is_no_offset = true;
+            return;
+        }
         let Some(candidate) = Candidate::of(text) else {
             return;
         };

@@ -51,7 +51,7 @@ impl Plan {
     fn headings(&self, columns: &[usize]) -> String {
         let names: Vec<String> = columns
             .iter()
-            .map(|&column| quote(&self.sheet.header[column]))
+            .map(|&column| self.sheet.heading(column))
             .collect();
         names.join(", ")
     }

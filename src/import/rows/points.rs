@@ -101,7 +101,7 @@ pub fn check_names(columns: &Columns, survey: &Survey, header: &[String]) -> Res
         .iter()
         .find(|&&column| !seen.insert(&columns.names[column]))
     {
-        bail!("two columns are named {}", quote(&columns.names[twice]));
+        bail!(names::named_twice(&columns.names[twice], twice));
     }
     let is_bare_value = |column: &&usize| {
         fold(&columns.names[**column]) == "value" && !columns.is_renamed[**column]

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::columns::{Columns, NAME_JOINT};
+use super::columns::Columns;
 use super::lookalikes;
+use super::names::NAME_JOINT;
 use super::options::Kind;
 use super::plan::Plan;
 use super::units::split_unit;

@@ -1,14 +1,17 @@
-//! Which pass of a repeated hour each row belongs to. Only the order of the rows can tell.
+//! What clock changes do to a file: which pass of a repeated hour each row belongs to, which only
+//! the order of the rows can tell, and whether its clock changed at all.
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
 use super::columns::Columns;
 use super::sheet::Sheet;
 use super::zones::Zone;
-use crate::time::DAY;
+use crate::answer::error::quote;
 use crate::time::text::Written;
+use crate::time::zone::offset;
+use crate::time::{DAY, MINUTE};
 
 /// A row in a repeated hour: its line, and its time if it is of the first pass.
 type Row = (u64, i64);
@@ -53,11 +56,32 @@ pub fn lines_of_second_pass(sheet: &Sheet, columns: &Columns) -> Result<HashSet<
     }
     let mut all: HashMap<String, Series> = HashMap::new();
     let mut records = sheet.records()?;
+    let (mut ends_before_a_change, mut changes) = (HashMap::new(), HashSet::new());
     while let Some((line, fields)) = records.next_good()? {
-        let Ok(written) = times.read(&times.text(&fields)) else {
+        let text = times.text(&fields);
+        let Ok(written) = times.read(&text) else {
+            if let (Some(wall), Zone::Named(tz)) = (times.skipped_wall_time(&text), times.zone) {
+                let winter = offset(tz, wall - DAY);
+                let advice = || {
+                    let fixed = Zone::Fixed(winter).to_string().replace("UTC", "");
+                    format!(
+                        "line {line}: the clocks of {tz} skip {}, so this file's clock seems to ignore summer time. Give its fixed offset, such as --tz={fixed}",
+                        quote(&text)
+                    )
+                };
+                // A clock that does change may still stamp the end of the period before with the old time.
+                ensure!(offset(tz, wall - winter - 1) == winter, advice());
+                ends_before_a_change.insert(wall - winter, advice());
+            }
             continue;
         };
         let (Written::Once(time) | Written::Twice(time, _)) = written;
+        if let Zone::Named(tz) = times.zone
+            && time % (30 * MINUTE) == 0
+            && offset(tz, time - 1) < offset(tz, time)
+        {
+            changes.insert(time);
+        }
         let series = all.entry(columns.series_text(&fields)).or_default();
         series.direction += series
             .last_time
@@ -70,6 +94,13 @@ pub fn lines_of_second_pass(sheet: &Sheet, columns: &Columns) -> Result<HashSet<
                 .or_default()
                 .push((line, time));
         }
+    }
+    // The same instant under both its old and its new time is two readings of a steady clock.
+    if let Some(advice) = changes
+        .iter()
+        .find_map(|change| ends_before_a_change.remove(change))
+    {
+        bail!(advice);
     }
     let mut lines = HashSet::new();
     for series in all.into_values() {

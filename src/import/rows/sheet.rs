@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::cells::{TimeLook, is_number, time_look};
-use super::names::names_the_time;
+use super::names::{names_the_time, position};
 use super::options::LoadOptions;
+use super::repeated_headings;
 use super::units::is_unit;
 use crate::answer::error::quote;
 use crate::import::sheet::numbers::is_no_value;
@@ -17,8 +18,10 @@ use crate::import::words::counted;
 
 pub struct Sheet {
     top: Top,
-    /// The header's row, or the last row of units.
-    last_heading: usize,
+    /// The first row below the header and any rows of units.
+    first_data: usize,
+    /// What was found of the header, if that does not go without saying.
+    header_note: Option<&'static str>,
     pub above_header: Vec<Row>,
     pub header: Row,
     pub unit_rows: Vec<Row>,
@@ -120,8 +123,8 @@ fn no_header(tops: &[Top], first_row: &Row, options: &LoadOptions) -> anyhow::Er
             .is_some_and(|(_, width)| width > 1)
     }) {
         anyhow::anyhow!(
-            "no header row stands above the rows with times; add one that names each column. The \
-             file starts {start}"
+            "no header row stands above the rows with times; add one, or name each column of values by its \
+             position, as in --column 2=NAME. The file starts {start}"
         )
     } else {
         anyhow::anyhow!("it has no time column: no cell holds a date. The file starts {start}")
@@ -143,9 +146,56 @@ impl Sheet {
         let by_place = || best_header(&tops, |top| TimedTop::of(top, options).header_by_place());
         let Some((top, at)) = by_name.or_else(by_place) else {
             ensure!(!first_row.is_empty(), NOT_UTF8);
-            bail!(no_header(&tops, first_row, options));
+            let names_by_place = options
+                .renames
+                .iter()
+                .any(|(from, _)| position(from).is_some());
+            let bare = Self::without_header(file.len(), &tops, options).filter(|_| names_by_place);
+            return bare.ok_or_else(|| no_header(&tops, first_row, options));
         };
         Ok(Self::with_header(file.len(), top, at, options))
+    }
+
+    /// Every heading is blank, until `--column` gives it one.
+    fn without_header(bytes: u64, tops: &[Top], options: &LoadOptions) -> Option<Self> {
+        let shaped = tops
+            .iter()
+            .rev()
+            .filter_map(|top| Some((top, TimedTop::of(top, options).usual_shape(0)?)));
+        let (top, (time_column, width)) = shaped.max_by_key(|&(_, (_, width))| width)?;
+        let times = TimedTop::of(top, options).times;
+        let is_data = |at: &usize| {
+            top.rows[*at].len() >= width
+                && times[*at].is_some_and(|(_, column)| column == time_column)
+        };
+        let first_data = (0..top.rows.len()).find(is_data)?;
+        let rows = top.rows[first_data..]
+            .iter()
+            .filter_map(|row| row.get(..width));
+        let note = if first_data == 0 {
+            "it has no header"
+        } else {
+            "it has no header; skipped the rows above the first with a time"
+        };
+        Some(Self {
+            top: top.clone(),
+            first_data,
+            header_note: Some(note),
+            above_header: Vec::new(),
+            header: vec![String::new(); width],
+            unit_rows: Vec::new(),
+            first_rows: rows.map(<[String]>::to_vec).collect(),
+            time_column,
+            bytes,
+        })
+    }
+
+    /// How a message names a column.
+    pub fn heading(&self, column: usize) -> String {
+        match self.header[column].as_str() {
+            "" => format!("column {}", column + 1),
+            heading => quote(heading),
+        }
     }
 
     fn with_header(bytes: u64, top: &Top, at: usize, options: &LoadOptions) -> Self {
@@ -175,9 +225,12 @@ impl Sheet {
         {
             header.insert(0, String::new());
         }
+        let is_renamed = repeated_headings::tell_apart(&mut header, &top.rows[..at], units);
         Self {
             top: top.clone(),
-            last_heading: at + unit_rows,
+            first_data: at + 1 + unit_rows,
+            header_note: is_renamed
+                .then_some("columns that share a heading are named by the rows around it"),
             above_header: top.rows[..at].to_vec(),
             unit_rows: units.to_vec(),
             first_rows: below
@@ -206,7 +259,7 @@ impl Sheet {
     }
 
     pub fn skipped_lines(&self) -> Vec<String> {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.header_note.map(str::to_owned));
         if !self.above_header.is_empty() {
             let rows = counted(self.above_header.len(), "row");
             notes.push(format!(
@@ -226,6 +279,6 @@ impl Sheet {
 
     /// The rows of data, each with exactly the header's number of fields.
     pub fn records(&self) -> Result<Records> {
-        self.top.records_below(self.last_heading, self.header.len())
+        self.top.records_from(self.first_data, self.header.len())
     }
 }

@@ -126,13 +126,25 @@ impl TimeReader {
 
     pub fn read(&self, text: &str) -> Result<Written, String> {
         let start = self.has_periods.then(|| start_of_period(text)).flatten();
-        let text = start.unwrap_or(text);
+        let text = start.as_deref().unwrap_or(text);
         self.read_in(text, self.zone)
             .or_else(|why| match without_zone(text) {
                 Some((rest, Mention::Exact(zone))) => self.read_in(&rest, zone),
                 Some((rest, Mention::Abbreviation(name))) => self.read_abbreviated(&rest, &name),
                 None => Err(why),
             })
+    }
+
+    /// For a time that the zone's clocks skipped: what it would be in UTC.
+    pub fn skipped_wall_time(&self, text: &str) -> Option<i64> {
+        let on_a_steady_clock = Self {
+            zone: Zone::UTC,
+            ..self.clone()
+        };
+        match on_a_steady_clock.read(text) {
+            Ok(Written::Once(wall)) if self.read(text).is_err() => Some(wall),
+            _ => None,
+        }
     }
 
     fn read_abbreviated(&self, local: &str, abbreviation: &str) -> Result<Written, String> {

@@ -4,12 +4,17 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use unicode_normalization::UnicodeNormalization;
+
+use crate::spreadsheet_text::without_apostrophe;
 
 /// Added to every file. Only an unclosed quote takes both into a field.
 const LAST_LINE_ENDS: &[u8] = b"\n\n";
 pub const NOT_UTF8: &str = "the text is not UTF-8; save the file as CSV UTF-8";
+
+const LONGEST_ROW_MB: usize = 4;
+const MOST_FIELDS: usize = 100_000;
 
 /// Turns CRLF and CR into LF, so that line numbers are an editor's.
 struct Newlines<R> {
@@ -36,6 +41,9 @@ impl<R: Read> Read for Newlines<R> {
     }
 }
 
+/// Gives out no more than a row may have. Its reader renews that for each row.
+type Rationed = io::Take<Box<dyn Read + Send>>;
+
 pub struct Record {
     pub line: u64,
     /// Trimmed, or why the row cannot be read.
@@ -44,7 +52,7 @@ pub struct Record {
 
 /// The rows that are not blank.
 pub struct Records {
-    reader: csv::Reader<Box<dyn Read + Send>>,
+    reader: csv::Reader<Rationed>,
     record: csv::ByteRecord,
     separator: u8,
     /// The header's last line and its number of fields, once they are known.
@@ -71,7 +79,7 @@ impl Records {
             .delimiter(separator)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text);
+            .from_reader(text.take(0));
         Self {
             reader,
             record: csv::ByteRecord::new(),
@@ -92,8 +100,23 @@ impl Records {
         self.reader.position().byte()
     }
 
+    /// Returns whether there was one.
+    fn read_row(&mut self) -> Result<bool> {
+        let line = self.reader.position().line();
+        self.reader
+            .get_mut()
+            .set_limit(LONGEST_ROW_MB as u64 * 1_000_000);
+        let is_read = self.reader.read_byte_record(&mut self.record)?;
+        let is_short = self.reader.get_ref().limit() > 0 && self.record.len() <= MOST_FIELDS;
+        ensure!(
+            is_short,
+            "line {line} is too long, or has a quote that is not closed; a line may have {LONGEST_ROW_MB} MB and {MOST_FIELDS} columns"
+        );
+        Ok(is_read)
+    }
+
     pub fn next(&mut self) -> Result<Option<Record>> {
-        while self.reader.read_byte_record(&mut self.record)? {
+        while self.read_row()? {
             let inner_lines = self
                 .record
                 .as_slice()
@@ -168,7 +191,7 @@ fn unquoted(field: &str) -> String {
         .strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'))
         .filter(|_| field.starts_with(' '));
-    let text = inner.map_or(trimmed, str::trim);
+    let text = without_apostrophe(inner.map_or(trimmed, str::trim));
     if text.is_ascii() {
         text.to_owned()
     } else {

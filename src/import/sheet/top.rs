@@ -41,10 +41,16 @@ impl Origin {
 
     /// The likeliest separator comes first.
     pub fn tops(&self) -> Result<Vec<Top>> {
-        SEPARATORS
+        // A wrong separator can leave a quote open, and so make a line too long.
+        let (tops, mut failures): (Vec<_>, Vec<_>) = SEPARATORS
             .into_iter()
             .map(|separator| self.top(separator))
-            .collect()
+            .partition(Result::is_ok);
+        let has_columns = |top: &Top| top.rows.iter().any(|row| row.len() > 1);
+        if !failures.is_empty() && !tops.iter().flatten().any(has_columns) {
+            failures.remove(0)?;
+        }
+        tops.into_iter().collect()
     }
 
     fn top(&self, separator: u8) -> Result<Top> {
@@ -82,10 +88,13 @@ pub fn best_header(tops: &[Top], header: impl Fn(&Top) -> Option<usize>) -> Opti
 }
 
 impl Top {
-    /// All the rows after one of these, each with exactly this number of fields.
-    pub fn records_below(&self, row: usize, width: usize) -> Result<Records> {
+    /// All the rows from this one of the top on, each with exactly this number of fields.
+    pub fn records_from(&self, row: usize, width: usize) -> Result<Records> {
         let records = self.origin.records(self.separator, u64::MAX)?;
-        Ok(records.after(self.lines[row], width))
+        Ok(records.after(
+            row.checked_sub(1).map_or(0, |above| self.lines[above]),
+            width,
+        ))
     }
 }
 

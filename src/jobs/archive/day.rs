@@ -3,23 +3,36 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use futures::StreamExt;
+use anyhow::{Context, Result, bail, ensure};
+use futures::stream::BoxStream;
+use futures::{StreamExt, stream};
 use object_store::ObjectMeta;
 use tokio::runtime::Handle;
 
 use super::day_file::{DayFile, Outcome};
 use super::destination::{DayPlace, Destination};
+use super::misfiled::MisfiledRows;
 use super::options::NamedTable;
+use crate::answer::error;
+use crate::engine::read::reader::Backend;
+use crate::import::words::counted;
 use crate::jobs::Progress;
+use crate::jobs::failures::Unreachable;
 use crate::jobs::reader::JobReader;
+use crate::table::batch::Batch;
 use crate::table::key::SeriesKey;
 use crate::time::TimeRange;
 
 const ATTEMPTS: usize = 3;
 
+/// Series in the order of a file, and their rows, each with its series' index.
+type Rows = (
+    Vec<Arc<SeriesKey>>,
+    BoxStream<'static, error::Result<(usize, Batch)>>,
+);
+
 pub(super) struct DayCopy<'a> {
-    pub reader: &'a JobReader,
+    pub backend: &'a Backend,
     pub destination: &'a Destination,
     pub named: &'a NamedTable,
     /// In the order of the file.
@@ -29,29 +42,79 @@ pub(super) struct DayCopy<'a> {
 }
 
 impl DayCopy<'_> {
-    /// If another run writes the day meanwhile, it starts again from that run's file.
     pub async fn run(&self, progress: &Progress) -> Result<Outcome> {
+        let table = &self.named.table;
         let place = DayPlace::new(&self.named.folder, self.day.from);
+        let cannot = || format!("cannot archive {place}");
         for _ in 0..ATTEMPTS {
-            let before = self.destination.find(&place).await?;
-            let error = match self.attempt(&place, before.as_ref(), progress).await {
-                Ok(outcome) => return Ok(outcome),
-                Err(error) => error,
+            let before = self.destination.find(&place).await.with_context(cannot)?;
+            let misfiled = MisfiledRows::new(self.backend.store.clone());
+            let reader = JobReader::new(Backend {
+                store: misfiled.clone(),
+                ..self.backend.clone()
+            });
+            let copy = async {
+                let rows = reader.rows_by_series(table, self.series.clone(), self.day);
+                let built = self
+                    .build(before.as_ref(), (self.series.clone(), rows), progress)
+                    .await?;
+                // The day's file marks it as done, so it comes last.
+                self.keep_misfiled(&place, misfiled.take(table), progress)
+                    .await?;
+                self.publish(&place, built, before.as_ref(), progress).await
             };
-            if self.destination.find(&place).await? == before {
-                return Err(error.context(format!("cannot archive {place}")));
+            match copy.await {
+                Ok(outcome) => return Ok(outcome),
+                // If another run has written the day meanwhile, it starts again from that run's file.
+                Err(error)
+                    if !error.is::<Unreachable>()
+                        && self.destination.find(&place).await? != before => {}
+                Err(error) => return Err(error.context(cannot())),
             }
         }
         bail!("another run keeps writing {place}; let it finish")
     }
 
-    async fn attempt(
+    async fn keep_misfiled(
+        &self,
+        of_day: &DayPlace,
+        found: Vec<(Arc<SeriesKey>, Batch)>,
+        progress: &Progress,
+    ) -> Result<()> {
+        if found.is_empty() {
+            return Ok(());
+        }
+        let (series, batches): (Vec<_>, Vec<Batch>) = found.into_iter().unzip();
+        let count = counted(batches.iter().map(Batch::len).sum(), "row");
+        let place = of_day.of_misfiled_rows();
+        progress.say(&format!("warning: {of_day}: {count} in the wrong bucket, where no chart finds them; they are kept apart, in {place}"));
+        let before = self.destination.find(&place).await?;
+        let rows = stream::iter(batches).enumerate().map(Ok).boxed();
+        let built = self
+            .build(before.as_ref(), (series, rows), progress)
+            .await?;
+        self.publish(&place, built, before.as_ref(), progress)
+            .await
+            .map(drop)
+    }
+
+    async fn publish(
         &self,
         place: &DayPlace,
+        (file, outcome): (File, Outcome),
         before: Option<&ObjectMeta>,
         progress: &Progress,
     ) -> Result<Outcome> {
-        let (file, outcome) = self.build(before, progress).await?;
+        if let Some(before) = before
+            && !self.destination.is_whole(before).await?
+        {
+            ensure!(
+                outcome.rows > 0,
+                "its file is damaged, and the cluster no longer has its rows; restore the file, or delete it"
+            );
+            let aside = self.destination.keep_aside(place, before).await?;
+            progress.say(&format!("warning: {place}: its file was damaged, and is copied again from what the cluster still has; the old one is {aside}"));
+        }
         if outcome.rows == 0 {
             return Ok(Outcome::default());
         }
@@ -60,20 +123,20 @@ impl DayCopy<'_> {
         Ok(outcome)
     }
 
-    /// The day's new file, which has no name, so that a kill leaves nothing behind.
+    /// The new file, which has no name, so that a kill leaves nothing behind.
     async fn build(
         &self,
         before: Option<&ObjectMeta>,
+        (series, mut rows): Rows,
         progress: &Progress,
     ) -> Result<(File, Outcome)> {
         let earlier = match before.filter(|_| !self.replaces) {
-            Some(object) => Some(self.destination.download(object).await?),
-            None => None,
+            Some(object) if self.destination.is_whole(object).await? => {
+                Some(self.destination.download(object).await?)
+            }
+            _ => None,
         };
-        let table = &self.named.table;
-        let mut file = DayFile::new(table, earlier)?;
-        let series = self.series.clone();
-        let mut rows = self.reader.rows_by_series(table, series.clone(), self.day);
+        let mut file = DayFile::new(&self.named.table, earlier)?;
         let progress = progress.clone();
         // Encoding blocks, so it gets a thread of its own. It ends soon after this future does.
         let (_still_wanted, wanted) = tokio::sync::watch::channel(());

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use chrono::{NaiveDate, NaiveTime};
@@ -14,12 +15,14 @@ use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
 use tokio::io::AsyncWriteExt;
+use tokio::sync::Mutex;
 
 use super::day_file::temporary_file;
 use super::options::NamedTable;
 use super::s3;
+use crate::jobs::failures::Unreachable;
 use crate::time::civil;
 
 /// Readers of Hive folders pass over a name that starts with an underscore.
@@ -27,6 +30,11 @@ const OWN_FOLDER: &str = "_trendgate";
 const FILE_NAME: &str = "rows.parquet";
 /// S3 takes parts of at least 5 MiB, and 10,000 of them.
 const PART_BYTES: u64 = 8 << 20;
+
+/// Only a file that is sent in one request can be written on a condition. It is held in memory.
+const LARGEST_SINGLE_UPLOAD: u64 = 512 << 20;
+const SINGLE_UPLOAD_TIMEOUT: Duration = Duration::from_secs(900);
+const PARQUET_MARK: &[u8] = b"PAR1";
 
 /// A day of a table.
 pub struct DayPlace {
@@ -42,8 +50,19 @@ impl DayPlace {
         }
     }
 
+    /// Where the rows are kept that lie in this day's partitions, but belong in others.
+    pub fn of_misfiled_rows(&self) -> Self {
+        Self {
+            folder: format!("{OWN_FOLDER}/misfiled/{}", self.folder),
+            day: self.day.clone(),
+        }
+    }
+
     fn path(&self) -> Path {
-        Path::from_iter([&self.folder, &self.day, FILE_NAME])
+        self.folder
+            .split('/')
+            .chain([&self.day, FILE_NAME])
+            .collect()
     }
 }
 
@@ -61,25 +80,36 @@ fn day_of(folder: &str, path: &Path) -> Option<i64> {
     (DayPlace::new(folder, start).path() == *path).then_some(start)
 }
 
+enum Kind {
+    Folder(PathBuf),
+    /// With a client that waits for a whole file. Its lock keeps all but one of them out of memory.
+    Bucket(Mutex<Arc<dyn ObjectStore>>),
+}
+
 pub struct Destination {
     /// That of a folder is its full path.
     pub url: String,
     store: Arc<dyn ObjectStore>,
-    /// `None` for a bucket.
-    folder: Option<PathBuf>,
+    kind: Kind,
 }
 
 impl Destination {
     /// A folder is created if it is missing.
-    pub fn open(url: &str) -> Result<Self> {
+    pub fn open(url: &str, retry_for: Duration) -> Result<Self> {
         match url.split_once("://") {
             Some(("s3" | "s3a", rest)) => {
                 let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
                 let prefix = Path::parse(prefix).with_context(|| format!("bad prefix in {url}"))?;
+                let client = |timeout| -> Result<Arc<dyn ObjectStore>> {
+                    Ok(Arc::new(PrefixStore::new(
+                        s3::open(bucket, timeout, retry_for)?,
+                        prefix.clone(),
+                    )))
+                };
                 Ok(Self {
                     url: url.to_owned(),
-                    store: Arc::new(PrefixStore::new(s3::open(bucket)?, prefix)),
-                    folder: None,
+                    store: client(None)?,
+                    kind: Kind::Bucket(Mutex::new(client(Some(SINGLE_UPLOAD_TIMEOUT))?)),
                 })
             }
             Some(("file", path)) => Self::open_folder(path),
@@ -95,16 +125,20 @@ impl Destination {
         Ok(Self {
             url: folder.display().to_string(),
             store: Arc::new(LocalFileSystem::new_with_prefix(&folder)?.with_fsync(true)),
-            folder: Some(folder),
+            kind: Kind::Folder(folder),
         })
     }
 
     fn failure(&self, cause: impl std::error::Error) -> anyhow::Error {
-        let cause = match self.folder {
-            Some(_) => cause.to_string(),
-            None => s3::explain(&cause.to_string()),
-        };
-        anyhow!("cannot use the archive {}: {cause}", self.url)
+        let cause = cause.to_string();
+        let said = |cause: &str| format!("cannot use the archive {}: {cause}", self.url);
+        match self.kind {
+            Kind::Folder(_) => anyhow!(said(&cause)),
+            Kind::Bucket(_) if s3::is_unreachable(&cause) => {
+                Unreachable(said(&s3::explain(&cause))).into()
+            }
+            Kind::Bucket(_) => anyhow!(said(&s3::explain(&cause))),
+        }
     }
 
     fn unless_absent<T>(&self, outcome: object_store::Result<T>) -> Result<Option<T>> {
@@ -124,11 +158,23 @@ impl Destination {
     /// Notes which source a folder holds. A second one would find its days already done.
     pub async fn claim(&self, NamedTable { folder, table }: &NamedTable) -> Result<()> {
         let source = table.source.to_string();
-        let Some(claimant) = self.claimant(folder).await? else {
-            let note = format!("{source}\n");
-            let written = self.store.put(&claim_path(folder), note.into()).await;
-            return written.map(drop).map_err(|cause| self.failure(cause));
-        };
+        if self.claimant(folder).await?.is_none() {
+            let (path, note) = (claim_path(folder), format!("{source}\n"));
+            let written = match self
+                .store
+                .put_opts(&path, note.clone().into(), PutMode::Create.into())
+                .await
+            {
+                Err(object_store::Error::AlreadyExists { .. }) => Ok(()),
+                // Some file systems and servers cannot write on a condition.
+                Err(cause) if !s3::is_unreachable(&cause.to_string()) => {
+                    self.store.put(&path, note.into()).await.map(drop)
+                }
+                other => other.map(drop),
+            };
+            written.map_err(|cause| self.failure(cause))?;
+        }
+        let claimant = self.claimant(folder).await?.unwrap_or_default();
         ensure!(
             claimant == source,
             "{folder} in {} holds the days of {claimant}, not of {source}; give another URL or, if \
@@ -150,8 +196,8 @@ impl Destination {
         Ok(())
     }
 
-    /// When each day's file was written, by the start of the day.
-    pub async fn written_days(&self, folder: &str) -> Result<BTreeMap<i64, i64>> {
+    /// Each day's file, by the start of the day.
+    pub async fn written_days(&self, folder: &str) -> Result<BTreeMap<i64, ObjectMeta>> {
         let listing = self.store.list(Some(&Path::from(folder)));
         let objects: Vec<ObjectMeta> = listing
             .try_collect()
@@ -159,9 +205,38 @@ impl Destination {
             .map_err(|cause| self.failure(cause))?;
         let written = |object: &ObjectMeta| {
             let start = day_of(folder, &object.location)?;
-            Some((start, object.last_modified.timestamp_millis()))
+            Some((start, object.clone()))
         };
         Ok(objects.iter().filter_map(written).collect())
+    }
+
+    /// Whether a file ends as Parquet does: with the length of its footer, and a mark.
+    pub async fn is_whole(&self, object: &ObjectMeta) -> Result<bool> {
+        let Some(end_at) = object.size.checked_sub(8) else {
+            return Ok(false);
+        };
+        let end = self
+            .store
+            .get_range(&object.location, end_at..object.size)
+            .await;
+        let end = end.map_err(|cause| self.failure(cause))?;
+        let fits = |length: &[u8; 4]| u64::from(u32::from_le_bytes(*length)) < end_at;
+        Ok(end
+            .split_first_chunk()
+            .is_some_and(|(length, mark)| fits(length) && mark == PARQUET_MARK))
+    }
+
+    /// Keeps a copy of a damaged file where no reader looks, and returns its name.
+    pub async fn keep_aside(&self, place: &DayPlace, object: &ObjectMeta) -> Result<Path> {
+        let aside = Path::from(format!(
+            "{OWN_FOLDER}/damaged/{place}/{}",
+            uuid::Uuid::new_v4()
+        ));
+        self.upload(aside.clone(), self.download(object).await?, async {
+            Ok(())
+        })
+        .await?;
+        Ok(aside)
     }
 
     pub async fn find(&self, place: &DayPlace) -> Result<Option<ObjectMeta>> {
@@ -179,34 +254,80 @@ impl Destination {
         Ok(file)
     }
 
-    /// Makes a file the day's, in one step. It fails if the day's file is no longer `before`, which
-    /// is checked at the last moment.
+    /// Makes a file the day's, in one step. It fails if the day's file is no longer `before`.
     pub async fn publish(
         &self,
         place: &DayPlace,
         file: File,
         before: Option<&ObjectMeta>,
     ) -> Result<()> {
-        let check_unchanged = async || {
-            ensure!(
-                self.find(place).await?.as_ref() == before,
-                "another run has written it"
-            );
-            Ok(())
-        };
-        let Some(root) = &self.folder else {
-            return self.upload(place.path(), file, check_unchanged()).await;
-        };
-        // In a folder, a kill leaves the part that was written, and readers would trip over it.
+        match &self.kind {
+            Kind::Folder(root) => self.publish_in_folder(root, place, file, before).await,
+            Kind::Bucket(client) => self.publish_in_bucket(client, place, file, before).await,
+        }
+    }
+
+    async fn check_unchanged(&self, place: &DayPlace, before: Option<&ObjectMeta>) -> Result<()> {
+        ensure!(
+            self.find(place).await?.as_ref() == before,
+            "another run has written it"
+        );
+        Ok(())
+    }
+
+    async fn publish_in_folder(
+        &self,
+        root: &std::path::Path,
+        place: &DayPlace,
+        file: File,
+        before: Option<&ObjectMeta>,
+    ) -> Result<()> {
+        // A kill leaves the part that was written, and readers would trip over it.
         let staging = format!("{OWN_FOLDER}/staging/{place}");
         let staged = Path::from(format!("{staging}/{}", uuid::Uuid::new_v4()));
         self.upload(staged.clone(), file, async { Ok(()) }).await?;
-        check_unchanged().await?;
+        let lock = File::create(root.join(OWN_FOLDER).join("lock"))
+            .map_err(|cause| self.failure(cause))?;
+        // On a file system without locks, only the check below guards the file.
+        let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await?;
+        self.check_unchanged(place, before).await?;
         let renamed = self.store.rename(&staged, &place.path()).await;
         renamed.map_err(|cause| self.failure(cause))?;
         // This also clears what killed runs left of the day. Failing to does no harm.
         std::fs::remove_dir_all(root.join(staging)).ok();
         Ok(())
+    }
+
+    async fn publish_in_bucket(
+        &self,
+        client: &Mutex<Arc<dyn ObjectStore>>,
+        place: &DayPlace,
+        mut file: File,
+        before: Option<&ObjectMeta>,
+    ) -> Result<()> {
+        if file.metadata()?.len() <= LARGEST_SINGLE_UPLOAD {
+            let client = client.lock().await;
+            let mut bytes = Vec::new();
+            file.rewind()?;
+            file.read_to_end(&mut bytes)?;
+            let version = |object: &ObjectMeta| UpdateVersion {
+                e_tag: object.e_tag.clone(),
+                version: object.version.clone(),
+            };
+            let condition = before.map(version).map_or(PutMode::Create, PutMode::Update);
+            // Some servers ignore a condition.
+            self.check_unchanged(place, before).await?;
+            match client
+                .put_opts(&place.path(), bytes.into(), condition.into())
+                .await
+            {
+                Ok(_) => return Ok(()),
+                Err(object_store::Error::NotImplemented { .. }) => {}
+                Err(cause) => return Err(self.failure(cause)),
+            }
+        }
+        self.upload(place.path(), file, self.check_unchanged(place, before))
+            .await
     }
 
     /// The object appears only if `last_check` passes, once all of its parts have been sent.

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Setting};
-use object_store::{ClientConfigKey, RetryConfig};
+use object_store::{BackoffConfig, ClientConfigKey, RetryConfig};
 
-const RETRIES: usize = 6;
-const RETRY_FOR: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
-pub fn open(bucket: &str) -> Result<AmazonS3> {
+/// A request may take `timeout`, and one that fails is tried again for `retry_for`.
+pub fn open(bucket: &str, timeout: Option<Duration>, retry_for: Duration) -> Result<AmazonS3> {
     ensure!(!bucket.is_empty(), "the URL names no bucket");
     let mut builder = AmazonS3Builder::from_env();
     let has = |setting: Setting| builder.get_config_value(&setting).is_some();
@@ -39,10 +39,20 @@ pub fn open(bucket: &str) -> Result<AmazonS3> {
             builder = builder.with_config(Setting::Client(ClientConfigKey::AllowHttp), "true");
         }
     }
+    if let Some(timeout) = timeout {
+        builder = builder.with_config(
+            Setting::Client(ClientConfigKey::Timeout),
+            format!("{}s", timeout.as_secs()),
+        );
+    }
+    // The client stops at the first of its two limits, so only that on time is left to count.
     let retry = RetryConfig {
-        max_retries: RETRIES,
-        retry_timeout: RETRY_FOR,
-        ..RetryConfig::default()
+        max_retries: usize::MAX,
+        retry_timeout: retry_for,
+        backoff: BackoffConfig {
+            max_backoff: LONGEST_PAUSE,
+            ..BackoffConfig::default()
+        },
     };
     let builder = builder.with_bucket_name(bucket).with_retry(retry);
     builder.build().context("the AWS_* variables are not valid")
@@ -65,7 +75,7 @@ pub fn explain(cause: &str) -> String {
         "access is denied; the credentials must be allowed to list, get and put objects"
     } else if says(&["AuthorizationHeaderMalformed", "redirect"]) {
         "the bucket is in another region; set AWS_REGION"
-    } else if says(&["error sending request"]) {
+    } else if is_unreachable(cause) {
         "the bucket cannot be reached; check AWS_ENDPOINT_URL, AWS_REGION and the network"
     } else {
         "the request failed"
@@ -74,4 +84,8 @@ pub fn explain(cause: &str) -> String {
     let code = cause.split_once("<Code>").map(|(_, rest)| rest);
     let code = code.and_then(|rest| rest.split('<').next());
     format!("{advice} ({}{})", without_xml, code.unwrap_or_default())
+}
+
+pub fn is_unreachable(cause: &str) -> bool {
+    cause.contains("error sending request")
 }

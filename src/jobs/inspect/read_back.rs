@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
-use tokio::sync::Semaphore;
 
 use super::clock::Clock;
 use super::sample::{Sample, Sampled};
 use crate::store::Store;
 use crate::store::cassandra::schema::SampledRow;
-use crate::store::scan::{Caller, Scan};
+use crate::store::scan::{Caller, Lane, Scan, any_room};
 use crate::table::Table;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
@@ -25,7 +24,7 @@ pub struct Witness {
 }
 
 async fn finds(store: &dyn Store, table: &Arc<Table>, witness: &Witness) -> Result<bool> {
-    let caller = Caller::new(Arc::new(Semaphore::new(1)), true, true);
+    let caller = Caller::new(Lane::new(1), true, true, any_room());
     let instant = TimeRange::new(witness.time, witness.time + 1);
     for (bucket, range) in table.buckets(instant, Order::Asc) {
         for &shard in table.shard_values() {

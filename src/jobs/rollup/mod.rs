@@ -71,6 +71,7 @@ impl RollupOptions {
             tables,
             least,
             now,
+            current: 0,
         };
         self.units.run(&mut rounds).await
     }

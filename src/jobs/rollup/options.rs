@@ -33,7 +33,7 @@ pub struct RollupOptions {
     tables: Vec<String>,
     /// Keep running, and roll each hour up once it has settled
     #[arg(long, conflicts_with_all = ["list_units", "run_unit"])]
-    pub(super) follow: bool,
+    pub follow: bool,
     /// Do only what is new since the last run, as --follow does, and then end; for cron
     #[arg(long, conflicts_with_all = ["from", "to", "follow"])]
     incremental: bool,
@@ -123,7 +123,7 @@ impl RollupOptions {
     }
 
     /// The tables to do, each with the sites that it is limited to, if any.
-    pub(super) fn chosen_tables(&self, target: &Target) -> Result<Vec<(Arc<Table>, Vec<String>)>> {
+    pub fn chosen_tables(&self, target: &Target) -> Result<Vec<(Arc<Table>, Vec<String>)>> {
         let tables = &target.backend.tables;
         let mut chosen = Vec::new();
         for name in &self.tables {

@@ -17,6 +17,8 @@ pub(super) struct Rounds<'j, 'a, R> {
     /// The least that each turn does.
     pub least: Reach,
     pub now: i64,
+    /// The table that was begun last.
+    pub current: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,8 +32,23 @@ pub struct Plan {
 const OTHER_FLAGS: &str = "the round was listed with other flags";
 
 impl<R: Fn(String)> Rounds<'_, '_, R> {
+    /// The first stage that is left, of this table or of a later one.
+    async fn round_from(&mut self, mut next: Option<Plan>) -> Result<Option<Round<Self>>> {
+        while let Some(plan) = next {
+            let job = &mut self.tables[plan.table];
+            if let Some(&stage) = plan.turn.stages.first() {
+                let (title, units) = job.list(&plan.turn, stage).await?;
+                return Ok(Some(Round { title, plan, units }));
+            }
+            job.end(plan.turn).await?;
+            next = self.begin(plan.table + 1, plan.now).await?;
+        }
+        Ok(None)
+    }
+
     /// `None` after the last table.
     async fn begin(&mut self, table: usize, now: i64) -> Result<Option<Plan>> {
+        self.current = table;
         let Some(job) = self.tables.get_mut(table) else {
             return Ok(None);
         };
@@ -55,7 +72,7 @@ impl<R: Fn(String)> SplitJob for Rounds<'_, '_, R> {
     const UNITS_AT_ONCE: usize = 1;
 
     async fn next_round(&mut self, done: Option<(Plan, Outcome)>) -> Result<Option<Round<Self>>> {
-        let mut next = match done {
+        let next = match done {
             None => self.begin(0, self.now).await?,
             Some((mut plan, outcome)) => {
                 let job = self.tables.get(plan.table).context(OTHER_FLAGS)?;
@@ -63,16 +80,12 @@ impl<R: Fn(String)> SplitJob for Rounds<'_, '_, R> {
                 Some(plan)
             }
         };
-        while let Some(plan) = next {
-            let job = &mut self.tables[plan.table];
-            if let Some(&stage) = plan.turn.stages.first() {
-                let (title, units) = job.list(&plan.turn, stage).await?;
-                return Ok(Some(Round { title, plan, units }));
-            }
-            job.end(plan.turn).await?;
-            next = self.begin(plan.table + 1, plan.now).await?;
-        }
-        Ok(None)
+        self.round_from(next).await
+    }
+
+    async fn skip_table(&mut self) -> Result<Option<Round<Self>>> {
+        let next = self.begin(self.current + 1, self.now).await?;
+        self.round_from(next).await
     }
 
     fn steps(&self, _: &Plan, unit: &Unit) -> usize {

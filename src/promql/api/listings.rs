@@ -13,7 +13,9 @@ use super::conventions::first;
 use super::encode::success;
 use super::query::{TRUNCATED, limit, parse, truncate};
 use crate::answer::error::{Code, Error, Result};
+use crate::catalog::series::SITE;
 use crate::encode::json::to_json;
+use crate::engine::request::Request;
 use crate::http::call::{Call, JSON};
 use crate::promql::language::selector::{NAME, Selector};
 use crate::promql::metrics::{self, Purpose};
@@ -33,7 +35,7 @@ fn send_list<T: Serialize>(call: &Call, items: impl IntoIterator<Item = T>) -> R
 }
 
 /// Those of `match[]`, or without any, one that chooses everything.
-async fn selectors(call: &Call) -> Result<Vec<Selector>> {
+async fn selectors(call: &Call, request: &Request) -> Result<Vec<Selector>> {
     let texts: Vec<&str> = call.query.all("match[]").collect();
     if texts.len() > MOST_SELECTORS {
         return Err(Error::new(
@@ -41,54 +43,67 @@ async fn selectors(call: &Call) -> Result<Vec<Selector>> {
             format!("match[] may be given {MOST_SELECTORS} times"),
         ));
     }
-    let mut selectors = Vec::from_iter(texts.is_empty().then(Selector::default));
-    for text in texts {
-        selectors.push(Selector::whole(&parse(text).await?)?);
+    if texts.is_empty() {
+        return Ok(vec![Selector::default()]);
     }
-    Ok(selectors)
+    parse(request, &texts)
+        .await?
+        .iter()
+        .map(Selector::whole)
+        .collect()
+}
+
+/// One more than `limit=`, so that it shows whether any were left out.
+fn most(call: &Call) -> Result<usize> {
+    Ok(limit(&call.query)?.map_or(usize::MAX, |limit| limit + 1))
 }
 
 pub async fn series(call: Call) -> Result<Response> {
     if call.query.all("match[]").next().is_none() {
         return Err(Error::new(Code::BadParameter, "match[] is missing"));
     }
-    send_list(
-        &call,
-        metrics::series(&call.request()?, &selectors(&call).await?, Purpose::Listing).await?,
-    )
+    let request = call.request()?;
+    let selectors = selectors(&call, &request).await?;
+    let series = metrics::list(
+        &request,
+        &selectors,
+        (Purpose::Listing, most(&call)?),
+        |labels| vec![labels],
+    );
+    send_list(&call, series.await?)
 }
 
 pub async fn labels(call: Call) -> Result<Response> {
-    let series =
-        metrics::series(&call.request()?, &selectors(&call).await?, Purpose::Names).await?;
-    send_list(
-        &call,
-        series
-            .iter()
-            .flat_map(|labels| labels.keys())
-            .collect::<BTreeSet<_>>(),
-    )
+    let request = call.request()?;
+    let selectors = selectors(&call, &request).await?;
+    let names = metrics::list(
+        &request,
+        &selectors,
+        (Purpose::Names, most(&call)?),
+        |labels| labels.into_keys().collect(),
+    );
+    send_list(&call, names.await?)
 }
 
 async fn values_of(
-    call: &Call,
+    request: &Request,
     label: &str,
     selectors: Vec<Selector>,
+    most: usize,
 ) -> Result<BTreeSet<Arc<str>>> {
-    let purpose = if label == NAME {
-        Purpose::Names
-    } else {
-        Purpose::Listing
+    let purpose = match label {
+        NAME => Purpose::Names,
+        SITE => Purpose::Sites,
+        _ => Purpose::Listing,
     };
     let selectors: Vec<Selector> = selectors
         .into_iter()
         .map(|selector| selector.having(label))
         .collect();
-    let series = metrics::series(&call.request()?, &selectors, purpose).await?;
-    Ok(series
-        .iter()
-        .filter_map(|labels| labels.get(label).cloned())
-        .collect())
+    metrics::list(request, &selectors, (purpose, most), |mut labels| {
+        Vec::from_iter(labels.remove(label))
+    })
+    .await
 }
 
 pub async fn label_values(
@@ -97,15 +112,23 @@ pub async fn label_values(
 ) -> Result<Response> {
     let Path(label) =
         label.map_err(|_| Error::new(Code::BadParameter, "the label's name is not UTF-8"))?;
+    let request = call.request()?;
+    let selectors = selectors(&call, &request).await?;
     send_list(
         &call,
-        values_of(&call, &label, selectors(&call).await?).await?,
+        values_of(&request, &label, selectors, most(&call)?).await?,
     )
 }
 
 /// A metric may have meters and gauges alike, so its type is unknown.
 pub async fn metadata(call: Call) -> Result<Response> {
-    let names = values_of(&call, NAME, vec![Selector::default()]).await?;
+    let names = values_of(
+        &call.request()?,
+        NAME,
+        vec![Selector::default()],
+        usize::MAX,
+    )
+    .await?;
     let wanted = first(&call.query, "metric");
     let names = names
         .into_iter()

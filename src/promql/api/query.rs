@@ -11,8 +11,8 @@ use crate::engine::request::Request;
 use crate::http::call::{Call, JSON};
 use crate::http::options::FromSource;
 use crate::http::query_string::QueryString;
-use crate::promql;
 use crate::promql::language::evaluate::Answer;
+use crate::promql::language::guard::Checked;
 use crate::promql::language::query::Query;
 use crate::promql::reads::{PromqlQuestion, answer};
 use crate::promql::windows::cuts::Instants;
@@ -20,7 +20,9 @@ use crate::time::ALL_TIME;
 
 /// Prometheus's own bound on the steps of a series, which Grafana keeps to.
 const MOST_STEPS: i64 = 11_000;
-const SHORT_QUERY_BYTES: usize = 256;
+/// Up to these sizes, parsing takes next to no time or memory.
+const SHORT_QUERY_BYTES: usize = 2_000;
+const LIGHT_REGEX_BYTES: usize = 500_000;
 pub const TRUNCATED: &str = "results truncated due to limit";
 
 /// From seconds, or from RFC 3339.
@@ -69,15 +71,15 @@ pub fn truncate<T>(items: &mut Vec<T>, limit: Option<usize>) -> bool {
     items.len() < count
 }
 
-/// A long query or a regular expression can take a while, so that is done off the async threads.
-pub async fn parse(text: &str) -> Result<Query> {
-    if text.len() <= SHORT_QUERY_BYTES && !text.contains('~') {
-        return promql::parse(text);
+/// A long query or a large regular expression waits for its memory, and for a thread.
+pub async fn parse(request: &Request, texts: &[&str]) -> Result<Vec<Query>> {
+    let checked = Checked::new(texts)?;
+    if checked.regex_bytes <= LIGHT_REGEX_BYTES && texts.concat().len() <= SHORT_QUERY_BYTES {
+        return checked.parse();
     }
-    let text = text.to_owned();
-    tokio::task::spawn_blocking(move || promql::parse(&text))
-        .await
-        .map_err(Error::internal)?
+    request.memory().step_aside().await;
+    request.memory().set_aside(checked.regex_bytes).await?;
+    request.engine.workers.run(move || checked.parse()).await
 }
 
 pub async fn instant(call: Call) -> Result<Response> {
@@ -127,7 +129,9 @@ pub async fn range(call: Call) -> Result<Response> {
 async fn run(call: &Call, request: &Request, instants: Instants, end: i64) -> Result<Response> {
     let query = &call.query;
     let question = PromqlQuestion {
-        query: parse(required("query", first(query, "query"))?).await?,
+        query: parse(request, &[required("query", first(query, "query"))?])
+            .await?
+            .remove(0),
         instants,
         end,
         lookback: duration(query, "lookback_delta")?,

@@ -1,13 +1,16 @@
 //! `sum`, `topk` and the other operators that aggregate across series.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use promql_parser::parser::LabelModifier;
 use promql_parser::parser::token::{self, TokenId};
 
 use super::numbers;
 use super::query::invalid;
-use super::vector::{Column, Vector, chosen_labels};
+use super::source::Pacer;
+use super::source::Source;
+use super::vector::{Column, Vector, chosen_labels, size_of_labels};
 use crate::answer::error::Result;
 use crate::catalog::Labels;
 use crate::promql::number_text::prometheus_number;
@@ -104,29 +107,35 @@ pub fn sorted(mut vector: Vector, is_descending: bool) -> Vector {
     vector
 }
 
-/// `make_room` is told the number of values before each new series is made.
-pub fn count_values(
+/// `held` is the size of what the query holds already.
+pub async fn count_values(
     vector: &Vector,
     modifier: Option<&LabelModifier>,
     label: &str,
-    make_room: impl Fn(usize) -> Result<()>,
+    source: &dyn Source,
+    held: usize,
 ) -> Result<Vector> {
     if label.is_empty() {
         return Err(invalid("count_values needs the name of a label"));
     }
+    let label: Arc<str> = label.into();
     let mut counted: BTreeMap<Labels, Vec<Option<f64>>> = BTreeMap::new();
+    let (mut pacer, mut size) = (Pacer::new(source), held);
     for column in vector {
         let mut labels = group_labels(column, modifier);
         for (index, value) in column.values.iter().enumerate() {
             let Some(value) = *value else { continue };
-            labels.insert(label.into(), prometheus_number(value).into());
+            labels.insert(label.clone(), prometheus_number(value).into());
             if !counted.contains_key(&labels) {
-                make_room((counted.len() + 1) * column.values.len())?;
+                source.make_room((counted.len() + 1) * column.values.len())?;
+                size += column.values.len() + size_of_labels(&labels);
+                source.hold(size)?;
             }
             let counts = counted
                 .entry(labels.clone())
                 .or_insert_with(|| vec![None; column.values.len()]);
             *counts[index].get_or_insert(0.0) += 1.0;
+            pacer.after(size_of_labels(&labels)).await?;
         }
     }
     Ok(counted

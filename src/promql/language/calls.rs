@@ -7,8 +7,8 @@ use super::evaluate::{Evaluator, Matrix, millis, seconds, text, unsupported, wit
 use super::query::invalid;
 use super::range_functions::{Arguments, RangeFunction, window};
 use super::selector::Selector;
-use super::source::Samples;
-use super::vector::{Column, Vector, map_values};
+use super::source::{Pacer, Samples};
+use super::vector::{Column, Vector, map_values, size};
 use super::{aggregations, functions, labels};
 use crate::answer::error::Result;
 use crate::catalog::Labels;
@@ -91,12 +91,13 @@ impl<'a> Evaluator<'a> {
             )),
             ("label_replace" | "label_join", _) => {
                 let vector = self.vector(first, instants).await?;
+                let room = (self.source, self.held);
                 match (name, &strings()?[..]) {
                     ("label_replace", &[label, replacement, source, pattern]) => {
-                        labels::replace(vector, [label, replacement, source, pattern])
+                        labels::replace(vector, [label, replacement, source, pattern], room).await
                     }
                     (_, [label, separator, sources @ ..]) => {
-                        labels::join(vector, label, separator, sources)
+                        labels::join(vector, label, separator, sources, room).await
                     }
                     _ => Err(invalid(format!("{name} lacks an argument"))),
                 }
@@ -116,16 +117,23 @@ impl<'a> Evaluator<'a> {
             let times = unlabelled(instants.iter().map(seconds).collect());
             return Ok(map_values(times, |_, time| function(time, &[])));
         };
-        let mut scalars = vec![Vec::new(); instants.count];
-        for other in others {
-            for (at_instant, value) in scalars.iter_mut().zip(self.scalar(other, instants).await?) {
-                at_instant.push(value);
+        let vector = self.vector(first, instants).await?;
+        let beside = self.holding(size(&vector) + others.len() * instants.count);
+        let mut scalars = vec![0.0; others.len() * instants.count];
+        for (place, other) in others.iter().enumerate() {
+            for (index, value) in beside
+                .scalar(other, instants)
+                .await?
+                .into_iter()
+                .enumerate()
+            {
+                scalars[index * others.len() + place] = value;
             }
         }
-        Ok(map_values(
-            self.vector(first, instants).await?,
-            |index, value| function(value, &scalars[index]),
-        ))
+        let at_instant = |index: usize| &scalars[index * others.len()..][..others.len()];
+        Ok(map_values(vector, |index, value| {
+            function(value, at_instant(index))
+        }))
     }
 
     async fn call_on_windows(
@@ -154,26 +162,39 @@ impl<'a> Evaluator<'a> {
                 ends,
                 length,
             } = self
+                .holding(parameters.len())
                 .matrix(ranged, instants, function.looks_before())
                 .await?;
-            self.source.make_room(series.len() * instants.count)?;
+            self.make_room(series.len() * instants.count)?;
+            let mut pacer = Pacer::new(self.source);
             for Samples {
                 labels,
                 drops_name,
                 readings,
             } in series
             {
-                self.source
-                    .spend(
-                        ends.iter()
-                            .map(|end| window(&readings, end, length).len())
-                            .sum(),
-                    )
-                    .await?;
+                let work_of = |end: i64| 1 + window(&readings, end, length).len();
+                self.source.spend(ends.iter().map(work_of).sum()).await?;
+                let mut values = Vec::with_capacity(ends.count);
+                // A function that counts from the reading before a window takes all windows in one pass.
+                let at_once = if function.looks_before() {
+                    ends.count
+                } else {
+                    1
+                };
+                for done in (0..ends.count).step_by(at_once.max(1)) {
+                    let some = Instants {
+                        first: ends.at(done),
+                        count: at_once,
+                        ..ends
+                    };
+                    values.extend(function.over(&readings, some, length, &arguments.from(done)));
+                    pacer.after(work_of(some.first)).await?;
+                }
                 vector.push(Column {
                     labels,
                     drops_name,
-                    values: function.over(&readings, ends, length, &arguments),
+                    values,
                 });
             }
         }

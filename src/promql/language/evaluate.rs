@@ -15,7 +15,7 @@ use super::guard::LONGEST_SECONDS;
 use super::query::{Query, invalid};
 use super::selector::{NAME, Selector};
 use super::source::{Samples, Source, Windows};
-use super::vector::{Column, Vector, map_values, merged};
+use super::vector::{Column, Vector, map_values, merged, size};
 use crate::answer::error::Result;
 use crate::promql::windows::cuts::{Instants, Over};
 use crate::readings::Reading;
@@ -57,6 +57,7 @@ pub async fn evaluate(
         source,
         whole: instants,
         end,
+        held: 0,
     };
     let expression = &query.0;
     match expression.value_type() {
@@ -128,9 +129,30 @@ pub struct Evaluator<'a> {
     /// Those of the whole query, as against a subquery's.
     pub whole: Instants,
     pub end: i64,
+    /// The size of what the enclosing expressions hold meanwhile.
+    pub held: usize,
 }
 
 impl<'a> Evaluator<'a> {
+    /// For evaluating one operand while another is kept.
+    pub fn holding(self, size: usize) -> Self {
+        Self {
+            held: self.held + size,
+            ..self
+        }
+    }
+
+    /// It is called before something of this size is made, and may refuse it.
+    pub fn hold(self, size: usize) -> Result<()> {
+        self.source.hold(self.held + size)
+    }
+
+    /// It is called before a vector of this many values is made.
+    pub fn make_room(self, values: usize) -> Result<()> {
+        self.source.make_room(values)?;
+        self.hold(values)
+    }
+
     /// The instants that `@` and `offset` make of these.
     fn moved(
         self,
@@ -163,7 +185,7 @@ impl<'a> Evaluator<'a> {
         instants: Instants,
     ) -> BoxFuture<'a, Result<Vec<f64>>> {
         async move {
-            self.source.make_room(instants.count)?;
+            self.make_room(instants.count)?;
             match without_parentheses(expression) {
                 Expr::NumberLiteral(number) => Ok(vec![number.val; instants.count]),
                 Expr::Unary(negated) => Ok(self
@@ -175,7 +197,10 @@ impl<'a> Evaluator<'a> {
                 Expr::Binary(binary) => {
                     let operator = Operator::of(binary)?;
                     let left = self.scalar(&binary.lhs, instants).await?;
-                    let right = self.scalar(&binary.rhs, instants).await?;
+                    let right = self
+                        .holding(left.len())
+                        .scalar(&binary.rhs, instants)
+                        .await?;
                     Ok(left
                         .into_iter()
                         .zip(right)
@@ -206,7 +231,9 @@ impl<'a> Evaluator<'a> {
             };
             let mut vector = evaluation.await?;
             vector.retain(|column| !column.is_empty());
-            self.source.spend(vector.len() * instants.count).await?;
+            let size = size(&vector);
+            self.hold(size)?;
+            self.source.spend(size).await?;
             Ok(vector)
         }
         .boxed()
@@ -232,15 +259,16 @@ impl<'a> Evaluator<'a> {
             if scalar.value_type() == ValueType::Scalar {
                 let scalar = self.scalar(scalar, instants).await?;
                 return Ok(operator.with_scalar(
-                    self.vector(vector, instants).await?,
+                    self.holding(scalar.len()).vector(vector, instants).await?,
                     &scalar,
                     is_scalar_first,
                 ));
             }
         }
         let left = self.vector(left, instants).await?;
-        let right = self.vector(right, instants).await?;
-        operator.of_vectors(left, right, |values| self.source.make_room(values))
+        let beside_left = self.holding(size(&left));
+        let right = beside_left.vector(right, instants).await?;
+        operator.of_vectors(left, right, |values| beside_left.make_room(values))
     }
 
     /// Zeros stand in for a parameter that is absent.
@@ -263,12 +291,18 @@ impl<'a> Evaluator<'a> {
         let modifier = aggregate.modifier.as_ref();
         let parameter = aggregate.param.as_deref();
         let vector = self.vector(&aggregate.expr, instants).await?;
+        let beside = self.holding(size(&vector));
         if let (token::T_COUNT_VALUES, Some(label)) = (operator, parameter) {
-            return aggregations::count_values(&vector, modifier, text(label)?, |values| {
-                self.source.make_room(values)
-            });
+            return aggregations::count_values(
+                &vector,
+                modifier,
+                text(label)?,
+                self.source,
+                beside.held,
+            )
+            .await;
         }
-        let parameters = self.parameter(parameter, instants).await?;
+        let parameters = beside.parameter(parameter, instants).await?;
         if [token::T_TOPK, token::T_BOTTOMK].contains(&operator) {
             return aggregations::keep_extremes(
                 vector,
@@ -317,7 +351,7 @@ impl<'a> Evaluator<'a> {
                 let first =
                     floor_to(ends.first - length, step) + if looks_before { 0 } else { step };
                 let count = ((floor_to(ends.last(), step) - first) / step + 1) as usize;
-                self.source.make_room(count)?;
+                self.make_room(count)?;
                 let inner = Instants { first, step, count };
                 let columns = self.vector(&subquery.expr, inner).await?;
                 let series = columns

@@ -3,8 +3,9 @@
 //! The parser recurses for each bracket and operator, and a stack overflow would end the process.
 
 use promql_parser::parser::Expr;
-use promql_parser::util::{ExprVisitor, walk_expr};
+use promql_parser::util::{ExprVisitor, unquote_string, walk_expr};
 
+use super::patterns;
 use super::query::{Query, invalid};
 use super::selector::Selector;
 use crate::answer::error::{Error, Result};
@@ -13,18 +14,45 @@ use crate::answer::error::{Error, Result};
 pub const LONGEST_QUERY: usize = 131_072;
 const DEEPEST_NESTING: usize = 32;
 const MOST_OPERATORS: usize = 100;
-/// Of character classes times their repetitions. Each takes some 50 kB when it is compiled.
-const MOST_REGEX_WEIGHT: usize = 1_000;
+/// Of the compiled regular expressions of one request. That is a thousand classes such as `\w`.
+const MOST_REGEX_BYTES: usize = 50_100_000;
 /// A thousand years. The parser panics on far more.
 pub const LONGEST_SECONDS: f64 = 3.2e10;
 const WORD_OPERATORS: [&str; 5] = ["and", "or", "unless", "atan2", "offset"];
 
+/// Queries that are known to be small enough to parse.
+pub struct Checked {
+    texts: Vec<String>,
+    /// The memory that their regular expressions will take.
+    pub regex_bytes: usize,
+}
+
+impl Checked {
+    pub fn new(texts: &[&str]) -> Result<Self> {
+        let mut regex_bytes = 0;
+        for text in texts {
+            regex_bytes = check(text, regex_bytes)?;
+        }
+        Ok(Self {
+            texts: texts.iter().map(|&text| text.to_owned()).collect(),
+            regex_bytes,
+        })
+    }
+
+    pub fn parse(&self) -> Result<Vec<Query>> {
+        let parse = |text: &String| {
+            let parsed = promql_parser::parser::parse(text);
+            let expression = parsed.map_err(|why| invalid(format!("parse error: {why:.300}")))?;
+            walk_expr(&mut SelectorCheck, &expression)?;
+            Ok(Query(expression))
+        };
+        self.texts.iter().map(parse).collect()
+    }
+}
+
+#[cfg(any(test, fuzzing))]
 pub fn parse(text: &str) -> Result<Query> {
-    check(text)?;
-    let parsed = promql_parser::parser::parse(text);
-    let expression = parsed.map_err(|why| invalid(format!("parse error: {why:.300}")))?;
-    walk_expr(&mut SelectorCheck, &expression)?;
-    Ok(Query(expression))
+    Ok(Checked::new(&[text])?.parse()?.remove(0))
 }
 
 /// Refuses the selectors that the parser takes and Prometheus does not.
@@ -74,26 +102,15 @@ fn split_word(text: &str) -> (&str, &str) {
     text.split_at(end)
 }
 
-fn regex_weight(pattern: &str) -> usize {
-    let classes =
-        ["\\w", "\\W", "\\p", "\\P", "\\d", "\\D", "["].map(|class| pattern.matches(class).count());
-    let counts = pattern.split('{').skip(1).filter_map(|rest| {
-        let (bounds, _) = rest.split_once('}')?;
-        bounds
-            .split(',')
-            .filter_map(|bound| bound.trim().parse::<usize>().ok())
-            .max()
-    });
-    counts.fold(1 + classes.iter().sum::<usize>(), |weight, count| {
-        weight.saturating_mul(count.max(1))
-    })
-}
-
 #[derive(Default)]
 struct Census {
-    depth: usize,
     operators: usize,
-    regex_weight: usize,
+    regex_bytes: usize,
+    /// The function of each call that is open.
+    calls: Vec<String>,
+    last_word: String,
+    /// An argument of `label_replace`, until a comma shows that it is not the last.
+    last_string: Option<String>,
     is_in_braces: bool,
     is_in_brackets: bool,
     /// What the next string or word is.
@@ -107,8 +124,15 @@ impl Census {
         match first {
             '"' | '\'' | '`' => {
                 let (string, rest) = split_string(text, first);
-                if std::mem::take(&mut self.expects_regex) {
-                    self.regex_weight = self.regex_weight.saturating_add(regex_weight(string));
+                let is_pattern = std::mem::take(&mut self.expects_regex);
+                // The pattern of `label_replace` is its last argument, perhaps in parentheses.
+                let call = self.calls.iter().rfind(|name| !name.is_empty());
+                let is_in_replace =
+                    call.is_some_and(|name| name == "label_replace") && !self.is_in_braces;
+                if is_pattern {
+                    self.count_pattern(string)?;
+                } else if is_in_replace {
+                    self.last_string = Some(string.to_owned());
                 }
                 return Ok(rest);
             }
@@ -116,10 +140,21 @@ impl Census {
             _ if is_of_a_word(first) => {
                 let (word, rest) = split_word(text);
                 self.count_word(word)?;
+                word.clone_into(&mut self.last_word);
                 return Ok(rest);
             }
-            '(' => self.depth += 1,
-            ')' => self.depth = self.depth.saturating_sub(1),
+            '(' => self.calls.push(std::mem::take(&mut self.last_word)),
+            ')' => {
+                if self.calls.pop().is_some_and(|name| !name.is_empty())
+                    && let Some(pattern) = self.last_string.take()
+                {
+                    self.count_pattern(&pattern)?;
+                }
+            }
+            ',' => {
+                self.last_string = None;
+                self.last_word.clear();
+            }
             '{' | '}' => self.is_in_braces = first == '{',
             '[' | ']' => self.is_in_brackets = first == '[',
             '~' => self.expects_regex = true,
@@ -127,6 +162,16 @@ impl Census {
         }
         self.operators += usize::from(!self.is_in_braces && "+-*/%^<>=@[".contains(first));
         Ok(&text[first.len_utf8()..])
+    }
+
+    /// Escapes can spell any pattern, so it is weighed as the parser will decode it.
+    fn count_pattern(&mut self, string: &str) -> Result<()> {
+        let pattern =
+            unquote_string(string).map_err(|why| invalid(format!("parse error: {why:.300}")))?;
+        self.regex_bytes = self
+            .regex_bytes
+            .saturating_add(patterns::cost(&pattern)?.bytes);
+        Ok(())
     }
 
     fn count_word(&mut self, word: &str) -> Result<()> {
@@ -147,7 +192,8 @@ impl Census {
     }
 }
 
-fn check(text: &str) -> Result<()> {
+/// Returns the bytes of its regular expressions, added to those of earlier queries.
+fn check(text: &str, regex_bytes: usize) -> Result<usize> {
     let at_most = |count: usize, most: usize, what: &str| {
         if count <= most {
             Ok(())
@@ -156,17 +202,20 @@ fn check(text: &str) -> Result<()> {
         }
     };
     at_most(text.len(), LONGEST_QUERY, "bytes")?;
-    let mut census = Census::default();
+    let mut census = Census {
+        regex_bytes,
+        ..Census::default()
+    };
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         rest = census.count(rest, first)?;
-        at_most(census.depth, DEEPEST_NESTING, "levels of parentheses")?;
+        at_most(census.calls.len(), DEEPEST_NESTING, "levels of parentheses")?;
         at_most(census.operators, MOST_OPERATORS, "operators")?;
-        at_most(
-            census.regex_weight,
-            MOST_REGEX_WEIGHT,
-            "character classes and repetitions in its regular expressions",
-        )?;
+        if census.regex_bytes > MOST_REGEX_BYTES {
+            return Err(invalid(
+                "the regular expressions are too large; use fewer character classes and repetitions",
+            ));
+        }
     }
-    Ok(())
+    Ok(census.regex_bytes)
 }

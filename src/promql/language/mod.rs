@@ -10,6 +10,7 @@ pub mod functions;
 pub mod guard;
 pub mod labels;
 pub mod numbers;
+pub mod patterns;
 pub mod query;
 pub mod range_functions;
 #[cfg(test)]

@@ -29,6 +29,21 @@ pub struct Arguments<'a> {
     pub parameters: &'a [f64],
 }
 
+impl Arguments<'_> {
+    /// Those of the instants from this one on.
+    pub fn from(&self, index: usize) -> Self {
+        let instants = Instants {
+            first: self.instants.at(index),
+            count: self.instants.count - index,
+            ..self.instants
+        };
+        Self {
+            instants,
+            parameters: &self.parameters[index..],
+        }
+    }
+}
+
 fn seconds(millis: i64) -> f64 {
     millis as f64 / SECOND as f64
 }

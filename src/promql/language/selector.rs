@@ -4,7 +4,7 @@ use promql_parser::label::{MatchOp, Matcher};
 use promql_parser::parser::{Expr, VectorSelector};
 
 use super::query::{Query, invalid};
-use crate::answer::error::{Result, quote};
+use crate::answer::error::Result;
 use crate::catalog::Labels;
 
 pub const NAME: &str = "__name__";
@@ -42,11 +42,6 @@ fn values_listed_by(matcher: &Matcher) -> Option<Vec<String>> {
     }
 }
 
-/// The parser wraps a pattern in a group, so that `a)|(b` would pass.
-fn closes_a_group_too_soon(pattern: &str) -> bool {
-    matches!(regex::Regex::new(pattern), Err(error) if error.to_string().contains("unopened group"))
-}
-
 impl Selector {
     pub fn of(parsed: &VectorSelector) -> Result<Self> {
         if !parsed.matchers.or_matchers.is_empty() {
@@ -55,16 +50,6 @@ impl Selector {
             ));
         }
         let mut matchers = parsed.matchers.matchers.clone();
-        for matcher in &matchers {
-            if matches!(matcher.op, MatchOp::Re(_) | MatchOp::NotRe(_))
-                && closes_a_group_too_soon(&matcher.value)
-            {
-                return Err(invalid(format!(
-                    "{} is not a regular expression",
-                    quote(&matcher.value)
-                )));
-            }
-        }
         matchers.extend(
             parsed
                 .name
@@ -119,8 +104,11 @@ impl Selector {
             .map(|matcher| matcher.name.as_str())
     }
 
-    pub fn mentions_more_than_a_name(&self) -> bool {
-        self.0.iter().any(|matcher| matcher.name != NAME)
+    /// Whether it is about these labels and the name alone.
+    pub fn mentions_only(&self, labels: &[&str]) -> bool {
+        self.0
+            .iter()
+            .all(|matcher| matcher.name == NAME || labels.contains(&matcher.name.as_str()))
     }
 
     /// The only values that a label can have, if a matcher lists them. They need no looking up.
@@ -134,6 +122,12 @@ impl Selector {
     /// The same, narrowed to the series that have a label.
     pub fn having(mut self, label: &str) -> Self {
         self.0.push(Matcher::new(MatchOp::NotEqual, label, ""));
+        self
+    }
+
+    /// The same, narrowed to one value of a label.
+    pub fn with(mut self, label: &str, value: &str) -> Self {
+        self.0.push(Matcher::new(MatchOp::Equal, label, value));
         self
     }
 

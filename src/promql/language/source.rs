@@ -43,6 +43,35 @@ pub trait Source: Sync {
     /// It is called before this many values are made, and may refuse them.
     fn make_room(&self, values: usize) -> Result<()>;
 
+    /// It is told the size, in values, of all that the evaluation is about to hold, and may refuse it.
+    fn hold(&self, size: usize) -> Result<()>;
+
     /// It is called before this many values are looked at. It may refuse, or let other work run.
     fn spend(&self, work: usize) -> BoxFuture<'_, Result<()>>;
+}
+
+/// Lets other work run now and then, during work that has been paid for with `Source::spend`.
+pub struct Pacer<'a> {
+    source: &'a dyn Source,
+    since_pause: usize,
+}
+
+impl<'a> Pacer<'a> {
+    const WORK_OF_A_TURN: usize = 50_000;
+
+    pub fn new(source: &'a dyn Source) -> Self {
+        Self {
+            source,
+            since_pause: 0,
+        }
+    }
+
+    pub async fn after(&mut self, work: usize) -> Result<()> {
+        self.since_pause = self.since_pause.saturating_add(work);
+        if self.since_pause >= Self::WORK_OF_A_TURN {
+            self.since_pause = 0;
+            self.source.spend(0).await?;
+        }
+        Ok(())
+    }
 }

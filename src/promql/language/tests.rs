@@ -71,6 +71,10 @@ impl Source for InMemory {
         .check_windows(values)
     }
 
+    fn hold(&self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn spend(&self, _: usize) -> BoxFuture<'_, Result<()>> {
         ready(Ok(())).boxed()
     }

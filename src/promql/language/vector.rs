@@ -88,3 +88,25 @@ pub fn merged(vector: Vector) -> Result<Vector> {
     }
     Ok(distinct)
 }
+
+/// The memory of some text, in values.
+pub fn size_of_text(bytes: usize) -> usize {
+    bytes / 32
+}
+
+/// The memory of a series' labels, in values.
+pub fn size_of_labels(labels: &Labels) -> usize {
+    let text: usize = labels
+        .iter()
+        .map(|(name, value)| name.len() + value.len())
+        .sum();
+    4 + labels.len() + size_of_text(text)
+}
+
+/// The memory of a vector, in values.
+pub fn size(vector: &Vector) -> usize {
+    vector
+        .iter()
+        .map(|column| column.values.len() + size_of_labels(&column.labels))
+        .sum()
+}

@@ -98,3 +98,8 @@ fn decode(text: &str) -> Option<Cursor> {
     let is_sound = ALL_TIME.covers(*range) && range.contains(last.time);
     is_sound.then_some(cursor)
 }
+
+#[cfg(fuzzing)]
+pub fn is_cursor(text: &str) -> bool {
+    decode(text).is_some()
+}

@@ -1,6 +1,7 @@
 //! Reaching a cluster: its flags, TLS, and why a connection failed.
 
 use std::collections::{BTreeSet, HashMap};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,20 +11,26 @@ use parking_lot::RwLock;
 use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
+use scylla::cluster::ClusterState;
 use scylla::policies::host_filter::DcHostFilter;
 use scylla::policies::load_balancing::DefaultPolicy;
 use scylla::policies::speculative_execution::SimpleSpeculativeExecutionPolicy;
 use scylla::policies::timestamp_generator::MonotonicTimestampGenerator;
 use scylla::statement::Consistency;
 use scylla::statement::prepared::PreparedStatement;
+use tokio::net::lookup_host;
 use tokio::sync::Semaphore;
 
 use super::cql::ScanTexts;
+use super::diagnosis::Diagnoses;
 use super::tls::TlsOptions;
-use super::translation::{Translation, Translator};
+use super::translation::{Translation, Translator, translated};
+use crate::text_file::read_text;
 use crate::time::text::parse_interval;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const USUAL_PORT: u16 = 9042;
+
 const KEEPALIVE: Duration = Duration::from_secs(5);
 const CONSISTENCIES: [(&str, Consistency); 7] = [
     ("ONE", Consistency::One),
@@ -91,6 +98,9 @@ pub struct ClusterOptions {
     /// Ask a second node for a page that takes longer than this
     #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = parse_interval)]
     speculate_after: Duration,
+    /// Beyond its three attempts, a statement that fails is tried again for this long.
+    #[arg(skip)]
+    pub retry_for: Duration,
 }
 
 fn parse_consistency(text: &str) -> Result<Consistency, String> {
@@ -121,6 +131,12 @@ pub struct Cassandra(pub(super) Arc<Connection>);
 pub struct Connection {
     pub session: Session,
     pub permits: Semaphore,
+    /// Long reads take one of these too, and so leave half of the permits to short ones.
+    pub long_read_permits: Semaphore,
+    pub consistency: Consistency,
+    pub datacenter: Option<String>,
+    pub diagnoses: Diagnoses,
+    pub retry_for: Duration,
     pub page_rows: usize,
     pub prepared: RwLock<HashMap<String, PreparedStatement>>,
     pub scan_texts: ScanTexts,
@@ -128,44 +144,29 @@ pub struct Connection {
 
 impl Cassandra {
     pub async fn connect(options: &ClusterOptions) -> Result<Self, ConnectError> {
-        let builder = options.session_builder().map_err(ConnectError::Refused)?;
-        let session = match tokio::time::timeout(CONNECT_TIMEOUT, builder.build()).await {
-            Ok(Ok(session)) => session,
-            Ok(Err(error)) => return Err(options.explain(&error.to_string())),
-            Err(_) => return Err(options.explain("no answer in time")),
-        };
+        let mut session = options.session(&options.nodes).await?;
+        // The driver keeps its first connection, whichever data centre that is in.
+        if let Some(local) = options.local_contacts(&session.get_cluster_state()).await {
+            session = options.session(&local).await?;
+        }
+        let max_reads = usize::from(options.max_reads);
         let state = session.get_cluster_state();
-        let found: BTreeSet<&str> = state
+        let only_datacenter = state
             .get_nodes_info()
             .iter()
-            .filter_map(|node| node.datacenter.as_deref())
-            .collect();
-        // When its first look at the cluster fails, the driver starts all the same, knowing no
-        // node.
-        if found.is_empty() {
-            return Err(ConnectError::Unreachable(anyhow!(
-                "the cluster has not yet said which nodes it has"
-            )));
-        }
-        check_datacenter(options.datacenter.as_deref(), &found).map_err(ConnectError::Refused)?;
-        let permits = Semaphore::new(options.max_reads.into());
+            .find_map(|node| node.datacenter.clone());
         Ok(Self(Arc::new(Connection {
             session,
-            permits,
+            permits: Semaphore::new(max_reads),
+            long_read_permits: Semaphore::new(max_reads.div_ceil(2)),
+            consistency: options.consistency,
+            datacenter: options.datacenter.clone().or(only_datacenter),
+            diagnoses: Diagnoses::default(),
+            retry_for: options.retry_for,
             page_rows: options.page_rows.into(),
             prepared: RwLock::default(),
             scan_texts: ScanTexts::default(),
         })))
-    }
-
-    pub fn datacenters(&self) -> BTreeSet<String> {
-        self.0
-            .session
-            .get_cluster_state()
-            .get_nodes_info()
-            .iter()
-            .filter_map(|node| node.datacenter.clone())
-            .collect()
     }
 }
 
@@ -182,7 +183,64 @@ fn check_datacenter(chosen: Option<&str>, found: &BTreeSet<&str>) -> anyhow::Res
 }
 
 impl ClusterOptions {
-    fn session_builder(&self) -> anyhow::Result<SessionBuilder> {
+    async fn session(&self, contacts: &[String]) -> Result<Session, ConnectError> {
+        let builder = self
+            .session_builder(contacts)
+            .map_err(ConnectError::Refused)?;
+        let session = match tokio::time::timeout(CONNECT_TIMEOUT, builder.build()).await {
+            Ok(Ok(session)) => session,
+            Ok(Err(error)) => return Err(self.explain(&error.to_string())),
+            Err(_) => return Err(self.explain("no answer in time")),
+        };
+        let state = session.get_cluster_state();
+        let found: BTreeSet<&str> = state
+            .get_nodes_info()
+            .iter()
+            .filter_map(|node| node.datacenter.as_deref())
+            .collect();
+        // When its first look at the cluster fails, the driver starts all the same, knowing no node.
+        if found.is_empty() {
+            return Err(ConnectError::Unreachable(anyhow!(
+                "the cluster has not yet said which nodes it has"
+            )));
+        }
+        check_datacenter(self.datacenter.as_deref(), &found).map_err(ConnectError::Refused)?;
+        Ok(session)
+    }
+
+    /// The addresses of the local nodes. `None` unless `--nodes` has a node of another data centre.
+    async fn local_contacts(&self, state: &ClusterState) -> Option<Vec<String>> {
+        let name = self.datacenter.as_ref()?;
+        let (mut local, mut remote) = (Vec::new(), Vec::new());
+        for node in state.get_nodes_info() {
+            let announced = SocketAddr::new(node.address.ip(), node.address.port());
+            let Some(address) = translated(&self.translations, announced).await else {
+                continue;
+            };
+            if node.datacenter.as_ref() == Some(name) {
+                local.push(address.to_string());
+            } else {
+                remote.push(address);
+            }
+        }
+        for contact in &self.nodes {
+            let contact = contact.trim();
+            let addresses: Vec<SocketAddr> = match lookup_host(contact).await {
+                Ok(found) => found.collect(),
+                Err(_) => lookup_host((contact, USUAL_PORT))
+                    .await
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            };
+            if addresses.iter().any(|address| remote.contains(address)) {
+                return Some(local);
+            }
+        }
+        None
+    }
+
+    fn session_builder(&self, contacts: &[String]) -> anyhow::Result<SessionBuilder> {
         let mut routing = DefaultPolicy::builder()
             .token_aware(true)
             .permit_dc_failover(false);
@@ -199,7 +257,7 @@ impl ClusterOptions {
             .load_balancing_policy(routing.build())
             .speculative_execution_policy(Some(Arc::new(speculation)));
         let mut builder = SessionBuilder::new()
-            .known_nodes(self.nodes.iter().map(|node| node.trim()))
+            .known_nodes(contacts.iter().map(|node| node.trim()))
             .default_execution_profile_handle(profile.build().into_handle())
             .fetch_full_schema_metadata(false)
             .keepalive_interval(KEEPALIVE)
@@ -213,8 +271,7 @@ impl ClusterOptions {
             builder = builder.address_translator(Arc::new(Translator(self.translations.clone())));
         }
         if let (Some(name), Some(path)) = (&self.username, &self.password_file) {
-            let password = std::fs::read_to_string(path)
-                .with_context(|| format!("--password-file {}", path.display()))?;
+            let password = read_text(path).context("--password-file")?;
             builder = builder.user(name, password.trim_end_matches(['\r', '\n']));
         }
         Ok(builder)
@@ -243,6 +300,12 @@ impl ClusterOptions {
         } else if says(&["not valid for name"]) {
             "the node's TLS certificate names neither its address nor a host of --nodes; give the \
              name that it has with --tls-name"
+        } else if says(&[
+            "certificate: expired",
+            "certificate expired",
+            "not valid yet",
+        ]) {
+            "the node's TLS certificate has expired, or is not valid yet"
         } else if says(&["invalid peer certificate"]) {
             "the node's TLS certificate is not trusted by the CA in --tls-ca"
         } else if says(&[

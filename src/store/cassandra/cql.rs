@@ -143,16 +143,30 @@ pub fn walk(
     cql
 }
 
-pub fn latest(table: &LatestTable, is_one_point: bool) -> String {
-    let keys = all_equal(names(
-        [&table.site]
-            .into_iter()
-            .chain(is_one_point.then_some(&table.point)),
-    ));
-    format!(
-        "SELECT {} FROM {} WHERE {keys}",
+/// Binds the site, and then this many points. With none, it reads the whole site.
+pub fn latest(table: &LatestTable, points: usize) -> String {
+    let mut cql = format!(
+        "SELECT {} FROM {} WHERE {}",
         list(names([&table.point, &table.time, &table.value])),
-        qualified(&table.source)
+        qualified(&table.source),
+        all_equal(names([&table.site]))
+    );
+    if points > 0 {
+        cql += &format!(
+            " AND {} IN ({})",
+            identifier(&table.point.name),
+            vec!["?"; points].join(", ")
+        );
+    }
+    cql
+}
+
+/// Binds a token, and asks its replicas for next to nothing.
+pub fn at_token(source: &Source, partition_key: &[String]) -> String {
+    let token = format!("token({})", list(partition_key));
+    format!(
+        "SELECT {token} FROM {} WHERE {token} = ? LIMIT 1",
+        qualified(source)
     )
 }
 

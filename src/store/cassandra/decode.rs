@@ -1,7 +1,7 @@
 //! A page's bytes to cells and batches. Types are checked once a page, and a row allocates nothing.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
@@ -193,17 +193,24 @@ pub fn latest_points(page: &QueryRowsResult, table: &LatestTable) -> Result<Vec<
     )
 }
 
+/// What a walk selects after the token: the series, the time and the bucket.
+pub fn walked_columns(table: &Table) -> impl Iterator<Item = &Column> {
+    let bucket = table
+        .bucket
+        .iter()
+        .flat_map(|rule| &rule.columns)
+        .map(|(column, _)| column);
+    table.keys.iter().chain([&table.time]).chain(bucket)
+}
+
 /// Each partition's series, and the time of one of its rows. One that has only static cells is left
 /// out.
 pub fn walked_partitions(
     page: &QueryRowsResult,
     table: &Table,
+    bucket_starts: &OnceLock<HashMap<Vec<Key>, i64>>,
 ) -> Result<Vec<(Arc<SeriesKey>, i64)>> {
-    let selected = table
-        .keys
-        .iter()
-        .chain([&table.time])
-        .map(|column| column.kind);
+    let selected = walked_columns(table).map(|column| column.kind);
     let partitions = rows(
         page,
         [CqlType::Bigint].into_iter().chain(selected),
@@ -218,6 +225,22 @@ pub fn walked_partitions(
                 .unit
                 .to_millis(cells.next(table.time.kind))
                 .filter(|&time| ALL_TIME.contains(time));
+            let time = table.bucket.as_ref().map_or(time, |rule| {
+                let stored: Vec<Key> = rule
+                    .columns
+                    .iter()
+                    .map(|(column, _)| cells.next(column.kind).to_key())
+                    .collect();
+                if time.is_some_and(|time| rule.bucket_at(time).values == stored) {
+                    return time;
+                }
+                // The row is misfiled, so its time would not lead a read to this partition.
+                bucket_starts
+                    .get_or_init(|| rule.likely_starts())
+                    .get(&stored)
+                    .copied()
+                    .or(time)
+            });
             time.map(|time| (SeriesKey::new(keys), time))
         },
     )?;

@@ -1,6 +1,6 @@
 //! The driver's errors as ours, and which of them are worth another attempt.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use scylla::errors::{DbError, ExecutionError, PrepareError, RequestAttemptError};
 
@@ -9,6 +9,8 @@ use crate::metrics::METRICS;
 
 /// The pauses between attempts.
 const BACKOFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(500)];
+
+const LATER_PAUSE: Duration = Duration::from_secs(1);
 
 fn code_of_attempt(error: &RequestAttemptError) -> Code {
     match error {
@@ -91,15 +93,25 @@ pub fn failure(code: Code, cause: impl std::fmt::Display) -> Error {
     Error::new(code, detail).caused_by(cause)
 }
 
-/// Every statement of ours is idempotent, so any failure that may pass is retried.
+/// Every statement of ours is idempotent, so any failure that may pass is retried: twice, and
+/// then for as long as `patience` lasts.
 pub async fn with_retries<T, F: Future<Output = Result<T>>>(
+    patience: Duration,
     mut attempt: impl FnMut() -> F,
 ) -> Result<T> {
-    for pause in BACKOFF {
-        match attempt().await {
-            Err(error) if error.code != Code::ClusterRefused => tokio::time::sleep(pause).await,
-            settled => return settled,
+    let started = Instant::now();
+    let mut pauses = BACKOFF.into_iter();
+    loop {
+        let outcome = attempt().await;
+        let may_pass = outcome
+            .as_ref()
+            .is_err_and(|error| error.code != Code::ClusterRefused);
+        match pauses
+            .next()
+            .or((started.elapsed() < patience).then_some(LATER_PAUSE))
+        {
+            Some(pause) if may_pass => tokio::time::sleep(pause).await,
+            _ => return outcome,
         }
     }
-    attempt().await
 }

@@ -4,9 +4,12 @@ mod bind;
 mod connect;
 mod cql;
 mod decode;
+mod diagnosis;
 mod failure;
+mod node_verifier;
 mod pages;
 mod read;
+mod replication;
 pub mod schema;
 mod survey;
 mod tls;
@@ -18,3 +21,5 @@ mod write;
 pub use connect::{Cassandra, ClusterOptions, ConnectError};
 pub use cql::identifier;
 pub use schema::SampledRow;
+
+pub use replication::Replication;

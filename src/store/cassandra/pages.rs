@@ -9,13 +9,14 @@ use futures::stream::BoxStream;
 use scylla::response::query_result::QueryRowsResult;
 use scylla::response::{PagingState, PagingStateResponse};
 use scylla::statement::prepared::PreparedStatement;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
 use super::bind::Bound;
 use super::connect::Cassandra;
 use super::failure::{failure, of_execution, with_retries};
 use crate::answer::error::{Code, Error, Result};
 use crate::metrics::{Counted, METRICS};
+use crate::store::scan::Lane;
 
 /// The driver waits for every node, with no timeout of its own.
 const PREPARE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -30,7 +31,7 @@ pub struct Select {
     pub first_rows: Option<usize>,
     /// It is part of a read that met too many tombstones, so it may well fail too.
     pub is_among_tombstones: bool,
-    pub lane: Arc<Semaphore>,
+    pub lane: Arc<Lane>,
 }
 
 impl Cassandra {
@@ -38,10 +39,13 @@ impl Cassandra {
         if let Some(statement) = self.0.prepared.read().get(cql) {
             return Ok(statement.clone());
         }
-        let mut statement = tokio::time::timeout(PREPARE_TIMEOUT, self.0.session.prepare(cql))
-            .await
-            .map_err(|_| failure(Code::ReadTimeout, "preparing a statement timed out"))?
-            .map_err(|error| of_execution(error.into()))?;
+        let prepare = || async {
+            let prepared = tokio::time::timeout(PREPARE_TIMEOUT, self.0.session.prepare(cql)).await;
+            let prepared = prepared
+                .map_err(|_| failure(Code::ReadTimeout, "preparing a statement timed out"))?;
+            prepared.map_err(|error| of_execution(error.into()))
+        };
+        let mut statement = with_retries(self.0.retry_for, prepare).await?;
         statement.set_is_idempotent(true);
         self.0
             .prepared
@@ -65,7 +69,7 @@ impl Cassandra {
                 rows = rows.clamp(1, cassandra.0.page_rows.min(most));
                 statement.set_page_size(rows as i32);
                 let attempt = || cassandra.clone().page(statement.clone(), select.clone(), state.clone());
-                let (page, more) = with_retries(attempt).await?;
+                let (page, more) = with_retries(cassandra.0.retry_for, attempt).await?;
                 yield page;
                 let PagingStateResponse::HasMorePages { state: next } = more else { return };
                 rows *= PAGE_GROWTH;
@@ -85,10 +89,18 @@ impl Cassandra {
     ) -> Result<(QueryRowsResult, PagingStateResponse)> {
         let (mut answer, answered) = oneshot::channel();
         tokio::spawn(async move {
+            let permits = async {
+                let own = select.lane.permits.acquire().await;
+                let of_long_reads = match select.lane.count_page() {
+                    true => Some(self.0.long_read_permits.acquire().await),
+                    false => None,
+                };
+                (own, of_long_reads, self.0.permits.acquire().await)
+            };
             let _permits = tokio::select! {
                 biased;
                 () = answer.closed() => return,
-                permits = async { (select.lane.acquire().await, self.0.permits.acquire().await) } => permits,
+                permits = permits => permits,
             };
             let _in_flight = Counted::new(&METRICS.cluster_reads_in_flight);
             METRICS.cluster_reads.inc();

@@ -1,32 +1,37 @@
 //! The `Store` of a cluster.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_stream::try_stream;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use tokio::sync::Semaphore;
+use scylla::response::query_result::QueryRowsResult;
 
 use super::bind::{Bound, stored_times};
 use super::connect::Cassandra;
+use super::diagnosis::dropped;
 use super::pages::Select;
 use super::tombstones::scan_in_parts;
 use super::walk::{Area, Walk};
 use super::{cql, decode};
-use crate::answer::error::{Code, Error, Result};
+use crate::answer::error::{Error, Result};
 use crate::store::instants::whole_instants;
-use crate::store::scan::{Caller, Scan};
-use crate::store::{LatestRead, Store};
+use crate::store::scan::{Caller, Lane, Scan};
+use crate::store::{LatestRead, MOST_NAMED_POINTS, Store};
 use crate::table::Table;
 use crate::table::batch::Batches;
 use crate::table::cell::{Cell, CqlType, Key};
 use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::schema::AnyTable;
 use crate::table::set::TableSet;
 use crate::time::{Order, TimeRange};
 
 const RANGES_AT_ONCE: usize = 4;
+
+/// A row of the latest table, in its page and decoded.
+const LATEST_ROW_BYTES: usize = 300;
 
 /// `None` if no row can match, because the key or the range is beyond what the columns hold.
 fn scan_values(scan: &Scan, range: TimeRange) -> Option<Bound> {
@@ -59,15 +64,12 @@ impl Cassandra {
             .bucketed()
             .flat_map(|table| [Order::Asc, Order::Desc].map(|order| cql::scan(table, order)));
         let latest = tables.latest.iter().flat_map(|table| {
-            [
-                cql::latest(table, true),
-                cql::latest(table, false),
-                cql::sites(table),
-            ]
+            let reads = [0, 1, MOST_NAMED_POINTS].map(|points| cql::latest(table, points));
+            reads.into_iter().chain([cql::sites(table)])
         });
         let mut statements: Vec<String> = scans.chain(latest).collect();
         for table in tables.readings.iter().chain(&tables.events) {
-            let lane = Arc::new(Semaphore::new(1));
+            let lane = Lane::new(1);
             statements.push(self.walk_of(table, lane).await?.statement(None));
         }
         for cql in statements {
@@ -76,8 +78,8 @@ impl Cassandra {
         Ok(())
     }
 
-    async fn walk_of(&self, table: &Table, lane: Arc<Semaphore>) -> Result<Walk> {
-        let gone = || Error::new(Code::ClusterRefused, "The table has been dropped.");
+    async fn walk_of(&self, table: &Table, lane: Arc<Lane>) -> Result<Walk> {
+        let gone = || dropped(&table.source);
         let schema = self.schema(&table.source).await?.ok_or_else(gone)?;
         let time_leads = schema
             .clustering
@@ -85,7 +87,7 @@ impl Cassandra {
             .is_some_and(|first| first.name == table.time.name);
         Ok(Walk {
             source: table.source.clone(),
-            selected: table.keys.iter().chain([&table.time]).cloned().collect(),
+            selected: decode::walked_columns(table).cloned().collect(),
             partition_key: schema
                 .partition_key
                 .into_iter()
@@ -117,10 +119,16 @@ impl Cassandra {
 
 impl Store for Cassandra {
     fn scan(&self, scan: Scan) -> Batches {
-        let cassandra = self.clone();
-        scan_in_parts(scan.range, scan.order, move |part| {
+        let (cassandra, table) = (self.clone(), AnyTable::Bucketed(scan.table.clone()));
+        let batches = scan_in_parts(scan.range, scan.bucket_range, scan.order, move |part| {
             cassandra.scan_part(&scan, part)
-        })
+        });
+        self.explaining(table, batches)
+    }
+
+    fn check(&self, table: AnyTable) -> BoxFuture<'static, Result<()>> {
+        let cassandra = self.clone();
+        async move { cassandra.check_table(&table).await }.boxed()
     }
 
     fn partition_keys(
@@ -129,54 +137,51 @@ impl Store for Cassandra {
         times: TimeRange,
         caller: Arc<Caller>,
     ) -> BoxStream<'static, Result<(Arc<SeriesKey>, i64)>> {
-        let cassandra = self.clone();
-        try_stream! {
+        let (cassandra, walked) = (self.clone(), AnyTable::Bucketed(table.clone()));
+        let partitions = try_stream! {
             let walk = Arc::new(cassandra.walk_of(&table, caller.lane.clone()).await?);
             let mut pages = stream::iter(Area::round_the_ring(times))
                 .flat_map_unordered(RANGES_AT_ONCE, |area| cassandra.walk(walk.clone(), area));
+            let bucket_starts = OnceLock::new();
             while let Some(page) = pages.try_next().await? {
-                for partition in decode::walked_partitions(&page, &table)? {
+                for partition in decode::walked_partitions(&page, &table, &bucket_starts)? {
                     yield partition;
                 }
             }
-        }
-        .boxed()
+        };
+        self.explaining(walked, partitions.boxed())
     }
 
     fn latest(
         &self,
-        LatestRead { table, site, point }: LatestRead,
+        read: LatestRead,
         caller: Arc<Caller>,
     ) -> BoxFuture<'static, Result<Vec<LatestPoint>>> {
-        let cassandra = self.clone();
-        async move {
-            let key = [(table.site.kind, site.cell())]
-                .into_iter()
-                .chain(point.iter().map(|point| (table.point.kind, point.cell())));
-            let Some(values) = Bound::of(key) else {
-                return Ok(Vec::new());
-            };
-            let cql = cql::latest(&table, point.is_some()).into();
-            let pages = cassandra.pages(Select {
-                cql,
-                values,
-                first_rows: None,
-                is_among_tombstones: false,
-                lane: caller.lane.clone(),
-            });
-            // Each page is decoded while the next is on its way.
-            let decoding = pages.map_ok(|page| {
-                let table = table.clone();
-                tokio::spawn(async move { decode::latest_points(&page, &table) })
-            });
-            let mut points = Vec::new();
-            for decoded in decoding.try_collect::<Vec<_>>().await? {
-                points.append(&mut decoded.await.map_err(Error::internal)??);
-            }
-            points.sort_by(|a, b| a.point.cmp(&b.point));
-            Ok(points)
+        let LatestRead {
+            table,
+            site,
+            mut points,
+        } = read;
+        // Repeating a name changes nothing, and lets one prepared statement serve any number.
+        if let [first, _, ..] = &points[..] {
+            points.resize(MOST_NAMED_POINTS, first.clone());
         }
-        .boxed()
+        let named = points.iter().map(|point| (table.point.kind, point.cell()));
+        let Some(values) = Bound::of([(table.site.kind, site.cell())].into_iter().chain(named))
+        else {
+            return Box::pin(async { Ok(Vec::new()) });
+        };
+        let pages = self.pages(Select {
+            cql: cql::latest(&table, points.len()).into(),
+            values,
+            first_rows: None,
+            is_among_tombstones: false,
+            lane: caller.lane.clone(),
+        });
+        let points = latest_points(pages, table.clone(), caller).into_stream();
+        self.explaining(AnyTable::Latest(table), points.boxed())
+            .try_concat()
+            .boxed()
     }
 
     fn sites(
@@ -192,9 +197,34 @@ impl Store for Cassandra {
             lane: caller.lane.clone(),
         };
         let kind = table.site.kind;
-        self.pages(select)
-            .map(move |page| decode::rows(&page?, [kind], |cells| cells.next(kind).to_key()))
+        let sites = self
+            .pages(select)
+            .map(move |page| decode::rows(&page?, [kind], |cells| cells.next(kind).to_key()));
+        self.explaining(AnyTable::Latest(table), sites.boxed())
             .try_concat()
             .boxed()
     }
+}
+
+/// Each page is decoded while the next is on its way.
+async fn latest_points(
+    mut pages: BoxStream<'static, Result<QueryRowsResult>>,
+    table: Arc<LatestTable>,
+    caller: Arc<Caller>,
+) -> Result<Vec<LatestPoint>> {
+    let (mut decoding, mut rows) = (Vec::new(), 0);
+    while let Some(page) = pages.try_next().await? {
+        rows += page.rows_num();
+        (caller.room)(rows * LATEST_ROW_BYTES)?;
+        let table = table.clone();
+        decoding.push(tokio::spawn(
+            async move { decode::latest_points(&page, &table) },
+        ));
+    }
+    let mut points = Vec::with_capacity(rows);
+    for decoded in decoding {
+        points.append(&mut decoded.await.map_err(Error::internal)??);
+    }
+    points.sort_by(|a, b| a.point.cmp(&b.point));
+    Ok(points)
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use scylla::response::query_result::QueryRowsResult;
-use tokio::sync::Semaphore;
 
 use super::bind::Bound;
 use super::connect::Cassandra;
@@ -14,6 +13,7 @@ use super::decode::{self, cell};
 use super::pages::Select;
 use super::walk::{Area, Walk};
 use crate::answer::error::{Obstacle, Result};
+use crate::store::scan::Lane;
 use crate::table::cell::{Cell, CqlType, Key};
 use crate::table::column::{Column, EpochUnit, Source};
 use crate::table::schema::{Schema, SchemaColumn};
@@ -55,7 +55,7 @@ fn unless_buried<T: Default>(read: Result<T>) -> Result<T> {
 
 impl Cassandra {
     /// At most `limit` rows, as bytes.
-    async fn raw_rows(
+    pub(super) async fn raw_rows(
         &self,
         cql: String,
         values: Bound,
@@ -67,7 +67,7 @@ impl Cassandra {
             values,
             first_rows: Some(limit),
             is_among_tombstones: false,
-            lane: Arc::new(Semaphore::new(1)),
+            lane: Lane::new(1),
         });
         let mut rows = Vec::new();
         while rows.len() < limit
@@ -140,7 +140,7 @@ impl Cassandra {
                 .collect(),
             time: is_time.then(|| (first_clustering.clone(), EpochUnit::Ms)),
             gives_every_row: false,
-            lane: Arc::new(Semaphore::new(1)),
+            lane: Lane::new(1),
         });
         let kinds: Vec<CqlType> = walk.kinds().collect();
         let mut keys = Vec::new();

@@ -43,7 +43,7 @@ impl Cassandra {
         };
         match shape.check(&schema) {
             Ok(()) => Ok(Some(schema)),
-            Err(fault) if shape.origin.is_some() => Err(ConnectError::Refused(anyhow!(fault))),
+            Err(fault) if shape.origin.is_some() => Err(ConnectError::Refused(anyhow!("{fault}"))),
             Err(_) if is_described_anew() => Ok(None),
             Err(fault) => Err(ConnectError::Refused(anyhow!(
                 "{fault}. `trendgate inspect {source}` describes a table as it is, for --config"

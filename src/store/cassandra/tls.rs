@@ -1,14 +1,17 @@
-//! TLS to the cluster: its flags, and which certificates a node may show.
+//! TLS to the cluster: its flags, and the client's own certificate.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::ClientConfig;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, DnsName, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use x509_parser::parse_x509_certificate;
+
+use super::node_verifier::NodeVerifier;
+use crate::text_file::read_text;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct TlsOptions {
@@ -21,18 +24,20 @@ pub struct TlsOptions {
     /// The client's private key, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// A host name that the nodes' certificates may have in place of their address; may be repeated
-    #[arg(long = "tls-name", value_name = "HOST", value_delimiter = ',', requires = "tls_ca", value_parser = parse_name)]
-    tls_names: Vec<ServerName<'static>>,
-}
-
-fn parse_name(text: &str) -> Result<ServerName<'static>, String> {
-    ServerName::try_from(text.trim().to_owned()).map_err(|_| "not a host name".to_owned())
+    /// A host name or a common name that the nodes' certificates may have in place of their address;
+    /// may be repeated
+    #[arg(
+        long = "tls-name",
+        value_name = "NAME",
+        value_delimiter = ',',
+        requires = "tls_ca"
+    )]
+    tls_names: Vec<String>,
 }
 
 fn certificates(flag: &str, path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let found =
-        CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let text = read_text(path).context(flag.to_owned())?;
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
     let found = found.with_context(|| format!("{flag} {}", path.display()))?;
     anyhow::ensure!(
         !found.is_empty(),
@@ -45,89 +50,52 @@ fn certificates(flag: &str, path: &Path) -> anyhow::Result<Vec<CertificateDer<'s
 impl TlsOptions {
     /// `None` without `--tls-ca`. A node's certificate may name one of `hosts`.
     pub fn config<'a>(
-        &self,
+        &'a self,
         hosts: impl Iterator<Item = &'a str>,
     ) -> anyhow::Result<Option<Arc<ClientConfig>>> {
         let Some(ca) = &self.tls_ca else {
             return Ok(None);
         };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates("--tls-ca", ca)?);
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let standard =
-            WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone());
-        let host_names = hosts.filter_map(|host| parse_name(host).ok());
-        let host_names = host_names.filter(|name| matches!(name, ServerName::DnsName(_)));
-        let verifier = AddressOrName {
-            standard: standard
-                .build()
-                .with_context(|| format!("--tls-ca {}", ca.display()))?,
-            names: host_names.chain(self.tls_names.clone()).collect(),
-        };
-        let builder = ClientConfig::builder_with_provider(provider)
+        let host_names = hosts.filter(|host| DnsName::try_from(*host).is_ok());
+        let names = host_names
+            .chain(self.tls_names.iter().map(|name| name.trim()))
+            .map(str::to_owned);
+        let verifier = NodeVerifier::new(
+            certificates("--tls-ca", ca)?,
+            names.collect(),
+            provider.clone(),
+        );
+        let verifier = verifier.with_context(|| format!("--tls-ca {}", ca.display()))?;
+        let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) else {
             return Ok(Some(Arc::new(builder.with_no_client_auth())));
         };
-        let key = PrivateKeyDer::from_pem_file(key)
-            .with_context(|| format!("--tls-key {}", key.display()))?;
-        let config = builder.with_client_auth_cert(certificates("--tls-cert", chain)?, key);
-        Ok(Some(Arc::new(
-            config.context("--tls-key does not suit --tls-cert")?,
-        )))
-    }
-}
-
-/// The driver asks only for a node's address. This makes every standard check, for that address or
-/// else for one of the names.
-#[derive(Debug)]
-struct AddressOrName {
-    standard: Arc<WebPkiServerVerifier>,
-    names: Vec<ServerName<'static>>,
-}
-
-impl ServerCertVerifier for AddressOrName {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        address: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let verify = |name: &ServerName<'_>| {
-            self.standard
-                .verify_server_cert(certificate, chain, name, ocsp, now)
+        let unreadable = || {
+            format!(
+                "--tls-key {}: it must hold a PEM key with no password",
+                key.display()
+            )
         };
-        verify(address).or_else(|refusal| {
-            let by_name = self.names.iter().find_map(|name| verify(name).ok());
-            by_name.ok_or(refusal)
-        })
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.standard
-            .verify_tls12_signature(message, certificate, signature)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.standard
-            .verify_tls13_signature(message, certificate, signature)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.standard.supported_verify_schemes()
+        let text = read_text(key).context("--tls-key")?;
+        let secret = PrivateKeyDer::from_pem_slice(text.as_bytes()).with_context(unreadable)?;
+        let signer = provider
+            .key_provider
+            .load_private_key(secret)
+            .with_context(unreadable)?;
+        let chain = certificates("--tls-cert", chain)?;
+        // rustls makes this check only of a certificate of version 3.
+        let (_, own) = parse_x509_certificate(&chain[0]).context("--tls-cert")?;
+        let suits = signer
+            .public_key()
+            .is_none_or(|public| *public == *own.public_key().raw);
+        anyhow::ensure!(suits, "--tls-key does not suit --tls-cert");
+        let identity = SingleCertAndKey::from(CertifiedKey::new(chain, signer));
+        Ok(Some(Arc::new(
+            builder.with_client_cert_resolver(Arc::new(identity)),
+        )))
     }
 }

@@ -25,6 +25,7 @@ pub fn halves(range: TimeRange) -> Option<[TimeRange; 2]> {
 /// The rows of a range of one partition, given a way to read any part of it.
 pub fn scan_in_parts(
     range: TimeRange,
+    bucket: TimeRange,
     order: Order,
     read: impl Fn(TimeRange) -> Batches + Send + 'static,
 ) -> Batches {
@@ -43,7 +44,10 @@ pub fn scan_in_parts(
                         yield batch;
                     }
                     Err(error) => {
-                        let halves = halves(unread).filter(|_| error.is(Obstacle::Tombstones));
+                        // A read past the ends of its bucket is first cut at them.
+                        let end = [bucket.from, bucket.to].into_iter().find(|&end| unread.from < end && end < unread.to);
+                        let at_end = end.map(|end| [TimeRange::new(unread.from, end), TimeRange::new(end, unread.to)]);
+                        let halves = at_end.or_else(|| halves(unread)).filter(|_| error.is(Obstacle::Tombstones));
                         let [earlier, later] = halves.ok_or(error)?;
                         parts.extend(match order {
                             Order::Asc => [later, earlier],

@@ -38,12 +38,18 @@ impl AddressTranslator for Translator {
         peer: &UntranslatedPeer,
     ) -> Result<SocketAddr, TranslationError> {
         let announced = peer.untranslated_address();
-        let Some(rule) = self.0.iter().find(|rule| rule.announced == announced.ip()) else {
-            return Ok(announced);
-        };
-        let found = tokio::net::lookup_host(&rule.reached_at).await;
-        // As the driver does for `--nodes`, it prefers IPv4.
-        let address = found.into_iter().flatten().min_by_key(SocketAddr::is_ipv6);
-        address.ok_or(TranslationError::NoRuleForAddress(announced))
+        translated(&self.0, announced)
+            .await
+            .ok_or(TranslationError::NoRuleForAddress(announced))
     }
+}
+
+/// `None` if the rule's host does not resolve.
+pub async fn translated(rules: &[Translation], announced: SocketAddr) -> Option<SocketAddr> {
+    let Some(rule) = rules.iter().find(|rule| rule.announced == announced.ip()) else {
+        return Some(announced);
+    };
+    let found = tokio::net::lookup_host(&rule.reached_at).await;
+    // As the driver does for `--nodes`, it prefers IPv4.
+    found.into_iter().flatten().min_by_key(SocketAddr::is_ipv6)
 }

@@ -6,7 +6,6 @@ use async_stream::try_stream;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use scylla::response::query_result::QueryRowsResult;
-use tokio::sync::Semaphore;
 
 use super::bind::{Bound, stored_times};
 use super::connect::Cassandra;
@@ -14,6 +13,7 @@ use super::pages::Select;
 use super::tombstones::halves;
 use super::{cql, decode};
 use crate::answer::error::{Obstacle, Result};
+use crate::store::scan::Lane;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::{Column, EpochUnit, Source};
 use crate::time::{ALL_TIME, TimeRange};
@@ -33,7 +33,7 @@ pub struct Walk {
     pub time: Option<(Column, EpochUnit)>,
     /// Otherwise it gives one row of each partition.
     pub gives_every_row: bool,
-    pub lane: Arc<Semaphore>,
+    pub lane: Arc<Lane>,
 }
 
 /// The rows that one statement of a walk covers.

@@ -55,7 +55,7 @@ impl Cassandra {
                 vec![insert.clone().into(); rows.len()],
             );
             batch.set_timestamp(written_at);
-            with_retries(|| {
+            with_retries(self.0.retry_for, || {
                 self.0
                     .session
                     .batch(&batch, rows)

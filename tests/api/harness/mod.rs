@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat};
 pub use cluster::{Keyspace, cassandra_script, port};
-pub use process::{Files, JsonBody, Service, command, trendgate};
+pub use process::{Files, JsonBody, Service, command, new_key, trendgate};
 pub use property::{for_all, sample};
 use serde_json::Value;
 

@@ -148,6 +148,21 @@ impl Service {
         self.client.get(format!("{}{path}", self.url))
     }
 
+    /// A PromQL query as a form, which may be long.
+    pub async fn promql(&self, route: &str, form: &[(&str, &str)]) -> (u16, Value) {
+        let form = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(form)
+            .finish();
+        let response = self
+            .client
+            .post(format!("{}/api/v1/{route}", self.url))
+            .body(form)
+            .send()
+            .await
+            .unwrap();
+        (response.status().as_u16(), response.json_body().await)
+    }
+
     pub async fn send(&self, path: &str) -> Response {
         self.request(path).send().await.unwrap()
     }
@@ -214,6 +229,20 @@ impl Service {
         self.metric("cluster_reads_total").await
     }
 
+    /// The whole seconds for which it has computed, which do not depend on how busy the machine is.
+    pub fn cpu_seconds(&self) -> u32 {
+        let id = self.process.id().unwrap().to_string();
+        let ps = std::process::Command::new("ps")
+            .args(["-o", "cputimes=", "-p", &id])
+            .output()
+            .unwrap();
+        String::from_utf8(ps.stdout)
+            .unwrap()
+            .trim()
+            .parse()
+            .unwrap()
+    }
+
     pub async fn resident_mb(&self) -> f64 {
         let id = self.process.id().unwrap().to_string();
         let ps = Command::new("ps")
@@ -242,7 +271,7 @@ impl Service {
         self.signal("-TERM").await;
     }
 
-    async fn signal(&self, signal: &str) {
+    pub async fn signal(&self, signal: &str) {
         assert!(
             Command::new("kill")
                 .arg(signal)
@@ -263,4 +292,10 @@ impl JsonBody for Response {
     async fn json_body(self) -> Value {
         self.text().await.unwrap().parse().unwrap()
     }
+}
+
+/// A new key, and its entry for the config.
+pub async fn new_key(flags: &str) -> (String, String) {
+    let made = trendgate(&format!("key new {flags}")).await.ok();
+    (made.stderr.trim().to_owned(), made.stdout)
 }

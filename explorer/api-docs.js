@@ -1,0 +1,41 @@
+// Starts Swagger UI at /docs. The document names only the tables that its caller may read, so it is
+// fetched again whenever the key changes.
+
+const DOCUMENT_URL = new URL("../openapi.json", location.href).href;
+/** The globals that Swagger UI's own scripts have set. */
+const swagger = /** @type {any} */ (window);
+let key = "";
+
+/** @param {{ specActions: { download: (url: string) => void } }} system */
+function followKey(system) {
+  /** @param {(payload: any) => string} keyOf */
+  const refetching = (keyOf) => (/** @type {(payload: unknown) => unknown} */ action) => (/** @type {unknown} */ payload) => {
+    key = keyOf(payload);
+    system.specActions.download(DOCUMENT_URL);
+    return action(payload);
+  };
+  const wrapActions = {
+    authorize: refetching((schemes) => Object.values(schemes)[0]?.value ?? ""),
+    logout: refetching(() => ""),
+  };
+  return { statePlugins: { auth: { wrapActions } } };
+}
+
+/** @param {{ url: string, headers: Record<string, string> }} request */
+function withKey(request) {
+  if (key && request.url === DOCUMENT_URL) request.headers.Authorization = `Bearer ${key}`;
+  return request;
+}
+
+window.addEventListener("load", () => {
+  swagger.SwaggerUIBundle({
+    url: DOCUMENT_URL,
+    dom_id: "#swagger-ui",
+    deepLinking: true,
+    // The default sends the document's address to a public service.
+    validatorUrl: "none",
+    presets: [swagger.SwaggerUIBundle.presets.apis],
+    plugins: [swagger.SwaggerUIBundle.plugins.DownloadUrl, followKey],
+    requestInterceptor: withKey,
+  });
+});

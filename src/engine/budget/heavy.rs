@@ -1,0 +1,78 @@
+//! Heavy requests run on threads of their own. Probes, small requests, deadlines and the driver
+//! then never queue behind them, however many there are.
+
+use std::future::poll_fn;
+use std::sync::LazyLock;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use super::memory::Reservation;
+use crate::answer::error::{Error, Result};
+
+/// A request that has computed for this long is heavy, whatever memory it needs.
+const LIGHT_WORK: Duration = Duration::from_millis(10);
+
+static THREADS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .thread_name("heavy")
+        .enable_all()
+        .build()
+});
+
+/// Dropping the handle stops the work. The tasks that it starts stay on the same threads.
+pub fn spawn<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<AbortOnDropHandle<T>> {
+    let threads = THREADS.as_ref().map_err(Error::internal)?;
+    Ok(AbortOnDropHandle::new(
+        threads.spawn(work.in_current_span()),
+    ))
+}
+
+/// Runs work where it is, and moves it at its first pause after it has turned out heavy.
+pub async fn aside_if_heavy<T: Send + 'static>(
+    memory: &Reservation,
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<T> {
+    let mut work = Box::pin(work);
+    let mut busy = Duration::ZERO;
+    let while_light = poll_fn(|context| {
+        let started = Instant::now();
+        let progress = work.as_mut().poll(context);
+        busy += started.elapsed();
+        if progress.is_pending() && (busy > LIGHT_WORK || memory.is_heavy()) {
+            return Poll::Ready(None);
+        }
+        progress.map(Some)
+    });
+    match while_light.await {
+        Some(done) => Ok(done),
+        None => spawn(work)?.await.map_err(Error::internal),
+    }
+}
+
+/// The same items, made on the threads for heavy work, one ahead of their reader. It never ends
+/// early without an error.
+pub fn made_aside<T: Send + 'static>(
+    mut items: BoxStream<'static, Result<T>>,
+) -> Result<BoxStream<'static, Result<T>>> {
+    let (sender, mut made) = mpsc::channel(1);
+    let maker = spawn(async move {
+        while let Ok(place) = sender.reserve().await
+            && let Some(item) = items.next().await
+        {
+            place.send(item);
+        }
+    })?;
+    let panic = stream::once(maker).filter_map(async |end| end.err().map(Error::internal).map(Err));
+    Ok(stream::poll_fn(move |context| made.poll_recv(context))
+        .chain(panic)
+        .boxed())
+}

@@ -1,0 +1,34 @@
+"""A proxy on loopback in front of a local server. It can speak TLS, and can watch or drop what clients send."""
+
+import contextlib
+import select
+import socket
+import socketserver
+import threading
+
+
+@contextlib.contextmanager
+def relay(target_port, tls=None, on_request=lambda _: None):
+    """Gives its port. An OSError from `on_request` closes the connection."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", target_port)) as server:
+                client = tls.wrap_socket(self.request, server_side=True) if tls else self.request
+                with client:
+                    while True:
+                        source = select.select([client, server], [], [])[0][0]
+                        data = source.recv(1 << 16)
+                        if not data:
+                            return
+                        if source is client:
+                            on_request(data)
+                        (server if source is client else client).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as listener:
+        listener.daemon_threads = True
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
+        try:
+            yield listener.server_address[1]
+        finally:
+            listener.shutdown()
