@@ -41,13 +41,13 @@ services:
     command: [serve, --allow-anonymous, --points, /sample/points.csv, --vehicles, /sample/vehicles.csv]
     volumes: ["../src/jobs/sample:/sample:ro"]
     ports: ["127.0.0.1:8080:8080"]
-    stop_grace_period: 35s
+    stop_grace_period: 40s
     depends_on: { init: { condition: service_completed_successfully } }
 
   grafana:
     image: grafana/grafana:12.1.0
     # No login is needed, for the same reason.
-    environment: { GF_AUTH_ANONYMOUS_ENABLED: "true", GF_AUTH_ANONYMOUS_ORG_ROLE: Editor }
+    environment: { GF_AUTH_ANONYMOUS_ENABLED: "true", GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer }
     ports: ["127.0.0.1:3000:3000"]
     volumes:
       - ./grafana/datasource.yaml:/etc/grafana/provisioning/datasources/trendgate.yaml:ro

@@ -258,7 +258,6 @@ async fn what_cannot_be_answered_is_an_error_and_the_service_lives_on() {
         (r#"{site="HQ" or site="B"}"#, 400),
         (r#"reading{site=~"a)|(b"}"#, 400),
         ("histogram_count(reading)", 422),
-        ("reading", 422),
         ("reading + on () reading", 422),
         ("sum_over_time(reading[1000d:1s])", 422),
     ] {

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { after, test } from "node:test";
 import { launch, visit } from "./browser.js";
 import { answerTo, card, drawn, item, rowsOf, savedCsv } from "./page.js";
@@ -124,6 +125,22 @@ test("Try it out on /docs/ returns data", () =>
     assert.ok(series[0].ts.length > 0);
     assert.match(await page.locator(".live-responses-table").innerText(), /step_ms/);
   }));
+
+test("/docs/ shows a table once it has a key that covers it", async () => {
+  const table = '[tables.pumps]\nsource = "pumps"\ntime = { name = "at", type = "timestamp" }\n';
+  const fields = 'keys = [{ name = "id", type = "text" }]\nfields = [{ name = "bar", type = "double" }]\n';
+  const key = `[[keys]]\nall = true\nsha256 = "${createHash("sha256").update("tg_docs").digest("hex")}"\n`;
+  const rows = file("docs.csv", "ts,p\n2026-10-27,1\n");
+  const service = await startDemo(rows, "--config", file("docs.toml", table + fields + key));
+  await visit(browser, `${service.origin}/docs/`, async (page) => {
+    const route = page.locator('[data-path="/v1/tables/pumps/rows"]');
+    await page.getByRole("button", { name: "Authorize" }).first().click();
+    assert.equal(await route.count(), 0);
+    await page.locator(".auth-container input").last().fill("tg_docs");
+    await page.getByRole("button", { name: "Apply credentials" }).last().click();
+    await route.waitFor();
+  }).finally(service.stop);
+});
 
 test("files carry a policy and can be revalidated", async () => {
   for (const path of ["/", "/explorer/main.js", "/explorer/plotly.min.js"]) {

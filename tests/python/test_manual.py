@@ -20,6 +20,7 @@ NOT_RUN = {
     "scripts/": "it is running this test",
     "cargo test ": "scripts/test runs those tests",
     "cargo install ": "tests/install does so, in the debug profile",
+    "cargo fuzz ": "it takes ten minutes",
     "export AWS_": "the test's MinIO has credentials of its own",
 }
 # Commands that go on until they are stopped, and what they say once they work.

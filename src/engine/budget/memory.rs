@@ -94,11 +94,13 @@ fn exhausted() -> Error {
 }
 
 impl Budget {
-    async fn wait_for(&self, bytes: usize) -> Result<Held> {
+    /// It takes no more than `most`.
+    async fn wait_for(&self, bytes: usize, most: usize) -> Result<Held> {
+        let is_small = bytes <= LARGEST_SMALL_REQUEST;
+        let bytes = bytes.min(most);
         if let Some(held) = self.any_request.take(bytes) {
             return Ok(held);
         }
-        let is_small = bytes <= LARGEST_SMALL_REQUEST;
         let queue = if is_small {
             &self.small_requests
         } else {
@@ -187,7 +189,7 @@ impl Reservation {
 
     /// Waits for this much, and keeps it beside whatever is reserved later.
     pub async fn set_aside(&self, bytes: usize) -> Result<()> {
-        let held = self.budget.wait_for(bytes.min(self.largest() / 4)).await?;
+        let held = self.budget.wait_for(bytes, self.largest() / 4).await?;
         self.standing.lock().push(held);
         Ok(())
     }
@@ -209,7 +211,7 @@ impl Reservation {
             return Ok(());
         }
         self.held.lock().clear();
-        let held = self.budget.wait_for(bytes.min(self.largest())).await?;
+        let held = self.budget.wait_for(bytes, self.largest()).await?;
         self.held.lock().push(held);
         if bytes > LARGEST_SMALL_REQUEST {
             self.step_aside().await;
