@@ -122,7 +122,7 @@ async fn many_globs_in_a_catalog_do_not_meet_the_deadline() {
         ))
         .await;
     let answer = api
-        .get("/v1/sites/HQ/aggregates?label.floor=1&step=all&agg=count&across=sum")
+        .get("/v1/sites/HQ/aggregates?label.floor=1&step=all&agg=count&combine=sum")
         .await;
     assert_eq!(answer["series"][0]["count"][0].as_f64(), Some(5_000.0));
 }

@@ -10,11 +10,14 @@ use crate::import::sheet::top::{Row, filled};
 pub fn tell_apart(header: &mut Row, above: &[Row], below: &[Row]) -> bool {
     let mut counts: HashMap<&str, usize> = HashMap::new();
     filled(header).for_each(|heading| *counts.entry(heading).or_default() += 1);
-    if counts.values().all(|&count| count == 1) {
+    counts.retain(|_, count| *count > 1);
+    if counts.is_empty() {
         return false;
     }
+    // Where the shared headings are only units, so are their neighbours, and none is a name.
+    let are_units = counts.keys().all(|heading| is_unit(heading));
     let is_unclear = |&column: &usize| {
-        counts.get(&*header[column]).is_some_and(|&count| count > 1) || is_unit(&header[column])
+        counts.contains_key(&*header[column]) || (are_units && is_unit(&header[column]))
     };
     let columns: Vec<usize> = (0..header.len()).filter(is_unclear).collect();
     // A title has one cell, or is narrower than the table.
@@ -29,7 +32,7 @@ pub fn tell_apart(header: &mut Row, above: &[Row], below: &[Row]) -> bool {
     let own = columns.iter().map(|&column| header[column].as_str());
     let words: Vec<&str> = own
         .clone()
-        .map(|heading| if is_unit(heading) { "" } else { heading })
+        .map(|heading| if are_units { "" } else { heading })
         .collect();
     parts.push(own.collect());
 
