@@ -111,24 +111,26 @@ async fn the_deadline_holds_within_one_series_of_a_range_function() {
 }
 
 #[tokio::test]
-async fn many_globs_in_a_catalog_do_not_meet_the_deadline() {
+async fn not_every_glob_of_a_catalog_is_tried_on_every_point() {
     let fixture = site_of(Store::Embedded, 15_000).await;
     let mut catalog = "site,point_id,floor\n".to_owned();
     (0..15_000).for_each(|point| writeln!(catalog, "*,*p{point}.*,{}", point % 3).unwrap());
     let api = fixture
         .serve(&format!(
-            "--points {} --deadline 5s",
+            "--points {} ",
             fixture.files.write("points.csv", catalog)
         ))
         .await;
+    let before = api.cpu_seconds();
     let answer = api
         .get("/v1/sites/HQ/aggregates?label.floor=1&step=all&agg=count&combine=sum")
         .await;
     assert_eq!(answer["series"][0]["count"][0].as_f64(), Some(5_000.0));
+    assert!(api.cpu_seconds() - before < 3);
 }
 
 #[tokio::test]
-async fn a_detailed_zone_does_not_meet_the_deadline() {
+async fn not_every_edge_of_a_zone_is_tried_on_every_fix() {
     let corner = |index: u32| {
         let angle = f64::from(index % 20_000) * std::f64::consts::TAU / 20_000.0;
         [8.0 + angle.cos(), 47.0 + angle.sin()]
@@ -148,14 +150,16 @@ async fn a_detailed_zone_does_not_meet_the_deadline() {
     let fixture = Fixture::new(Store::Embedded, &[&events]).await;
     let api = fixture
         .serve(&format!(
-            "--geofences {} --deadline 5s",
+            "--geofences {} ",
             fixture.files.write("zone.json", zone.to_string())
         ))
         .await;
+    let before = api.cpu_seconds();
     let visits = api
         .get("/v1/devices/van/visits?from=2026-10-27&to=2026-10-28")
         .await;
     assert_eq!(pluck(&visits["visits"], "dwell_s"), json!([79_999.0]));
+    assert!(api.cpu_seconds() - before < 2);
 }
 
 #[tokio::test]

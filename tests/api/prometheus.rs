@@ -254,6 +254,7 @@ async fn what_cannot_be_answered_is_an_error_and_the_service_lives_on() {
         (&*nested, 400),
         (&*long_sum, 400),
         ("reading[1e300]", 400),
+        (r#"reading{point=~"\é"}"#, 400),
         ("reading{", 400),
         (r#"{site="HQ" or site="B"}"#, 400),
         (r#"reading{site=~"a)|(b"}"#, 400),

@@ -75,7 +75,7 @@ async fn init_makes_as_many_copies_as_each_has_nodes() {
         .await
         .ok();
     let made = format!(
-        "system_schema.keyspaces WHERE keyspace_name = '{}_new' AND replication['near'] = '2' AND replication['far'] = '1' ALLOW FILTERING",
+        "system_schema.keyspaces WHERE keyspace_name = '{}_new' AND replication = {{'class': 'org.apache.cassandra.locator.NetworkTopologyStrategy', 'far': '1', 'near': '2'}} ALLOW FILTERING",
         keyspace.name
     );
     assert_eq!(keyspace.count(&made).await, 1);

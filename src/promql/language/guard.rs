@@ -71,17 +71,24 @@ impl ExprVisitor for SelectorCheck {
 }
 
 /// Splits a quoted string off a text that starts with one.
-fn split_string(text: &str, quote: char) -> (&str, &str) {
+fn split_string(text: &str, quote: char) -> Result<(&str, &str)> {
     let mut letters = text.char_indices().skip(1);
     while let Some((at, letter)) = letters.next() {
         if letter == quote {
-            return text.split_at(at + 1);
+            return Ok(text.split_at(at + 1));
         }
-        if letter == '\\' && quote != '`' {
-            letters.next();
+        // The parser's decoder panics on such an escape.
+        if letter == '\\'
+            && quote != '`'
+            && let Some((_, escaped)) = letters.next()
+            && !escaped.is_ascii()
+        {
+            return Err(invalid(format!(
+                "parse error: {escaped:?} cannot be escaped"
+            )));
         }
     }
-    (text, "")
+    Ok((text, ""))
 }
 
 fn is_of_a_word(letter: char) -> bool {
@@ -123,7 +130,7 @@ impl Census {
     fn count<'a>(&mut self, text: &'a str, first: char) -> Result<&'a str> {
         match first {
             '"' | '\'' | '`' => {
-                let (string, rest) = split_string(text, first);
+                let (string, rest) = split_string(text, first)?;
                 let is_pattern = std::mem::take(&mut self.expects_regex);
                 // The pattern of `label_replace` is its last argument, perhaps in parentheses.
                 let call = self.calls.iter().rfind(|name| !name.is_empty());

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use parking_lot::RwLock;
@@ -19,10 +19,11 @@ use scylla::policies::timestamp_generator::MonotonicTimestampGenerator;
 use scylla::statement::Consistency;
 use scylla::statement::prepared::PreparedStatement;
 use tokio::net::lookup_host;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 
 use super::cql::ScanTexts;
-use super::diagnosis::Diagnoses;
+use crate::answer::error::Error;
+
 use super::tls::TlsOptions;
 use super::translation::{Translation, Translator, translated};
 use crate::text_file::read_text;
@@ -135,7 +136,8 @@ pub struct Connection {
     pub long_read_permits: Semaphore,
     pub consistency: Consistency,
     pub datacenter: Option<String>,
-    pub diagnoses: Diagnoses,
+    /// By a table's description: when it was last looked at after a failed read, and what was wrong.
+    pub diagnoses: Mutex<HashMap<String, (Instant, Option<Error>)>>,
     pub retry_for: Duration,
     pub page_rows: usize,
     pub prepared: RwLock<HashMap<String, PreparedStatement>>,
@@ -161,7 +163,7 @@ impl Cassandra {
             long_read_permits: Semaphore::new(max_reads.div_ceil(2)),
             consistency: options.consistency,
             datacenter: options.datacenter.clone().or(only_datacenter),
-            diagnoses: Diagnoses::default(),
+            diagnoses: Mutex::default(),
             retry_for: options.retry_for,
             page_rows: options.page_rows.into(),
             prepared: RwLock::default(),

@@ -1,11 +1,10 @@
 //! Says what is wrong with a table: it is gone, it has changed, or it has too few replicas.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use tokio::sync::Mutex;
+
 use tokio::time::timeout;
 
 use super::bind::Bound;
@@ -19,10 +18,6 @@ use crate::table::schema::{AnyTable, Schema, Shape};
 /// How long a diagnosis may take, and how long failed reads share it.
 const PATIENCE: Duration = Duration::from_millis(1_500);
 const LIFETIME: Duration = Duration::from_secs(1);
-
-/// By the table's description, when it was last looked at and what was wrong.
-#[derive(Default)]
-pub struct Diagnoses(Mutex<HashMap<String, (Instant, Option<Error>)>>);
 
 fn changed(detail: String) -> Error {
     Error {
@@ -108,7 +103,7 @@ impl Cassandra {
     async fn shared_diagnosis(&self, table: &AnyTable) -> Option<Error> {
         let shape = table.shape();
         let name = format!("{} {:?}", shape.source, shape.origin);
-        let mut known = self.0.diagnoses.0.lock().await;
+        let mut known = self.0.diagnoses.lock().await;
         if let Some((_, fault)) = known.get(&name).filter(|(at, _)| at.elapsed() < LIFETIME) {
             return fault.clone();
         }
