@@ -64,7 +64,7 @@ CREATE TABLE IF NOT EXISTS telemetry.hourly_rollups (
     m2             double,    -- the sum of squared deviations from the hour's mean
     area           double,    -- value x milliseconds held, from first_ts to last_ts
     increase       double,    -- meter steps within the hour, taking each large fall for a reset
-    meter_first_ts timestamp, -- these four only where the hour starts or ends with zeros
+    meter_first_ts timestamp, -- these four only in rows of formats 1 and 2
     meter_first    double,
     meter_last_ts  timestamp,
     meter_last     double,
@@ -73,8 +73,9 @@ CREATE TABLE IF NOT EXISTS telemetry.hourly_rollups (
     tied_start     boolean,   -- only where several readings lie on the hour itself
     area_sin       double,    -- these two only for a heading
     area_cos       double,
-    meter_trace    text,      -- the readings at the hour's ends, for a fall that crosses one
+    meter_trace    text,      -- the ends of its rising runs, where the extremes do not show them
     made_with      int,       -- a fingerprint of the table's config; null from another writer
+    left_out       text,      -- where readings were of bad quality: their codes, and the figures of all
     PRIMARY KEY ((source, series, field, month), hour)
 );
 

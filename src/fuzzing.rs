@@ -13,6 +13,9 @@ use crate::import::rows::options::LoadOptions;
 use crate::import::rows::plan::Plan;
 use crate::import::rows::reader::RowReader;
 use crate::import::sheet::dates::{self, DateOrder};
+use crate::meter::judge::judge;
+use crate::meter::kind::{MeterKind, MeterRules};
+use crate::meter::marks::of_hour;
 use crate::promql::language::guard;
 use crate::series::rows::cursor::is_cursor;
 use crate::table::set::TableSet;
@@ -131,10 +134,15 @@ pub fn packs(bytes: &[u8]) {
     let day = TimeRange::new(NOW, NOW + DAY);
     unpack(NOW, bytes, day, true, &mut Vec::new());
     let body = [&NOW.to_le_bytes()[..], &[1], bytes].concat();
-    let sound = [&[1][..], &crc32fast::hash(&body).to_le_bytes(), &body].concat();
+    let sound = [&[2][..], &crc32fast::hash(&body).to_le_bytes(), &body].concat();
     let mut hours = Vec::new();
     if unpack(NOW, &sound, day, true, &mut hours) {
-        hours.iter().for_each(|hour| drop(hour.parsed_trace()));
+        let mut marks = Vec::new();
+        hours
+            .iter()
+            .filter(|hour| hour.summary.count > 0)
+            .for_each(|hour| of_hour(hour, MeterKind::Cumulative, &mut marks));
+        judge(&marks, MeterRules::default());
         assert!(pack(&hours).is_some_and(|again| unpack(NOW, &again, day, false, &mut Vec::new())));
     }
 }

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use futures::FutureExt;
 use serde_json::Value;
 
-use crate::measure::{Target, median, millis, report};
+use crate::measure::{Target, median, millis, race, report};
 use crate::seed::{self, DAY, ESTATE_METERS, FEBRUARY, YEAR, YEAR_METERS};
 use crate::services::{ROLLUPS, Service};
 
@@ -150,8 +151,36 @@ async fn refuse_percentile() -> Result<()> {
     Ok(())
 }
 
+/// A mean is from the same rollups, so the difference is what judging a meter costs.
+async fn one_meters_year() -> Result<()> {
+    let service = Service::trendgate(&[&ROLLUPS[..], &["--cache-mb", "0"]].concat()).await?;
+    let path = |statistic: &str| {
+        format!(
+            "/v1/sites/Campuses/aggregates?point=M00000.KWH&from={YEAR}&to={}&step=1d&agg={statistic}",
+            YEAR + 365 * DAY
+        )
+    };
+    let (mean, increase) = (path("mean"), path("increase"));
+    let [mean, increase] = race(
+        61,
+        [&|| service.fetch_anew(&mean).boxed_local(), &|| {
+            service.fetch_anew(&increase).boxed_local()
+        }],
+    )
+    .await?;
+    report(
+        "A clean meter's year by day, from rollups, cache off",
+        ("its mean", mean),
+        increase,
+        "ms",
+        Target::None,
+    );
+    Ok(())
+}
+
 pub async fn run() -> Result<()> {
     seed::seed_meters().await?;
+    one_meters_year().await?;
     against_deadline(
         "A year's months for 1,000 meters, summed by floor, cold",
         &months_by_floor(),

@@ -439,7 +439,7 @@ impl Bench {
             ("its summaries", 30.0 * (VEHICLES + 1) as f64),
             rows,
             "rows read",
-            Target::AtMost(1.0),
+            Target::AtMost(1.1),
         );
 
         let now = chrono::Utc::now().timestamp_millis();

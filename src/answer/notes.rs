@@ -12,6 +12,8 @@ use super::error::{Code, quote};
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
 
+const MOST_SHOWN: usize = 3;
+
 /// One thing that a reader of the answer should know.
 #[derive(Clone, Debug)]
 pub struct Note {
@@ -24,6 +26,8 @@ pub struct Note {
 enum Content {
     Sentence(Cow<'static, str>),
     OfLines(Names, fn(&Names) -> String),
+    /// The first few cases, and how many there are.
+    OfCases(BTreeSet<String>, usize, fn(&str) -> String),
     OfRange(TimeRange, fn(Time, Time) -> String),
 }
 
@@ -44,6 +48,14 @@ impl Note {
         Self { code, content }
     }
 
+    /// Several of these become one, which lists the first few cases.
+    pub fn of_case(code: &'static str, case: String, words: fn(&str) -> String) -> Self {
+        Self {
+            code,
+            content: Content::OfCases([case].into(), 1, words),
+        }
+    }
+
     /// Takes in a note that says the same, perhaps of another series. Returns whether it did.
     fn absorb(&mut self, other: &Self) -> bool {
         match (&mut self.content, &other.content) {
@@ -51,6 +63,13 @@ impl Note {
             (Content::OfRange(own, _), Content::OfRange(other, _)) => *own = own.hull(*other),
             (Content::OfLines(own, _), Content::OfLines(other, _)) => {
                 own.0.extend(other.0.iter().cloned())
+            }
+            (Content::OfCases(own, count, _), Content::OfCases(others, more, _)) => {
+                *count += more - own.intersection(others).count();
+                own.extend(others.iter().cloned());
+                while own.len() > MOST_SHOWN {
+                    own.pop_last();
+                }
             }
             (Content::Sentence(own), Content::Sentence(other)) => return own == other,
             _ => return false,
@@ -62,6 +81,18 @@ impl Note {
         match &self.content {
             Content::Sentence(sentence) => sentence.to_string(),
             Content::OfLines(names, words) => words(names),
+            Content::OfCases(cases, count, words) => {
+                let others =
+                    (*count > cases.len()).then(|| format!("and {} more", count - cases.len()));
+                words(
+                    &cases
+                        .iter()
+                        .cloned()
+                        .chain(others)
+                        .collect::<Vec<_>>()
+                        .join("; "),
+                )
+            }
             Content::OfRange(range, words) => words(Time(range.from), Time(range.to)),
         }
     }
@@ -107,10 +138,6 @@ impl Caveats {
         }
     }
 
-    pub fn extend(&mut self, other: Self) {
-        other.0.into_iter().for_each(|caveat| self.insert(caveat));
-    }
-
     pub fn about(self, line: &str) -> impl Iterator<Item = Note> {
         self.0.into_iter().map(move |caveat| caveat.about(line))
     }
@@ -122,7 +149,6 @@ pub struct Names(pub BTreeSet<String>);
 
 impl fmt::Display for Names {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const MOST_SHOWN: usize = 3;
         let shown: Vec<String> = self
             .0
             .iter()

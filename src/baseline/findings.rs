@@ -55,7 +55,7 @@ pub struct ModelSummary {
     /// The hours that it learned from.
     pub hours: usize,
     /// Its root mean square error on held-out weeks, in the unit of the values.
-    pub cv_rmse: f64,
+    pub rmse: f64,
     /// The usual width of the band, from low to high.
     pub band: f64,
 }

@@ -9,7 +9,7 @@ use crate::answer::error::Result;
 use crate::engine::line::{Line, LineId};
 use crate::engine::request::Request;
 use crate::engine::select::choice::Choice;
-use crate::meter::kind::{Gaps, MeterKind};
+use crate::meter::kind::MeterKind;
 use crate::series::aggregates::aggregates;
 use crate::series::aggregates::question::AggregatesQuestion;
 use crate::series::windows::statistic::Statistic;
@@ -20,7 +20,7 @@ use crate::time::zone::Tz;
 use crate::time::{ALL_TIME, DAY, HOUR, TimeRange};
 
 const HISTORY: i64 = 365 * DAY;
-/// A meter's use is final only once this many more readings have shown that no fall was a dip.
+/// A meter's last readings may yet turn out false.
 const READINGS_THAT_DECIDE: usize = 4;
 /// Over a silence of this many hours, a meter's use is known only in total.
 const LONG_SILENCE: usize = 3;
@@ -97,13 +97,12 @@ impl Timeline {
         value: HourlyValue,
         meter: Option<MeterKind>,
     ) -> Result<Vec<HourlyLine>> {
-        let (statistic, gaps) = match value {
-            HourlyValue::Mean => (Statistic::Mean, Gaps::End),
-            HourlyValue::Increase => (Statistic::Increase, Gaps::Spread),
+        let statistic = match value {
+            HourlyValue::Mean => Statistic::Mean,
+            HourlyValue::Increase => Statistic::Increase,
         };
         let question = AggregatesQuestion {
             meter,
-            gaps,
             ..AggregatesQuestion::plain(
                 choice.clone(),
                 self.grid,

@@ -45,6 +45,8 @@ pub struct Description {
     pub kind: Option<PointKind>,
     /// How long a reading holds, in milliseconds.
     pub hold: Option<i64>,
+    /// The most that a meter can use in an hour.
+    pub max_rate: Option<f64>,
     pub metric: Option<Arc<str>>,
     pub labels: Labels,
 }
@@ -58,6 +60,7 @@ impl Description {
         self.unit = later.unit.clone().or(self.unit.take());
         self.kind = later.kind.or(self.kind);
         self.hold = later.hold.or(self.hold);
+        self.max_rate = later.max_rate.or(self.max_rate);
         self.metric = later.metric.clone().or(self.metric.take());
         self.labels.extend(later.labels.clone());
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Description, PointKind, label_key};
 use crate::meter::kind::MeterKind;
+use crate::readings::rhythm::Hold;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 
@@ -52,6 +53,22 @@ impl Series {
         match self.description.as_ref()?.kind? {
             PointKind::Meter(meter) => Some(meter),
             PointKind::Gauge | PointKind::State => None,
+        }
+    }
+
+    pub fn max_rate(&self) -> Option<f64> {
+        self.description.as_ref()?.max_rate
+    }
+
+    /// `longest` bounds any hold but that of a state.
+    pub fn hold(&self, longest: i64) -> Hold {
+        let known = self.description.as_deref();
+        match known.and_then(|known| known.hold) {
+            Some(given) => Hold::Given(given.min(longest)),
+            None if known.is_some_and(|known| known.kind == Some(PointKind::State)) => {
+                Hold::OfState
+            }
+            None => Hold::Learned(longest),
         }
     }
 

@@ -17,7 +17,7 @@ pub enum Key {
     /// Print a new key on standard error, and its --config TOML on standard output. With no scope
     /// it reads everything
     New {
-        /// A site that it may read; may be repeated
+        /// A site that it may read, or a glob such as acme-*; may be repeated
         #[arg(long = "site", value_name = "SITE", value_parser = NonEmpty::new())]
         sites: Vec<String>,
         /// A device that it may read; may be repeated

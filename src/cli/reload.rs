@@ -8,7 +8,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::{Config, table_to_toml};
-use crate::engine::catalog_check::catalog_faults;
+use crate::engine::catalog_check::{catalog_faults, matches_of_globs};
 use crate::http::app::App;
 use crate::server::features::Features;
 use crate::table::set::TableSet;
@@ -28,7 +28,7 @@ pub async fn reload_on(
     reread: impl Fn() -> Result<Config>,
 ) {
     loop {
-        let _check = AbortOnDropHandle::new(tokio::spawn(warn_of_catalog_faults(app.clone())));
+        let _check = AbortOnDropHandle::new(tokio::spawn(log_what_the_files_match(app.clone())));
         if hangups.recv().await.is_none() {
             return;
         }
@@ -43,15 +43,22 @@ pub async fn reload_on(
 }
 
 /// It waits for as long as the cluster is away.
-async fn warn_of_catalog_faults(app: Arc<App>) {
+async fn log_what_the_files_match(app: Arc<App>) {
     let mut pause = Duration::from_millis(200);
-    let faults = loop {
-        match catalog_faults(&app.engine).await {
-            Ok(faults) => break faults,
+    let scopes = app.scopes();
+    let (faults, matches) = loop {
+        match futures::try_join!(
+            catalog_faults(&app.engine),
+            matches_of_globs(&app.engine, &scopes)
+        ) {
+            Ok(found) => break found,
             Err(_) => tokio::time::sleep(pause).await,
         }
         pause = LONGEST_PAUSE.min(2 * pause);
     };
+    matches
+        .iter()
+        .for_each(|sentence| tracing::info!("{sentence}"));
     for fault in faults.iter().take(MOST_WARNINGS) {
         tracing::warn!("{fault}");
     }

@@ -91,7 +91,7 @@ mod tests {
             let mut hours = Hours::new(is_circular);
             hours.add_readings(&readings);
             let hours = hours.finish();
-            let batch = rows_of(&table, hours.iter().map(hourly_rollups::row));
+            let batch = hourly_rollups::rows(&table, &hours);
             let read: Vec<Hour> = hourly_rollups::read(&table, &batch, true).collect();
             prop_assert_eq!(read, hours);
         }

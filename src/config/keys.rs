@@ -72,17 +72,14 @@ impl KeyEntry {
         let tables = known.tables;
         let mut grants = Grants::default();
         for site in self.sites.iter().flatten() {
-            let key = tables
-                .readings
-                .as_ref()
-                .map(|table| table.keys[0].kind.parse_key(site))
-                .transpose()?;
-            grants
-                .sites
-                .insert(key.map_or_else(|| site.clone(), |key| key.to_string()));
+            let spell = |name: &str| match &tables.readings {
+                Some(table) => Ok(table.keys[0].kind.parse_key(name)?.to_string()),
+                None => Ok(name.to_owned()),
+            };
+            grants.sites.add_name_or_glob(site, spell)?;
         }
         for device in self.devices.iter().flatten() {
-            grants.devices.insert(known.device_id(device)?);
+            grants.devices.names.insert(known.device_id(device)?);
         }
         for name in self.tables.iter().flatten() {
             grants.tables.insert(

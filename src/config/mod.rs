@@ -6,6 +6,7 @@ mod keys;
 pub mod names;
 mod tables;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use crate::engine::select::access::Keys;
 use crate::fleet::settings::{Fleet, geofences};
 use crate::import::catalog;
 use crate::import::document::{Document, Known};
+use crate::table::Table;
 use crate::table::set::TableSet;
 use crate::text_file::read_text;
 
@@ -29,6 +31,19 @@ const BUILT_IN: Document<'static> = Document {
     name: None,
     text: include_str!("built_in.toml"),
 };
+
+/// `None` is any.
+#[derive(Clone, Debug)]
+struct GoodCodes(Option<Arc<[i64]>>);
+
+fn parse_good_quality(text: &str) -> Result<GoodCodes, String> {
+    if text.eq_ignore_ascii_case("any") {
+        return Ok(GoodCodes(None));
+    }
+    let codes: Result<BTreeSet<i64>, _> = text.split(',').map(|code| code.trim().parse()).collect();
+    let codes = codes.map_err(|_| "use codes such as 0,64, or any")?;
+    Ok(GoodCodes(Some(codes.into_iter().collect())))
+}
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Tables")]
@@ -39,6 +54,10 @@ pub struct ConfigOptions {
     /// The keyspace of the tables that trendgate adds [default: the same]
     #[arg(long, value_name = "NAME", value_parser = parse_name)]
     rollup_keyspace: Option<String>,
+    /// The quality codes of the built-in table's readings that count in statistics, or `any`. A reading
+    /// with no code always counts
+    #[arg(long, value_name = "CODES", default_value = "0", allow_hyphen_values = true, value_parser = parse_good_quality)]
+    good_quality: GoodCodes,
     /// Your own tables, fleet settings and API keys
     #[arg(long, value_name = "FILE.toml")]
     pub config: Option<PathBuf>,
@@ -119,7 +138,15 @@ impl ConfigOptions {
         };
         let file: File = document.parse()?;
         let own = tables::resolve(document, &file, &self.keyspace)?;
-        let built_in = tables::resolve(BUILT_IN, &BUILT_IN.parse()?, &self.keyspace)?;
+        let mut built_in = tables::resolve(BUILT_IN, &BUILT_IN.parse()?, &self.keyspace)?;
+        let readings = built_in.readings()?.clone();
+        built_in.replace(
+            &readings,
+            &Arc::new(Table {
+                good_quality: self.good_quality.0.clone(),
+                ..(*readings).clone()
+            }),
+        );
         let derived = FORMATS.map(|format| Arc::new(format.table(self.rollup_keyspace())));
         let tables = TableSet {
             derived: derived.into(),

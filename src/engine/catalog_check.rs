@@ -1,5 +1,6 @@
 //! Finds the rows of the catalog that do nothing, for the operator's log.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::read::reader::{ReadOptions, Reader};
@@ -8,6 +9,7 @@ use super::select::choice::{Matcher, What};
 use super::select::selector::Selector;
 use super::service::Engine;
 use crate::answer::error::{Result, quote};
+use crate::answer::notes::Names;
 use crate::catalog::Catalog;
 use crate::catalog::series::SITE;
 use crate::time;
@@ -98,4 +100,50 @@ async fn matched_rows(
         }
     }
     Ok(matched)
+}
+
+/// For each glob among the sites of these scopes, a sentence on the sites that it matches now.
+pub async fn matches_of_globs(engine: &Engine, scopes: &[Arc<Scope>]) -> Result<BTreeSet<String>> {
+    let grants = scopes.iter().filter_map(|scope| match &**scope {
+        Scope::Only(grants) => Some(grants),
+        Scope::All => None,
+    });
+    let globs: Vec<_> = grants.flat_map(|grants| grants.sites.globs()).collect();
+    if globs.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let reader = engine.reader(ReadOptions::default())?;
+    let selector = Selector {
+        described: &engine.settings.described,
+        found: reader.tables(),
+        catalog: &engine.catalog(),
+    };
+    let what = if reader.tables().latest.is_some() {
+        What::Latest
+    } else {
+        What::Readings
+    };
+    let sites = engine
+        .listings
+        .sites(&selector.select(&Scope::All, &what, &[])?, &reader)
+        .await?;
+    let sentence = |(text, glob): &(String, regex::Regex)| {
+        let matched = Names(
+            sites
+                .iter()
+                .filter(|site| glob.is_match(site))
+                .cloned()
+                .collect(),
+        );
+        format!(
+            "a key's glob {} matches {}",
+            quote(text),
+            if matched.0.is_empty() {
+                "no site".to_owned()
+            } else {
+                matched.to_string()
+            }
+        )
+    };
+    Ok(globs.into_iter().map(sentence).collect())
 }

@@ -8,7 +8,7 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::budget::estimates::SERIES_AT_ONCE;
 use super::line::{Figures, Line, LineBlock, LineId, Lines};
-use super::plan::Plan;
+use super::plan::{Need, Plan};
 use super::read::look_around::{REACHES, look_ahead, look_back, note_cut, read_beside};
 use super::read::prefetch::{Pace, concatenate, read_ahead};
 use super::read::reader::Reader;
@@ -17,7 +17,8 @@ use super::read::tiered::TieredRead;
 use super::select::choice::What;
 use crate::answer::error::Result;
 use crate::catalog::series::Series;
-use crate::meter::carry::Carry;
+use crate::engine::read::carry::Carry;
+use crate::meter::kind::{HORIZON, NEAR};
 use crate::readings::feed::SeriesData;
 use crate::time::{ALL_TIME, HOUR, TimeRange, ceil_to};
 
@@ -44,6 +45,14 @@ pub trait Reducer: Send {
     fn wants_readings_from(&self, _time: i64) -> bool {
         false
     }
+
+    /// What it needs from before the range after all, once it has had the range.
+    fn late_need(&self) -> Option<Need> {
+        None
+    }
+
+    /// For each field, what the search for that has found.
+    fn add_earlier(&mut self, _: Vec<Carry>) {}
 
     /// Figures that are final and worth passing on, so that a long file is never held whole.
     fn take_finished(&mut self) -> Option<Vec<Figures>> {
@@ -114,7 +123,7 @@ fn reduce(
     try_stream! {
         let (reader, slice, plan) = (&series.reader, &series.slice, recipe.plan());
         let mut read = TieredRead::start(reader, slice, &plan.tiers, pace);
-        let sides = (look_back(reader, slice, plan), look_ahead(reader, slice, plan));
+        let sides = (look_back(reader, slice, plan, plan.before), look_ahead(reader, slice, plan));
         let (before, after, mut next) = try_join3(sides.0, sides.1, read.next()).await?;
         let mut reducer = recipe.reducer(&series, Surroundings { before, after });
         let mut reached = plan.tiers.read_range().to;
@@ -126,47 +135,65 @@ fn reduce(
             }
             next = read.next().await?;
         }
-        read_on(&series, plan, reached, &mut reducer).await?;
+        let reached = read_on(&series, plan, reached, &mut reducer).await?;
+        if let Some(need) = reducer.late_need() {
+            reducer.add_earlier(look_back(reader, slice, plan, need).await?);
+            // That may be the start of a step which ends beyond the range.
+            read_on(&series, plan, reached, &mut reducer).await?;
+        }
         yield series.block(reducer.finish(&series));
     }
 }
 
 /// Gives the reducer what follows the range, for as long as it wants more. It has had everything
-/// before `from`.
+/// before `from`. Returns the time from which it could go on.
 async fn read_on(
     series: &SeriesRead,
     plan: &Plan,
     mut from: i64,
     reducer: &mut impl Reducer,
-) -> Result<()> {
+) -> Result<i64> {
     let SeriesRead { reader, slice, .. } = series;
 
     let now = reader.bounds.now;
-    // A live range would otherwise search a hundred days of the future each time.
-    let limit = if slice.range.from <= now {
-        now.max(slice.range.to) + HOUR
-    } else {
-        ALL_TIME.to
-    };
-
+    // A live range would otherwise search a year of the future each time.
+    let limit = now.max(slice.range.to) + HOUR;
+    let mut has_found = false;
     for reach in REACHES {
         if from >= limit || !reducer.wants_readings_from(from) {
             break;
         }
-        if from - slice.range.to >= plan.furthest_search {
-            note_cut(reader, slice);
-            break;
-        }
-        let reach = reach.min(plan.furthest_search);
+        // With no partitions left to spare, rollups can still give a meter's context.
+        let is_last = from - slice.range.to >= plan.furthest_search;
+        let reach = if is_last {
+            HORIZON
+        } else {
+            reach.max(NEAR + HOUR).min(plan.furthest_search)
+        };
         let to = ceil_to((slice.range.to + reach).min(limit), HOUR).max(from);
-        let mut read = read_beside(reader, slice, &plan.tiers, TimeRange::new(from, to));
+        let raw_within = if is_last {
+            TimeRange::new(from, from)
+        } else {
+            ALL_TIME
+        };
+        let mut read = read_beside(
+            reader,
+            slice,
+            &plan.tiers,
+            TimeRange::new(from, to),
+            raw_within,
+        );
         while let Some(data) = read.next().await? {
+            has_found |= data.has_readings();
             reducer.add(&data, series)?;
-            if !reducer.wants_readings_from(data.end().unwrap_or(from)) {
-                return Ok(());
+        }
+        if is_last {
+            if !has_found {
+                note_cut(reader, slice);
             }
+            return Ok(limit);
         }
         from = to;
     }
-    Ok(())
+    Ok(from)
 }

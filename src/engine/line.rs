@@ -10,6 +10,7 @@ use futures::stream::BoxStream;
 use crate::answer::error::Result;
 use crate::catalog::series::Series;
 use crate::readings::Reading;
+use crate::readings::status::Status;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::Field;
 
@@ -42,6 +43,8 @@ pub struct Figures {
 pub struct Members {
     /// For each window, how many of the lines have a value in it.
     pub with_value: Vec<usize>,
+    /// And how many have a total that is `measured`.
+    pub measured: Vec<usize>,
     pub total: usize,
 }
 
@@ -51,6 +54,8 @@ pub struct FigureColumn {
     pub kind: CqlType,
     /// A null is held as NaN.
     pub values: Vec<f64>,
+    /// What each value is worth. It is empty for a statistic that has no such thing.
+    pub status: Vec<Status>,
 }
 
 impl FigureColumn {
@@ -73,6 +78,7 @@ impl Figures {
         let column = |kind: CqlType| FigureColumn {
             kind,
             values: Vec::new(),
+            status: Vec::new(),
         };
         Self {
             times: Vec::new(),
@@ -95,7 +101,11 @@ impl Figures {
         };
         Self {
             times,
-            columns: vec![FigureColumn { kind, values }],
+            columns: vec![FigureColumn {
+                kind,
+                values,
+                status: Vec::new(),
+            }],
             members: None,
         }
     }
@@ -105,6 +115,7 @@ impl Figures {
         self.times.extend(later.times);
         for (column, later) in self.columns.iter_mut().zip(later.columns) {
             column.values.extend(later.values);
+            column.status.extend(later.status);
         }
     }
 
@@ -112,11 +123,12 @@ impl Figures {
     pub fn take_first(&mut self, count: usize) -> Self {
         // What is left is short, so that is the part to copy.
         fn take_from<T>(list: &mut Vec<T>, count: usize) -> Vec<T> {
-            let rest = list.split_off(count);
+            let rest = list.split_off(count.min(list.len()));
             std::mem::replace(list, rest)
         }
         let take = |column: &mut FigureColumn| FigureColumn {
             values: take_from(&mut column.values, count),
+            status: take_from(&mut column.status, count),
             ..*column
         };
         Self {
@@ -129,6 +141,11 @@ impl Figures {
     fn part(&self, windows: Range<usize>) -> Self {
         let part = |column: &FigureColumn| FigureColumn {
             values: column.values[windows.clone()].to_vec(),
+            status: column
+                .status
+                .get(windows.clone())
+                .unwrap_or_default()
+                .to_vec(),
             ..*column
         };
         Self {
@@ -136,9 +153,19 @@ impl Figures {
             columns: self.columns.iter().map(part).collect(),
             members: self.members.as_ref().map(|members| Members {
                 with_value: members.with_value[windows.clone()].to_vec(),
+                measured: members.measured[windows.clone()].to_vec(),
                 ..*members
             }),
         }
+    }
+
+    /// The worst status of a window's figures. `None` if none of them has one.
+    pub fn status(&self, window: usize) -> Option<Status> {
+        self.columns
+            .iter()
+            .filter_map(|column| column.status.get(window))
+            .copied()
+            .max()
     }
 
     /// Whether no window has a value, other than a count of zero.

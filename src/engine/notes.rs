@@ -1,5 +1,6 @@
 //! What reads say of the rows that they found, or did not find.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::answer::notes::{Caveat, Note};
@@ -13,6 +14,12 @@ pub const OTHER_LAYOUT: Caveat = Caveat::new("other_layout", |names| {
     format!(
         "Rollups of {names} were made under another config of the table, and the raw rows have \
          expired, so they may lack readings."
+    )
+});
+
+pub const OF_ANY_QUALITY: Caveat = Caveat::new("of_any_quality", |names| {
+    format!(
+        "Rollups of {names} took readings of any quality, and the raw rows have expired, so any bad ones still count."
     )
 });
 
@@ -75,3 +82,15 @@ pub fn gauges_read_as_meters(series: &[Arc<Series>]) -> impl Iterator<Item = Not
         .filter(is_gauge)
         .map(|series| IS_NO_METER.about(&series.name))
 }
+
+pub fn mostly_bad(codes: &BTreeSet<i64>) -> Note {
+    let codes = Vec::from_iter(codes.iter().take(10));
+    let words = format!(
+        "Most readings are left out for their quality codes, {codes:?}. If those are good, add them to the table's good_quality, or to --good-quality for the built-in table."
+    );
+    Note::new("mostly_bad", words)
+}
+
+pub const MATCHES_NOTHING: Caveat = Caveat::new("matches_nothing", |names| {
+    format!("No series matches {names}, so the answer is of the rest.")
+});

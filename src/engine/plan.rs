@@ -38,8 +38,10 @@ pub struct Inputs<'a> {
 pub struct Need {
     /// The nearest reading, if it is within this many milliseconds.
     pub nearest: Option<i64>,
-    /// Enough readings to know the state of a meter.
-    pub meter: Option<MeterKind>,
+    /// Enough readings to tell how often the series reports.
+    pub has_rhythm: bool,
+    /// Enough readings to judge a meter by, and at least those of this many milliseconds.
+    pub meter: Option<(MeterKind, i64)>,
 }
 
 /// The reads that give a question's lines.

@@ -88,7 +88,8 @@ pub fn days_of_fleet_zone(tz: Tz) -> Note {
 
 pub fn only_summarised_days(count: usize, [first, last]: &[String; 2]) -> Note {
     let words = format!(
-        "Only {count} days of the range are summarised and counted, from {first} to {last}."
+        "Only the {count} summarised days of the range are counted, from {first} to {last}, since the \
+         others have too many events to read. `trendgate rollup` summarises them."
     );
     Note::new("only_summarised_days", words)
 }
@@ -117,4 +118,18 @@ pub fn summaries_end(day: &str) -> Note {
          any later days."
     );
     Note::new("summaries_end", words)
+}
+
+pub const POSITION_WAS_FROZEN: Caveat = Caveat::new("position_was_frozen", |names| {
+    format!(
+        "The position of {names} was frozen during a drive, so that distance goes by the speed."
+    )
+});
+
+pub fn position_was_frozen(range: TimeRange) -> Note {
+    Note::of_range("position_was_frozen_at", range, |from, to| {
+        format!(
+            "This device's position was frozen during a drive, between {from} and {to}, so that distance goes by its speed."
+        )
+    })
 }

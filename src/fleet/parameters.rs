@@ -10,7 +10,6 @@ use crate::engine::select::choice::Matcher;
 use crate::http::choice::Labelled;
 use crate::http::parameters::{Value, parameters};
 use crate::http::range::{End, Start, range_between};
-use crate::time::text::is_bare_date;
 use crate::time::zone::Tz;
 use crate::time::{DAY, TimeRange};
 
@@ -74,20 +73,13 @@ impl WithStop {
 }
 
 impl Until {
-    pub fn range_from(&self, start: &Start, fleet: &Fleet, now: i64) -> Result<TimeRange> {
-        let zone_of = |text: &str| {
-            self.tz.unwrap_or(if is_bare_date(text) {
-                fleet.tz
-            } else {
-                Tz::UTC
-            })
-        };
-        range_between(start, &self.end, DAY, now, zone_of)
+    pub fn range_from(&self, start: &Start, now: i64) -> Result<TimeRange> {
+        range_between(start, &self.end, DAY, now, self.tz.unwrap_or(Tz::UTC))
     }
 }
 
 impl InDays {
-    pub fn at(&self, fleet: &Fleet, now: i64) -> Result<TimeRange> {
-        self.until.range_from(&self.start, fleet, now)
+    pub fn at(&self, now: i64) -> Result<TimeRange> {
+        self.until.range_from(&self.start, now)
     }
 }

@@ -48,6 +48,16 @@ impl App {
         Ok(())
     }
 
+    /// The scope of every key.
+    pub fn scopes(&self) -> Vec<Arc<Scope>> {
+        self.keys
+            .read()
+            .iter()
+            .flatten()
+            .map(|(_, key)| key.scope.clone())
+            .collect()
+    }
+
     pub fn needs_key(&self) -> bool {
         self.keys.read().is_some()
     }

@@ -19,11 +19,13 @@ use super::call::Call;
 use super::choice::{KEYS, LABELS};
 use super::options::{Explain, InFormat};
 use super::query_string::QueryString;
+use super::range::read_bare_dates_in;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::engine::budget::admission::{Work, within_deadline};
 use crate::engine::budget::heavy::{self, aside_if_heavy};
 use crate::engine::select::access::Scope;
 use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
+use crate::time::zone::Tz;
 
 /// Whether a request takes one of the places of the requests in progress.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,11 +46,15 @@ pub enum Takes {
     Form(usize),
 }
 
+type ZoneOfRoute = Arc<dyn Fn(&str) -> Option<Tz> + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Gate {
     pub app: Arc<App>,
     pub takes: Takes,
     pub metering: Metering,
+    /// For a route, the zone of its bare dates, if that is not UTC.
+    pub zone_of_dates: ZoneOfRoute,
 }
 
 pub async fn guard(
@@ -84,6 +90,9 @@ pub async fn guard(
             &call.query,
         )?;
         call.name = name_in_path(&mut parts).await?;
+        if let Some(tz) = (gate.zone_of_dates)(route.as_str()) {
+            read_bare_dates_in(tz, Arc::make_mut(&mut call.query));
+        }
         call.is_explained = call.query.read::<Explain>()?.explain;
         // A plan is always JSON.
         call.export = call
@@ -109,6 +118,7 @@ pub async fn guard(
             call.query = Arc::new(with_form(&parts, body, longest).await?);
         }
         let is_long = call.query.is_long();
+        parts.extensions.insert(call.query.clone());
         parts.extensions.insert(call);
         let handler = next.run(Request::from_parts(parts, Body::empty()));
         match &admission {

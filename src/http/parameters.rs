@@ -66,7 +66,11 @@ macro_rules! parameters {
                     parts: &mut axum::http::request::Parts,
                     _: &S,
                 ) -> Result<Self> {
-                    QueryString::parse(parts.uri.query().unwrap_or_default()).read()
+                    // The gate has parsed it, where there is one.
+                    match parts.extensions.get::<std::sync::Arc<QueryString>>() {
+                        Some(query) => query.read(),
+                        None => QueryString::parse(parts.uri.query().unwrap_or_default()).read(),
+                    }
                 }
             }
         };

@@ -3,6 +3,7 @@
 use crate::answer::error::{Error, Result};
 
 /// Names and values, decoded once, in the order given.
+#[derive(Clone)]
 pub struct QueryString(Vec<(String, String)>);
 
 impl QueryString {
@@ -21,6 +22,12 @@ impl QueryString {
             .map(|(name, value)| name.len() + value.len())
             .sum::<usize>()
             > SHORT_BYTES
+    }
+
+    /// Replaces every value of a parameter.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.0.retain(|(other, _)| other != name);
+        self.0.push((name.to_owned(), value.to_owned()));
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -1,16 +1,18 @@
 //! The parameters that say when.
 
 use super::parameters::parameters;
+use super::query_string::QueryString;
 use super::values::Millis;
 use crate::answer::error::{Code, Error, Result};
 use crate::time::rfc3339::Time;
-use crate::time::text::parse_time;
+use crate::time::text::{is_bare_date, parse_time};
 use crate::time::zone::Tz;
 use crate::time::{ALL_TIME, DAY, TimeRange};
 
 parameters! {
     pub struct InZone {
-        /// IANA zone for times without an offset, and for calendar windows.
+        /// IANA zone for times without an offset, and for calendar windows. For a vehicle, a bare date
+        /// without it is one of `fleet.tz`.
         tz: Tz = "UTC",
     }
 }
@@ -59,16 +61,15 @@ pub fn instant(name: &str, text: &str, tz: Tz, now: i64) -> Result<i64> {
     parse_time(text, tz, now).map_err(|why| Error::bad_parameter(name, text, why))
 }
 
-/// Without `from`, the range starts `reach` before its end. `zone_of` gives the zone in which a
-/// text is read.
+/// Without `from`, the range starts `reach` before its end.
 pub fn range_between(
     Start { from }: &Start,
     End { to }: &End,
     reach: i64,
     now: i64,
-    zone_of: impl Fn(&str) -> Tz,
+    tz: Tz,
 ) -> Result<TimeRange> {
-    let read = |name: &str, text: &str| instant(name, text, zone_of(text), now);
+    let read = |name: &str, text: &str| instant(name, text, tz, now);
     let from = from.as_ref().map(|from| read("from", from)).transpose()?;
     let to = read("to", to)?;
     let from = from.unwrap_or((to - reach).max(ALL_TIME.from));
@@ -89,7 +90,7 @@ impl InRange {
     }
 
     pub fn reaching(&self, reach: i64, now: i64) -> Result<TimeRange> {
-        range_between(&self.start, &self.end, reach, now, |_| self.tz())
+        range_between(&self.start, &self.end, reach, now, self.tz())
     }
 }
 
@@ -106,5 +107,31 @@ impl Staleness {
     /// The time from which a reading is fresh at an instant, if that is asked.
     pub fn fresh_since(&self, instant: i64) -> Option<i64> {
         self.stale_after.map(|Millis(age)| instant - age)
+    }
+}
+
+/// Reads the bare dates of a query that gives no `tz` in another zone than UTC. If it has no other
+/// local time, that becomes its zone, so that its windows are those days too.
+pub fn read_bare_dates_in(tz: Tz, query: &mut QueryString) {
+    let is_a_time = |name: &str| ["from", "to", "at"].contains(&name);
+    let times = || {
+        query
+            .pairs()
+            .filter(|(name, text)| is_a_time(name) && !["", "now"].contains(text))
+    };
+    if query.all("tz").any(|given| !given.is_empty())
+        || !times().any(|(_, text)| is_bare_date(text))
+    {
+        return;
+    }
+    if times().all(|(_, text)| is_bare_date(text)) {
+        return query.set("tz", tz.name());
+    }
+    let bare = times().filter(|(_, text)| is_bare_date(text));
+    let instants: Vec<(String, i64)> = bare
+        .filter_map(|(name, text)| Some((name.to_owned(), parse_time(text, tz, 0).ok()?)))
+        .collect();
+    for (name, instant) in instants {
+        query.set(&name, &Time(instant).to_string());
     }
 }

@@ -120,7 +120,6 @@ impl Statement {
 }
 
 /// Gives the derived tables of an earlier release the columns that they lack.
-
 pub async fn add_derived_columns(
     cassandra: &Cassandra,
     tables: impl Iterator<Item = &Arc<Table>>,

@@ -7,6 +7,7 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 
 use super::newest::correct_future_values;
+use super::overwritten::Overwritten;
 use super::polls::{Poll, Polls};
 use crate::answer::error::{Error, Result};
 use crate::catalog::series::SITE;
@@ -34,7 +35,7 @@ pub enum LiveEvent {
 /// The stream starts even if the cluster is away, and ends only if the service is full.
 pub fn live(
     engine: &Arc<Engine>,
-    polls: &Polls,
+    (polls, overwritten): (&Polls, Overwritten),
     scope: Arc<Scope>,
     matchers: Vec<Matcher>,
     stale_after: Option<i64>,
@@ -49,7 +50,13 @@ pub fn live(
     let poller = engine.clone();
     let room = engine.places.room_for_polls();
     let mut news = polls.subscribe(site.clone(), selection.few_points()?, move |points| {
-        poll(poller.clone(), site.clone(), points, room.clone())
+        poll(
+            poller.clone(),
+            site.clone(),
+            points,
+            room.clone(),
+            overwritten.clone(),
+        )
     });
     let mut subscriber = Subscriber {
         selection: Arc::new(selection),
@@ -93,10 +100,19 @@ fn select(engine: &Engine, scope: &Scope, matchers: &[Matcher]) -> Result<Select
     .select(scope, &What::Latest, matchers)
 }
 
-async fn poll(engine: Arc<Engine>, site: Key, points: Vec<Key>, room: Room) -> Poll {
+async fn poll(
+    engine: Arc<Engine>,
+    site: Key,
+    points: Vec<Key>,
+    room: Room,
+    overwritten: Overwritten,
+) -> Poll {
     let reader = engine.reader_within(ReadOptions::default(), room)?;
     let read = async {
         let mut points = reader.latest(site.clone(), points)?.await?;
+        overwritten
+            .correct(&reader, &site, points.iter_mut().collect())
+            .await;
         correct_future_values(&reader, &site, points.iter_mut().collect()).await?;
         Ok(Arc::new(points))
     };

@@ -14,6 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::encode::{append_points, open_snapshot};
 use super::live::{LiveEvent, Points, live};
+use super::overwritten::Overwritten;
 use super::polls::Polls;
 use crate::answer::error::{Error, Result};
 use crate::encode::json::to_json;
@@ -52,13 +53,14 @@ type Pieces = Box<dyn Iterator<Item = Vec<u8>> + Send>;
 pub async fn site_latest_stream(
     call: Call,
     polls: State<Polls>,
+    State(overwritten): State<Overwritten>,
     of: OfPoints,
     staleness: Staleness,
 ) -> Result<Response> {
     let stale_after = staleness.stale_after.map(|Millis(age)| age);
     let events = live(
         &call.app.engine,
-        &polls,
+        (&polls, overwritten),
         call.scope.clone(),
         of.matchers(&call)?,
         stale_after,

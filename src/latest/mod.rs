@@ -5,6 +5,7 @@ pub mod live;
 pub mod live_route;
 pub mod newest;
 pub mod notes;
+pub mod overwritten;
 pub mod polls;
 pub mod snapshot;
 pub mod snapshot_route;

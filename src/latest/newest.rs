@@ -7,13 +7,16 @@ use futures::future::try_join_all;
 use super::notes::FUTURE_LATEST;
 use crate::answer::error::Result;
 use crate::engine::read::newest::newest_rows;
+use crate::engine::read::raw;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
+use crate::table::Table;
+use crate::table::batch::Batch;
 use crate::table::cell::{Cell, Key};
 use crate::table::column::Role;
 use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, is_far_ahead};
-use crate::time::{DAY, TimeRange};
+use crate::time::{DAY, Order, TimeRange};
 
 /// How far back a true reading is looked for in place of a future one.
 const TRUE_READING_REACH: i64 = 31 * DAY;
@@ -23,17 +26,12 @@ const SEARCHES_AT_ONCE: usize = 16;
 /// what could not be read.
 pub async fn newest_readings(reader: &Arc<Reader>, slice: &Slice) -> Result<Vec<LatestPoint>> {
     let rows = newest_rows(reader, slice, |_, _| true).await?;
-    let value_column = slice.table().role(Role::Value);
+
     let mut points = Vec::new();
     for (series, row) in slice.series().iter().zip(rows) {
         let missing = reader.findings.missing_of(&series.name);
         let row = row.filter(|row| missing.iter().all(|missing| missing.to <= row.times()[0]));
-        let cell = row.as_ref().zip(value_column);
-        points.push(LatestPoint {
-            point: series.name.as_str().into(),
-            time: row.as_ref().map(|row| row.times()[0]),
-            value: cell.map_or(Cell::Null, |(row, column)| row.cell(column, 0).to_scalar()),
-        });
+        points.push(latest_point(slice.table(), &series.name, row.as_ref()));
     }
     Ok(points)
 }
@@ -70,8 +68,27 @@ async fn true_reading(
     site: &str,
     point: &str,
 ) -> Result<Option<LatestPoint>> {
-    let may_go_on = searcher.stats().partitions <= searcher.bounds.limits.max_partitions / 10;
-    let Some(table) = searcher.tables().readings.as_ref().filter(|_| may_go_on) else {
+    if searcher.stats().partitions > searcher.bounds.limits.max_partitions / 10 {
+        return Ok(None);
+    }
+    let now = searcher.bounds.now;
+    newest_reading_in(
+        searcher,
+        site,
+        point,
+        TimeRange::new(now - TRUE_READING_REACH, now + DAY),
+    )
+    .await
+}
+
+/// The caller must have applied the scope to the point.
+pub async fn newest_reading_in(
+    searcher: &Arc<Reader>,
+    site: &str,
+    point: &str,
+    range: TimeRange,
+) -> Result<Option<LatestPoint>> {
+    let Some(table) = &searcher.tables().readings else {
         return Ok(None);
     };
     let keys = table.keys.iter().zip([site, point]);
@@ -81,8 +98,18 @@ async fn true_reading(
     else {
         return Ok(None);
     };
-    let now = searcher.bounds.now;
-    let range = TimeRange::new(now - TRUE_READING_REACH, now + DAY);
     let slice = Slice::unscoped(table, &SeriesKey::new(keys), range);
-    Ok(newest_readings(searcher, &slice).await?.pop())
+    let row = raw::find(searcher, slice, Order::Desc, |_, _| true).await?;
+    Ok(row.map(|row| latest_point(table, point, Some(&row))))
+}
+
+fn latest_point(table: &Table, point: &str, row: Option<&Batch>) -> LatestPoint {
+    let value = row
+        .zip(table.role(Role::Value))
+        .map(|(row, column)| row.cell(column, 0).to_scalar());
+    LatestPoint {
+        point: point.into(),
+        time: row.map(|row| row.times()[0]),
+        value: value.unwrap_or(Cell::Null),
+    }
 }

@@ -13,3 +13,8 @@ pub const NO_SUCH_LATEST_POINT: Note = Note::fixed(
     "no_such_latest_point",
     "The site has no such point; leave out point= and match= to list them.",
 );
+
+pub const NOT_ALL_CHECKED: Note = Note::fixed(
+    "not_all_checked",
+    "Some stale values have not yet been checked for a newer reading, which a late one may have overwritten. Later requests check them, and at=now checks all.",
+);

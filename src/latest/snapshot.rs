@@ -2,6 +2,7 @@
 
 use super::newest::{correct_future_values, newest_readings};
 use super::notes::NO_SUCH_LATEST_POINT;
+use super::overwritten::Overwritten;
 use crate::answer::error::Result;
 use crate::catalog::series::{POINT, SITE};
 use crate::engine::budget::estimates::LISTING_BYTES;
@@ -22,7 +23,11 @@ pub struct LatestQuestion {
 }
 
 /// The points are sorted by name.
-pub async fn latest(request: &Request, question: &LatestQuestion) -> Result<Vec<LatestValue>> {
+pub async fn latest(
+    request: &Request,
+    overwritten: &Overwritten,
+    question: &LatestQuestion,
+) -> Result<Vec<LatestValue>> {
     let reader = &request.reader;
     let listings = &request.engine.listings;
     let what = if question.range.is_some() {
@@ -35,8 +40,11 @@ pub async fn latest(request: &Request, question: &LatestQuestion) -> Result<Vec<
     let mut points = match question.range {
         None => {
             let mut points = listings.latest(&selection, reader).await?;
+            let site = selection.only_key(SITE)?;
             let stored = points.iter_mut().map(|value| &mut value.latest);
-            correct_future_values(reader, &selection.only_key(SITE)?, stored.collect()).await?;
+            overwritten.correct(reader, &site, stored.collect()).await;
+            let stored = points.iter_mut().map(|value| &mut value.latest);
+            correct_future_values(reader, &site, stored.collect()).await?;
             points
         }
         Some(range) => {

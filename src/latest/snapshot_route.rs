@@ -1,11 +1,13 @@
 //! A site's snapshot.
 
+use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::encode::{append_points, latest_values, open_snapshot};
+use super::overwritten::Overwritten;
 use super::snapshot::{LatestQuestion, latest};
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::Missing;
@@ -82,8 +84,8 @@ struct Point<'a> {
 
 /// Every point's latest value
 ///
-/// The table keeps the last write, which a late reading can be. `at=now` answers from the readings
-/// instead.
+/// A value that seems stale is checked against the newest readings. `at=now` answers from the readings
+/// alone.
 #[utoipa::path(
     get,
     path = "/v1/sites/{site}/latest",
@@ -94,10 +96,15 @@ struct Point<'a> {
         (status = 304, description = "It still has the ETag of If-None-Match"),
     )
 )]
-pub async fn site_latest(headers: HeaderMap, call: Call, asked: ForLatest) -> Result<Response> {
+pub async fn site_latest(
+    headers: HeaderMap,
+    call: Call,
+    overwritten: State<Overwritten>,
+    asked: ForLatest,
+) -> Result<Response> {
     let request = call.request()?;
     let question = question(&call, asked, request.now())?;
-    let points = latest(&request, &question).await?;
+    let points = latest(&request, &overwritten, &question).await?;
     if let Some(export) = call.export {
         let instant = question.range.map_or(request.now(), |range| range.to - 1);
         let list = latest_values(points, question.fresh_since.is_some());

@@ -2,10 +2,31 @@
 
 use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
-use crate::time::DAY;
+use crate::time::{DAY, HOUR};
 
 /// Readings that are further apart than this make no step.
-pub const LONGEST_STEP: i64 = 100 * DAY;
+pub const LONGEST_STEP: i64 = 400 * DAY;
+/// A verdict depends on the readings within this time of it. A stretch of equal readings, and a
+/// pause between two, take none of it.
+pub const HORIZON: i64 = 14 * DAY;
+/// Where a meter shows no trouble, the readings of this time after a step settle it.
+pub const NEAR: i64 = 6 * HOUR;
+/// However sparse a meter is, this many readings are always within both.
+pub const NEIGHBOURS: usize = 3;
+
+/// Whether a pause is so much longer than a meter's interval that what follows it says nothing against
+/// plain readings before it. So a search need not cross the end of a meter's life.
+pub fn is_a_silence(pause: i64, interval: i64) -> bool {
+    pause > NEAR.max((NEIGHBOURS as i64 + 1) * interval)
+}
+
+/// How one series is read as a meter.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MeterRules {
+    pub kind: MeterKind,
+    /// The most that it can use in an hour. It replaces the limit that would be learned.
+    pub max_rate: Option<f64>,
+}
 
 #[derive(
     Clone,
@@ -23,10 +44,10 @@ pub const LONGEST_STEP: i64 = 100 * DAY;
 )]
 #[strum(serialize_all = "snake_case")]
 pub enum MeterKind {
-    /// It counts up, and a large fall is a reset unless it soon passes.
+    /// It counts up.
     #[default]
     Cumulative,
-    /// It starts over on a schedule, so every large fall is a reset.
+    /// It starts over on a schedule, so a reset is no surprise.
     Resetting,
     /// Its falls are real.
     Net,
@@ -43,11 +64,12 @@ impl MeterKind {
         }
     }
 
-    /// Whether a run of zeros may be a dropout, so that what came before it still matters.
-    pub fn looks_past_zeros(self) -> bool {
+    /// How far back its readings always matter. Trouble among those may call for more.
+    pub fn usual_reach(self) -> i64 {
         match self {
-            Self::Cumulative => true,
-            Self::Resetting | Self::Net | Self::Interval => false,
+            Self::Cumulative => HORIZON,
+            Self::Resetting | Self::Interval => DAY,
+            Self::Net => 0,
         }
     }
 }

@@ -1,24 +1,21 @@
 //! Which readings of a meter to believe, and its use in each window. `docs/api.md` gives the rules in
 //! plain words. Nothing here reads or writes.
+//!
+//! Raw rows and rollups both become `marks`, which a `log` gathers. The `judge` turns them into
+//! steps, by the meter's own `pace`, and `windows` shares those out.
 
-pub mod carry;
+mod bridges;
+mod excursions;
+mod freezes;
 mod intervals;
+pub mod judge;
 pub mod kind;
+pub mod log;
+pub mod marks;
 pub mod notes;
-pub mod rolled;
-pub mod steps;
-pub mod trace;
+mod pace;
+pub mod step;
 pub mod windows;
-
-use crate::time::TimeRange;
-
-/// The use between two times.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
-    pub range: TimeRange,
-    /// `None` if the readings are too far apart to tell.
-    pub amount: Option<f64>,
-}
 
 /// `None` is no step at all, which differs from steps that add up to zero.
 #[inline]

@@ -1,37 +1,104 @@
-//! Meter steps to the increase and the rate of each window.
+//! A meter's steps to the use of each window, and what that is worth.
 
-use super::carry::Carry;
-use super::kind::{Gaps, LONGEST_STEP, MeterKind};
-use super::notes::{EARLIER_ROLLUPS, GAP_MAKES_NO_STEP, NO_STEP};
-use super::steps::Meter;
-use super::{Step, add_steps, rolled};
-use crate::answer::notes::{Caveat, Caveats};
+use super::add_steps;
+use super::kind::{Gaps, HORIZON, LONGEST_STEP, MeterKind, MeterRules};
+use super::log::MeterLog;
+use super::notes::{self, GAP_MAKES_NO_STEP, NO_STEP, STEP_OUTLASTS_WINDOW};
+use super::step::{Finding, Step, Trust};
+use crate::answer::notes::{Caveats, Note};
 use crate::readings::Reading;
-use crate::readings::feed::Consumer;
+use crate::readings::feed::{Consumer, take_before};
 use crate::readings::hour::Hour;
-use crate::time::TimeRange;
+use crate::readings::status::{SHARE_THAT_MATTERS, Status};
 use crate::time::schedule::Pieces;
+use crate::time::{HOUR, MINUTE, TimeRange};
 
-/// They are known later than the window's readings.
+/// A reading is as good as on a window's edge if it is off by this part of the window, and an hour at
+/// most. One of a meter that reports at least hourly may be off by a quarter.
+const OFF_THE_EDGE: i64 = 50;
+const SHORT_STEP: i64 = HOUR + 6 * MINUTE;
+/// Within a long step, use may be this many times as brisk on one side of an edge as on the other.
+const UNEVENNESS: f64 = 3.0;
+
 #[derive(Clone, Copy, Default)]
 pub struct StepTotals {
-    pub increase: Option<f64>,
+    /// The steps that count in the window whole, by `gaps=end`.
+    pub ended: Option<f64>,
     /// The window's shares of the steps that cross it, and the time that those cover.
     pub spread: Option<f64>,
     pub covered_millis: i64,
-    /// The length of the steps that end in it.
-    pub ended_millis: i64,
+    /// Its whole length, of which the range may have only a part.
+    pub wanted_millis: i64,
+    /// The use that may belong elsewhere.
+    pub doubtful: f64,
+    /// The time that lies among rejected or frozen readings.
+    pub bridged_millis: i64,
+    /// What it is worth apart from those.
+    pub status: Status,
+    pub rejected: i64,
     /// Whether a read failed on which each depends.
-    pub lacks_increase: bool,
+    pub lacks_ended: bool,
     pub lacks_spread: bool,
+}
+
+impl StepTotals {
+    pub fn worth(&self) -> Status {
+        let is_doubtful = self.doubtful > SHARE_THAT_MATTERS * self.spread.unwrap_or(0.0).abs()
+            || self.bridged_millis as f64 > SHARE_THAT_MATTERS * self.wanted_millis as f64;
+        let of_doubt = if is_doubtful {
+            Status::Estimated
+        } else {
+            Status::Measured
+        };
+        self.status
+            .max(of_doubt)
+            .max(Status::of_coverage(self.covered_millis, self.wanted_millis))
+    }
+
+    #[inline]
+    fn take_share(&mut self, step: &Step, window: TimeRange) {
+        let Some(amount) = step.amount else { return };
+        let (inside, whole) = (step.range.intersect(window).len(), step.range.len());
+        if inside == 0 && whole > 0 {
+            return;
+        }
+        let share = if inside == whole {
+            amount
+        } else {
+            amount * inside as f64 / whole as f64
+        };
+        self.spread = add_steps(self.spread, Some(share));
+        self.covered_millis += inside;
+        match step.trust {
+            Trust::Read => {}
+            Trust::Bridged => {
+                self.doubtful += share.abs();
+                self.bridged_millis += inside;
+            }
+            Trust::Guessed => self.status = self.status.max(Status::Estimated),
+        }
+        if inside == whole {
+            return;
+        }
+        for edge in [window.from, window.to] {
+            let off = (edge - step.range.from).min(step.range.to - edge);
+            let leeway = if whole <= SHORT_STEP {
+                self.wanted_millis / 4
+            } else {
+                HOUR.min(self.wanted_millis / OFF_THE_EDGE)
+            };
+            if off > leeway {
+                self.doubtful += amount.abs() * (UNEVENNESS * off as f64 / whole as f64).min(1.0);
+            }
+        }
+    }
 }
 
 /// How a range is cut into the windows that steps are shared among.
 pub trait Edges {
     fn range(&self) -> TimeRange;
 
-    /// The end of the window that starts at this time, and the longest step that is no surprise in
-    /// it.
+    /// The end of the window that starts at this time, and its length if the range did not cut it.
     fn window_from(&self, from: i64) -> (i64, i64);
 }
 
@@ -63,224 +130,238 @@ impl Edges for Pieces {
     }
 }
 
-/// What is wanted of a meter's steps.
-#[derive(Clone, Copy)]
-pub struct StepRules {
-    pub kind: MeterKind,
-    /// `None` if no increase is asked for.
-    pub increase: Option<Gaps>,
-    /// Whether a rate is asked for, of the steps that cross each window.
-    pub has_rate: bool,
-    /// What is said of a step that outlasts the window in which it counts.
-    pub long_step: Caveat,
-}
-
-/// The window that steps are being added to. Under a schedule, each piece is one.
+/// What a reader of a meter's windows should know.
 #[derive(Default)]
-struct Window {
-    /// Its part of the range. The window after the last is empty.
-    range: TimeRange,
-    /// The length of the whole window, of which the range may have only a part.
-    length: i64,
-    /// The sum of the steps that end in it.
-    ended: Option<f64>,
-    ended_millis: i64,
-    /// The sum of its shares of the steps that cross it, and the time that they cover.
-    spread: Option<f64>,
-    covered_millis: i64,
-    /// From the first to the last reading of those steps.
-    reach: Option<TimeRange>,
-}
-
-impl Window {
-    fn starting(from: i64, edges: &impl Edges) -> Self {
-        let (end, length) = edges.window_from(from);
-        Self {
-            range: TimeRange::new(from, end),
-            length,
-            ..Self::default()
-        }
-    }
-
-    #[inline]
-    fn take_share(&mut self, step: Step) {
-        let Some(amount) = step.amount else { return };
-        let inside = step.range.intersect(self.range).len();
-        let share = match step.range.len() {
-            whole if whole == inside => amount,
-            _ if inside == 0 => return,
-            whole => amount * inside as f64 / whole as f64,
-        };
-        self.spread = add_steps(self.spread, Some(share));
-        self.covered_millis += inside;
-        self.reach = Some(self.reach.unwrap_or(step.range).hull(step.range));
-    }
-}
-
-/// A window is finished only when a later step comes, so these can lag far behind the readings.
-struct Allotment<E> {
-    edges: E,
-    range: TimeRange,
-    rules: StepRules,
-    current: Window,
-    finished: Vec<(TimeRange, StepTotals)>,
-    has_step: bool,
+pub struct Remarks {
     caveats: Caveats,
-    missing: Vec<TimeRange>,
+    findings: Vec<Finding>,
 }
 
-impl<E: Edges> Allotment<E> {
-    #[inline]
-    fn add(&mut self, step: Step) {
-        if step.range.to <= self.range.from {
-            return;
-        }
-        if step.amount.is_none() && step.range.from < self.range.to {
-            self.caveats.insert(GAP_MAKES_NO_STEP);
-        }
-        while !self.current.range.is_empty() && self.current.range.to < step.range.to {
-            if !step.range.is_empty() {
-                self.current.take_share(step);
-            }
-            self.close();
-        }
-        if self.current.range.is_empty() {
-            return;
-        }
-        self.current.take_share(step);
-        self.current.ended = add_steps(self.current.ended, step.amount);
-        self.current.ended_millis += step.amount.map_or(0, |_| step.range.len());
-        if self.rules.increase == Some(Gaps::End)
-            && step.amount.is_some()
-            && step.range.len() > self.current.length
-        {
-            self.caveats.insert(self.rules.long_step);
-        }
-    }
-
-    fn close(&mut self) {
-        let next = Window::starting(self.current.range.to, &self.edges);
-        let window = std::mem::replace(&mut self.current, next);
-        let TimeRange { from, to } = window.range;
-        // Where no step reaches an end of the window, an unread reading beyond it might have.
-        let reach = window.reach.unwrap_or(TimeRange::new(to, from));
-        let since = if reach.from <= from {
-            reach.from
-        } else {
-            from - LONGEST_STEP
-        };
-        let until = if reach.to >= to {
-            reach.to
-        } else {
-            to + LONGEST_STEP
-        };
-        let is_read = |until: i64| {
-            let needed = TimeRange::new(since, until + 1);
-            !self.missing.iter().any(|missing| missing.overlaps(needed))
-        };
-        let lacks_spread = !is_read(until);
-        let (increase, lacks_increase) = match self.rules.increase {
-            Some(Gaps::End) => (window.ended, !is_read(to)),
-            Some(Gaps::Spread) | None => (window.spread, lacks_spread),
-        };
-        self.has_step |= increase.is_some() && !lacks_increase;
-        let totals = StepTotals {
-            increase,
-            spread: window.spread,
-            covered_millis: window.covered_millis,
-            ended_millis: window.ended_millis,
-            lacks_increase,
-            lacks_spread,
-        };
-        self.finished.push((window.range, totals));
+impl Remarks {
+    pub fn about(self, line: &str) -> impl Iterator<Item = Note> {
+        self.caveats.about(line).chain(
+            self.findings
+                .into_iter()
+                .map(move |finding| notes::of_finding(line, finding)),
+        )
     }
 }
 
+/// Takes a meter's readings in ascending time. Its windows are known only once it has them all.
 pub struct MeterWindows<E> {
-    meter: Meter,
-    allotment: Allotment<E>,
-    /// Whether the step that crosses the end of the range is needed.
-    spreads: bool,
+    edges: E,
+    kind: MeterKind,
+    log: MeterLog,
+    /// The raw readings on each side of every edge. They place a step more finely than marks do.
+    beside_edges: Vec<Reading>,
+    last_raw: Option<Reading>,
+    next_edge: i64,
 }
 
 impl<E: Edges> MeterWindows<E> {
-    pub fn new(edges: E, rules: StepRules, before: &Carry) -> Self {
-        let range = edges.range();
-        let allotment = Allotment {
-            current: Window::starting(range.from, &edges),
+    /// `before` is the log of what precedes the range, and `last` its last reading.
+    pub fn new(edges: E, rules: MeterRules, before: MeterLog, last: Option<Reading>) -> Self {
+        Self {
+            next_edge: edges.range().from,
             edges,
-            range,
-            rules,
-            finished: Vec::new(),
-            has_step: false,
-            caveats: Caveats::default(),
-            missing: Vec::new(),
-        };
-        let mut windows = Self {
-            meter: Meter::new(rules.kind),
-            allotment,
-            spreads: rules.has_rate || rules.increase == Some(Gaps::Spread),
-        };
-        before.replay(&mut windows);
-        windows
-    }
-
-    /// What could not be read so far. It must be known before any later reading is added.
-    pub fn set_missing(&mut self, missing: &[TimeRange]) {
-        self.allotment.missing = missing.to_vec();
+            kind: rules.kind,
+            log: before.with_rules(rules),
+            beside_edges: Vec::new(),
+            last_raw: last,
+        }
     }
 
     /// Whether readings from this time on could still change a window.
     pub fn wants_readings_from(&self, time: i64) -> bool {
-        let range = self.allotment.range;
-        let Some(kept) = self.meter.kept().filter(|_| !range.is_empty()) else {
-            return false;
+        let range = self.edges.range();
+        !range.is_empty() && self.log.wants_readings_from(time, range.to)
+    }
+
+    /// How far before the range it now needs to know the readings, if further than it first did.
+    pub fn wants_earlier(&self) -> Option<(MeterKind, i64)> {
+        let range = self.edges.range();
+        (!range.is_empty() && self.log.doubts_its_start(range.from))
+            .then_some((self.kind, 2 * HORIZON))
+    }
+
+    pub fn add_earlier(&mut self, wider: MeterLog) {
+        self.log.widen(wider);
+    }
+
+    fn pass_edges_up_to(&mut self, time: i64) {
+        let range = self.edges.range();
+        while self.next_edge <= time {
+            if self.next_edge >= range.to {
+                self.next_edge = i64::MAX;
+                self.log.restart_count();
+            } else {
+                self.next_edge = self.edges.window_from(self.next_edge).0;
+            }
+        }
+    }
+
+    /// Cuts the steps of rising runs at the readings beside the edges.
+    fn refined(&self, steps: Vec<Step>) -> Vec<Step> {
+        if self.beside_edges.is_empty() {
+            return steps;
+        }
+        let mut refined = Vec::with_capacity(steps.len());
+        let mut beside = &self.beside_edges[..];
+        for mut step in steps {
+            take_before(&mut beside, step.range.from + 1);
+            let inside = take_before(&mut beside, step.range.to);
+            let can_be_cut = !inside.is_empty() && step.trust == Trust::Read;
+            if can_be_cut
+                && let Some((mut level, mut left)) =
+                    self.log.value_at(step.range.from).zip(step.amount)
+            {
+                for reading in inside {
+                    let rise = reading.value - level;
+                    if self.kind == MeterKind::Net || (0.0..=left).contains(&rise) {
+                        refined.push(Step {
+                            range: TimeRange::new(step.range.from, reading.time),
+                            amount: Some(rise),
+                            ..step
+                        });
+                        (level, left, step.range.from) = (reading.value, left - rise, reading.time);
+                    }
+                }
+                step.amount = Some(left);
+            }
+            refined.push(step);
+        }
+        refined
+    }
+
+    /// Gives `out` each window's part of the range, and its totals. `missing` could not be read.
+    pub fn finish(
+        &mut self,
+        gaps: Gaps,
+        missing: &[TimeRange],
+        mut out: impl FnMut(TimeRange, StepTotals),
+    ) -> Remarks {
+        let range = self.edges.range();
+        let mut verdict = self.log.verdict();
+        verdict
+            .findings
+            .retain(|finding| finding.range.to >= range.from && finding.range.from < range.to);
+        let mut remarks = Remarks {
+            findings: verdict.findings,
+            ..Remarks::default()
         };
-        let is_open = self.meter.doubts_fall_by(range.to) || (self.spreads && kept.time < range.to);
-        is_open && time - kept.time <= LONGEST_STEP
-    }
-
-    pub fn finish(&mut self) {
-        self.meter.finish(&mut |step| self.allotment.add(step));
-        while !self.allotment.current.range.is_empty() {
-            self.allotment.close();
+        let steps = self.refined(verdict.steps);
+        let mut steps = &steps[steps.partition_point(|step| step.range.to <= range.from)..];
+        let mut rejected = verdict
+            .rejected
+            .iter()
+            .skip_while(|(time, _)| *time < range.from)
+            .peekable();
+        let has_readings = self.log.has_reading_in(range);
+        let (mut from, mut has_step) = (range.from, false);
+        while from < range.to {
+            let (to, wanted_millis) = self.edges.window_from(from);
+            let window = TimeRange::new(from, to);
+            let status = if window.len() < wanted_millis {
+                Status::Partial
+            } else {
+                Status::Measured
+            };
+            let mut totals = StepTotals {
+                wanted_millis,
+                status,
+                ..StepTotals::default()
+            };
+            let mut reach: Option<TimeRange> = None;
+            while let Some(step) = steps
+                .first()
+                .filter(|step| step.range.from < to || step.range.to <= to)
+            {
+                totals.take_share(step, window);
+                reach = Some(reach.unwrap_or(step.range).hull(step.range));
+                let counts_here = if self.kind.is_register() {
+                    step.range.to <= to
+                } else {
+                    step.range.from >= from
+                };
+                if counts_here {
+                    totals.ended = add_steps(totals.ended, step.amount);
+                }
+                if step.range.len() > LONGEST_STEP {
+                    remarks.caveats.insert(GAP_MAKES_NO_STEP);
+                } else if counts_here
+                    && gaps == Gaps::End
+                    && self.kind.is_register()
+                    && step.range.len() > wanted_millis
+                {
+                    remarks.caveats.insert(STEP_OUTLASTS_WINDOW);
+                }
+                if step.range.to > to {
+                    break;
+                }
+                steps = &steps[1..];
+            }
+            while let Some((_, count)) = rejected.next_if(|(time, _)| *time < to) {
+                totals.rejected += count;
+            }
+            if !missing.is_empty() {
+                note_failed_reads(&mut totals, window, reach, missing);
+            }
+            has_step |= totals.spread.is_some();
+            out(window, totals);
+            from = to;
         }
-    }
-
-    pub fn take_finished(&mut self) -> Vec<(TimeRange, StepTotals)> {
-        std::mem::take(&mut self.allotment.finished)
-    }
-
-    /// Call it after `finish`.
-    pub fn caveats(&self, has_readings: bool) -> Caveats {
-        let Allotment {
-            caveats,
-            has_step,
-            missing,
-            ..
-        } = &self.allotment;
-        let mut caveats = caveats.clone();
         if has_readings && !has_step && missing.is_empty() {
-            caveats.insert(NO_STEP);
+            remarks.caveats.insert(NO_STEP);
         }
-        caveats
+        remarks
     }
 }
 
+/// Where no step reaches an end of the window, an unread reading beyond it might have.
+fn note_failed_reads(
+    totals: &mut StepTotals,
+    window: TimeRange,
+    reach: Option<TimeRange>,
+    missing: &[TimeRange],
+) {
+    let since = reach
+        .map(|reach| reach.from)
+        .filter(|&from| from <= window.from)
+        .unwrap_or(window.from - LONGEST_STEP);
+    let until = reach
+        .map(|reach| reach.to)
+        .filter(|&to| to >= window.to)
+        .unwrap_or(window.to + LONGEST_STEP);
+    let lacks = |until: i64| {
+        missing
+            .iter()
+            .any(|missing| missing.overlaps(TimeRange::new(since, until + 1)))
+    };
+    (totals.lacks_ended, totals.lacks_spread) = (lacks(window.to), lacks(until));
+}
+
 impl<E: Edges> Consumer for MeterWindows<E> {
-    fn add_readings(&mut self, readings: &[Reading]) {
-        for &reading in readings {
-            self.meter
-                .add(reading, &mut |step| self.allotment.add(step));
+    fn add_readings(&mut self, mut readings: &[Reading]) {
+        while let Some(&first) = readings.first() {
+            if first.time >= self.next_edge {
+                self.log.cut();
+                self.pass_edges_up_to(first.time);
+                if self.kind.is_register() {
+                    let before = self
+                        .last_raw
+                        .filter(|last| self.beside_edges.last() != Some(last));
+                    self.beside_edges.extend(before.into_iter().chain([first]));
+                }
+            }
+            let inside = take_before(&mut readings, self.next_edge);
+            self.last_raw = inside.last().copied();
+            self.log.add_readings(inside);
         }
     }
 
+    #[inline]
     fn add_hour(&mut self, hour: &Hour) {
-        let is_beyond_need =
-            hour.start >= self.allotment.range.to && !self.wants_readings_from(hour.start);
-        let is_exact = rolled::replay(&mut self.meter, hour, &mut |step| self.allotment.add(step));
-        if !is_exact && !is_beyond_need {
-            self.allotment.caveats.insert(EARLIER_ROLLUPS);
-        }
+        self.last_raw = None;
+        self.log.add_hour(hour);
     }
 }

@@ -17,7 +17,7 @@ use super::metrics::{Found, find};
 use super::samples::{HeldValues, SamplesRecipe, VALUE_BYTES};
 use super::windows::cuts::{Cuts, Instants, Sliding};
 use super::windows::plan::plan_sliding;
-use super::windows::sliding::{SlidingRecipe, for_meter};
+use super::windows::sliding::SlidingRecipe;
 use crate::answer::error::Result;
 use crate::catalog::Labels;
 use crate::catalog::series::Series;
@@ -33,11 +33,12 @@ use crate::engine::request::Request;
 use crate::engine::select::choice::What;
 use crate::meter::kind::MeterKind;
 use crate::readings::Reading;
-use crate::series::windows::reduction::SeriesRules;
+use crate::readings::rhythm::Hold;
 use crate::table::cell::CqlType;
+use crate::time;
 use crate::time::{ALL_TIME, MINUTE, TimeRange};
 
-/// It bridges readings that come every hour, or on a change of value.
+/// A selector looks back this far, or for as long as the series' last reading holds.
 const DEFAULT_LOOKBACK: i64 = 90 * MINUTE;
 /// What a series that is being read keeps for each edge of its windows.
 const PART_BYTES: usize = 170;
@@ -67,6 +68,14 @@ pub async fn answer(request: &Request, question: &PromqlQuestion) -> Result<Answ
         source.make_room(matrix.iter().map(|series| series.readings.len()).sum())?;
     }
     Ok(answer)
+}
+
+/// What the catalog may give each series apart.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct WindowRules {
+    meter: MeterKind,
+    length: i64,
+    hold: Option<Hold>,
 }
 
 struct Reads<'a> {
@@ -107,7 +116,7 @@ impl Source for Reads<'_> {
                         .note_all(gauges_read_as_meters(found.slice.series()));
                 }
                 let rules_of = |series: &Series| self.rules_of(series, windows);
-                let all_rules: BTreeSet<SeriesRules> = found
+                let all_rules: BTreeSet<WindowRules> = found
                     .slice
                     .series()
                     .iter()
@@ -174,20 +183,18 @@ impl Reads<'_> {
         Ok(found)
     }
 
-    /// The hold of the result is the length of the series' windows.
-    fn rules_of(&self, series: &Series, windows: Windows) -> SeriesRules {
-        let description = series.description.as_deref();
+    fn rules_of(&self, series: &Series, windows: Windows) -> WindowRules {
         let meter = series
             .meter()
             .filter(|_| windows.over.is_of_a_meter())
             .unwrap_or_default();
-        let lookback = self
-            .question
-            .lookback
-            .or(description.and_then(|known| known.hold));
-        SeriesRules {
+        let in_catalog = series.description.as_ref().and_then(|known| known.hold);
+        let given = windows.length.or(self.question.lookback).or(in_catalog);
+        let longest = time::millis(self.request.reader.bounds.limits.max_hold);
+        WindowRules {
             meter,
-            hold: windows.length.or(lookback).unwrap_or(DEFAULT_LOOKBACK),
+            length: given.unwrap_or(DEFAULT_LOOKBACK),
+            hold: given.is_none().then(|| series.hold(longest)),
         }
     }
 
@@ -254,17 +261,14 @@ impl Reads<'_> {
         slice: Slice,
         what: &What,
         Windows { ends, over, .. }: Windows,
-        rules: SeriesRules,
+        rules: WindowRules,
     ) -> Result<Vec<Line>> {
         let reader = &self.request.reader;
-        let sliding = for_meter(
-            Sliding {
-                ends,
-                length: rules.hold,
-                over,
-            },
-            rules.meter,
-        );
+        let sliding = Sliding {
+            ends,
+            length: rules.length,
+            over,
+        };
         self.spend(sliding.work().saturating_mul(slice.series().len()))
             .await?;
         let cuts = sliding.cuts();
@@ -282,6 +286,7 @@ impl Reads<'_> {
             sliding,
             cuts,
             meter: rules.meter,
+            hold: rules.hold,
         });
         whole_lines(drive(reader, &slice, what, move |_| recipe.clone())).await
     }
@@ -289,7 +294,7 @@ impl Reads<'_> {
 
 /// A `float` of 21.1 stays 21.1, so that it prints and compares as it was written.
 fn values_of(line: &Line) -> impl Iterator<Item = Option<f64>> {
-    let FigureColumn { kind, values } = &line.figures.columns[0];
+    let FigureColumn { kind, values, .. } = &line.figures.columns[0];
     values.iter().map(move |&value| match kind {
         _ if value.is_nan() => None,
         CqlType::Float => kind.nearest(value).printed_number(),

@@ -1,5 +1,7 @@
 //! How readings and rolled-up hours are given to operators.
 
+use std::ops::Range;
+
 use super::Reading;
 use super::hour::Hour;
 use crate::table::batch::Batch;
@@ -14,6 +16,13 @@ pub enum SeriesData {
 }
 
 impl SeriesData {
+    pub fn has_readings(&self) -> bool {
+        match self {
+            Self::Raw(batch) => !batch.is_empty(),
+            Self::Rolled(hours) => hours.iter().flatten().any(|hour| hour.summary.count > 0),
+        }
+    }
+
     /// The instant after it. `None` if it is empty.
     pub fn end(&self) -> Option<i64> {
         match self {
@@ -28,6 +37,12 @@ pub trait Consumer {
     fn add_readings(&mut self, readings: &[Reading]);
     /// An hour that has readings.
     fn add_hour(&mut self, hour: &Hour);
+
+    /// A reading that is left out for this quality code.
+    fn add_bad_reading(&mut self, _: Reading, _code: i64) {}
+
+    /// An hour of which this many readings were left out for their quality.
+    fn add_bad_count(&mut self, _hour_start: i64, _count: i64) {}
 }
 
 /// Gives a series' data to the operator of each field. Nulls, NaN and infinities are no readings.
@@ -36,26 +51,43 @@ pub fn feed(data: &SeriesData, fields: &[Field], consumers: &mut [impl Consumer]
         SeriesData::Raw(batch) => {
             let mut readings = Vec::with_capacity(batch.len());
             for (field, consumer) in fields.iter().zip(consumers) {
-                readings.clear();
-                let times = batch.times().iter().enumerate();
-                readings.extend(times.filter_map(|(row, &time)| {
-                    Some(Reading {
-                        time,
-                        value: field.cell(batch, row).number()?,
-                    })
-                }));
-                consumer.add_readings(&readings);
+                let mut add_good = |rows: Range<usize>, consumer: &mut dyn Consumer| {
+                    readings.clear();
+                    readings.extend(rows.filter_map(|row| reading_at(batch, field, row)));
+                    consumer.add_readings(&readings);
+                };
+                let mut reached = 0;
+                for (row, code) in field.bad_rows(batch) {
+                    add_good(reached..row, consumer);
+                    reading_at(batch, field, row)
+                        .into_iter()
+                        .for_each(|bad| consumer.add_bad_reading(bad, code));
+                    reached = row + 1;
+                }
+                add_good(reached..batch.len(), consumer);
             }
         }
         SeriesData::Rolled(hours) => {
             for (hours, consumer) in hours.iter().zip(consumers) {
-                hours
-                    .iter()
-                    .filter(|hour| hour.summary.count > 0)
-                    .for_each(|hour| consumer.add_hour(hour));
+                for hour in hours {
+                    if hour.summary.count > 0 {
+                        consumer.add_hour(hour);
+                    }
+                    if hour.left_out.is_some() {
+                        consumer.add_bad_count(hour.start, hour.row_count() - hour.summary.count);
+                    }
+                }
             }
         }
     }
+}
+
+#[inline]
+fn reading_at(batch: &Batch, field: &Field, row: usize) -> Option<Reading> {
+    Some(Reading {
+        time: batch.times()[row],
+        value: field.cell(batch, row).number()?,
+    })
 }
 
 /// Splits off the readings before `end`.

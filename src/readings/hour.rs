@@ -1,19 +1,17 @@
 //! One hour of readings, summarised.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Reading;
 use super::summary::Summary;
 use crate::time::{HOUR, TimeRange};
 
-/// An hour's readings from its first non-zero one on, as a meter for which every large fall is a
-/// reset and zeros are dropped.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct MeterRun {
-    pub first: Reading,
-    /// The last reading that is not a dropped zero.
-    pub last: Reading,
-    pub increase: Option<f64>,
+/// The readings of an hour that were left out for their quality.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LeftOut {
+    pub codes: BTreeSet<i64>,
+    /// The hour with all of its readings, so that a wrong choice of good codes loses no history.
+    pub whole: Hour,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,11 +23,12 @@ pub struct Hour {
     pub area: f64,
     /// The same for the sines and cosines of a heading. Older rows lack it.
     pub direction_area: Option<(f64, f64)>,
-    /// `None` if every reading is zero.
-    pub meter: Option<MeterRun>,
-    /// A `Trace` as JSON, which is parsed only where a meter falls. An hour of one or two readings
-    /// needs none, and older rows lack it.
+    /// Its use, if every large fall is a reset. `None` without two readings.
+    pub increase: Option<f64>,
+    /// The ends of its rising runs as JSON, where its extremes do not show them. See `meter/marks.rs`.
     pub trace: Option<Arc<str>>,
+    /// `None` unless some readings were of bad quality.
+    pub left_out: Option<Box<LeftOut>>,
     /// Several readings lie on the hour itself, so that some of its steps belong to the hour
     /// before.
     pub has_tied_start: bool,
@@ -38,6 +37,15 @@ pub struct Hour {
 }
 
 impl Hour {
+    /// How many readings it had, good or bad.
+    pub fn row_count(&self) -> i64 {
+        self.left_out
+            .as_ref()
+            .map_or(self, |left_out| &left_out.whole)
+            .summary
+            .count
+    }
+
     pub fn range(&self) -> TimeRange {
         TimeRange::new(self.start, self.start + HOUR)
     }

@@ -4,6 +4,8 @@ pub mod basis;
 pub mod feed;
 pub mod holds;
 pub mod hour;
+pub mod rhythm;
+pub mod status;
 pub mod summary;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -15,11 +15,6 @@ impl Extremes {
     pub fn readings(&self) -> [Reading; 4] {
         [self.first, self.min, self.max, self.last]
     }
-
-    #[inline]
-    pub fn has_non_zero(&self) -> bool {
-        self.min.value != 0.0 || self.max.value != 0.0
-    }
 }
 
 /// The statistics that depend only on the readings of a range of time. All but `count` need a

@@ -57,3 +57,21 @@ pub const HINT_IS_PARTIAL: Note = Note::fixed(
     "This file is too long to be checked before it is sent; ask for a shorter range to get every \
      hint.",
 );
+
+pub const EARLIER_ROLLUPS: Caveat = Caveat::new("earlier_rollups", |names| {
+    format!(
+        "Rollups of {names} were made by earlier rules, which can misjudge a heading. `trendgate rollup` redoes them while the raw rows live."
+    )
+});
+
+pub const STATE_IS_SILENT: Caveat = Caveat::new("state_is_silent", |names| {
+    format!(
+        "The state of {names} is taken to hold, though it has been silent for far longer than before. If the point died, give hold=."
+    )
+});
+
+pub const REGISTER_HAS_NO_SUM: Caveat = Caveat::new("register_has_no_sum", |names| {
+    format!(
+        "The readings of {names} are those of a register, so their sum means nothing. Ask for agg=increase."
+    )
+});

@@ -7,6 +7,7 @@ use axum::extract::FromRef;
 use crate::baseline::known::Baselines;
 use crate::fleet::settings::Fleet;
 use crate::fleet::state::FleetState;
+use crate::latest::overwritten::Overwritten;
 use crate::latest::polls::Polls;
 use crate::store::freshness::Freshness;
 
@@ -14,6 +15,7 @@ use crate::store::freshness::Freshness;
 pub struct Features {
     pub fleet: Arc<FleetState>,
     polls: Polls,
+    overwritten: Overwritten,
     baselines: Baselines,
 }
 
@@ -22,6 +24,7 @@ impl Features {
         Self {
             fleet: Arc::new(FleetState::new(fleet, freshness)),
             polls: Polls::new(freshness.poll),
+            overwritten: Overwritten::default(),
             baselines: Baselines::new(freshness.cache_bytes()),
         }
     }
@@ -42,5 +45,11 @@ impl FromRef<Features> for Polls {
 impl FromRef<Features> for Baselines {
     fn from_ref(features: &Features) -> Self {
         features.baselines.clone()
+    }
+}
+
+impl FromRef<Features> for Overwritten {
+    fn from_ref(features: &Features) -> Self {
+        features.overwritten.clone()
     }
 }

@@ -26,11 +26,17 @@ const SMALLEST_GZIPPED_BYTES: u16 = 1_024;
 pub fn router(app: &Arc<App>, features: Features) -> Router {
     let specification = Arc::new(openapi::document(&[]));
     let parameters = Arc::new(openapi::query_parameters(&specification));
+    let fleet = features.fleet.clone();
+    let zone_of_dates = Arc::new(move |route: &str| {
+        let is_of_vehicles = route.starts_with("/v1/devices/") || route.starts_with("/v1/fleet/");
+        is_of_vehicles.then(|| fleet.settings().tz)
+    });
     let gate = |metering: Metering| {
         let gate = Gate {
             app: app.clone(),
             takes: Takes::Declared(parameters.clone()),
             metering,
+            zone_of_dates: zone_of_dates.clone(),
         };
         middleware::from_fn_with_state(gate, guard)
     };

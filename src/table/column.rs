@@ -1,6 +1,7 @@
 //! Where a table lives, its columns, and the fields that they give.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -156,6 +157,13 @@ impl EpochUnit {
     }
 }
 
+/// Which rows count in statistics: those with no quality code, or with one of these.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GoodQuality {
+    pub column: usize,
+    pub codes: Arc<[i64]>,
+}
+
 /// A column of a batch, or one bit of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
@@ -165,9 +173,21 @@ pub struct Field {
     pub bit: Option<u32>,
     /// Degrees, which wrap at 360.
     pub is_circular: bool,
+    /// `None` if readings of any quality count.
+    pub good: Option<GoodQuality>,
 }
 
 impl Field {
+    /// The rows that do not count, each with its quality code.
+    pub fn bad_rows<'a>(&'a self, batch: &'a Batch) -> impl Iterator<Item = (usize, i64)> + 'a {
+        self.good.iter().flat_map(|good| {
+            let codes = batch.integers(good.column).iter().enumerate();
+            codes.filter_map(|(row, code)| {
+                Some((row, code.filter(|code| !good.codes.contains(code))?))
+            })
+        })
+    }
+
     #[inline(always)]
     pub fn cell<'a>(&self, batch: &'a Batch, row: usize) -> Cell<'a> {
         match (batch.cell(self.column, row), self.bit) {

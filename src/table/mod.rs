@@ -13,11 +13,14 @@ pub mod rows;
 pub mod schema;
 pub mod set;
 
+use std::sync::Arc;
+
 use self::batch::{Batch, BatchBuilder};
 use self::bucket::{Bucket, BucketRule, buckets};
 use self::cell::{CqlType, Key};
 use self::column::{Column, EpochUnit, Field, Role, Source};
 use self::key::SeriesKey;
+use crate::table::column::GoodQuality;
 use crate::time::{Order, TimeRange};
 
 #[derive(Clone, Debug)]
@@ -47,6 +50,8 @@ pub struct Table {
     /// them.
     pub ties: usize,
     pub is_rolled_up: bool,
+    /// The quality codes of the readings that count in statistics. `None` is any.
+    pub good_quality: Option<Arc<[i64]>>,
     /// Whether `trendgate rollup` writes it, from the rows of other tables.
     pub is_derived: bool,
 }
@@ -80,6 +85,7 @@ impl Table {
             ties: ties.len(),
             columns: ties.into_iter().chain(fields).collect(),
             is_rolled_up: false,
+            good_quality: None,
             is_derived: false,
         }
     }
@@ -102,12 +108,17 @@ impl Table {
     pub fn field(&self, index: usize) -> Field {
         let column = &self.columns[index];
         let is_circular = column.role == Some(Role::Heading);
+        let good = self
+            .role(Role::Quality)
+            .filter(|&quality| quality != index)
+            .zip(self.good_quality.clone());
         Field {
             name: column.name.clone(),
             column: index,
             kind: column.kind,
             bit: None,
             is_circular,
+            good: good.map(|(column, codes)| GoodQuality { column, codes }),
         }
     }
 

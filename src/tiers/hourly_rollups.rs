@@ -2,19 +2,24 @@
 
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+use super::pack::{from_the_first_reading, pack_left_out, unpack_left_out};
 use super::provenance;
 use crate::readings::Reading;
-use crate::readings::hour::{Hour, MeterRun};
+use crate::readings::hour::Hour;
 use crate::readings::summary::{Extremes, Summary};
 use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, CqlType, double_or_null};
-use crate::table::derived::{Format, NamedCells, StoredColumn};
+use crate::table::derived::{Format, NamedCells, StoredColumn, rows_of};
 use crate::table::key::SeriesKey;
 use crate::time::HOUR;
 use crate::time::period::Period;
 
 const TRACE: &str = "meter_trace";
+const LEFT_OUT: &str = "left_out";
 
 pub const FORMAT: Format = Format {
     name: "hourly_rollups",
@@ -47,6 +52,7 @@ pub const FORMAT: Format = Format {
         ("area_cos", CqlType::Double),
         (TRACE, CqlType::Text),
         (provenance::COLUMN, CqlType::Int),
+        (LEFT_OUT, CqlType::Text),
     ],
 };
 
@@ -101,11 +107,12 @@ pub fn read<'a>(
     let column = |name: &str| StoredColumn::named(table, batch, name);
     let reading = |name: &str| ReadingColumns(column(&format!("{name}_ts")), column(name));
     let [first, last, min, max] = ["first", "last", "min", "max"].map(reading);
-    let [meter_first, meter_last] = ["meter_first", "meter_last"].map(reading);
+    let meter_first = reading("meter_first");
     let [count, sum, m2, area] = ["count", "sum", "m2", "area"].map(column);
     let [increase, sum_sin, sum_cos, tied_start] =
         ["increase", "sum_sin", "sum_cos", "tied_start"].map(column);
-    let [area_sin, area_cos, trace] = ["area_sin", "area_cos", TRACE].map(column);
+    let [area_sin, area_cos, trace, left_out] =
+        ["area_sin", "area_cos", TRACE, LEFT_OUT].map(column);
     let made_with = column(provenance::COLUMN);
     batch
         .times()
@@ -115,9 +122,13 @@ pub fn read<'a>(
             let count = count
                 .integer(row)
                 .filter(|&count| count >= 0 && start % HOUR == 0)?;
+            let left_out = left_out
+                .text(row)
+                .and_then(|text| unpack_left_out(start, &BASE64.decode(text).ok()?));
             if count == 0 {
                 return Some(Hour {
                     start,
+                    left_out,
                     made_with: made_with.integer(row),
                     ..Hour::default()
                 });
@@ -135,18 +146,16 @@ pub fn read<'a>(
                 m2: m2.double(row)?,
                 direction: sum_sin.double(row).zip(sum_cos.double(row)),
             };
-            let meter = extremes.has_non_zero().then(|| MeterRun {
-                first: meter_first.get(row, start).unwrap_or(extremes.first),
-                last: meter_last.get(row, start).unwrap_or(extremes.last),
-                increase: increase.double(row),
-            });
+            let increase =
+                from_the_first_reading(increase.double(row), meter_first.get(row, start));
             let has_tied_start = tied_start.cell(row) == Cell::Bool(true);
             Some(Hour {
                 start,
                 summary,
                 area: area.double(row)?,
                 direction_area: area_sin.double(row).zip(area_cos.double(row)),
-                meter,
+                increase,
+                left_out,
                 trace: trace.text(row).filter(|_| reads_traces).map(Arc::from),
                 has_tied_start,
                 made_with: made_with.integer(row),
@@ -154,8 +163,20 @@ pub fn read<'a>(
         })
 }
 
-/// The row of an hour. A cell that would only repeat another is left out.
-pub fn row(hour: &Hour) -> (i64, NamedCells<'_>) {
+/// The rows of some hours.
+pub fn rows(table: &Table, hours: &[Hour]) -> Batch {
+    let encoded = |hour: &Hour| Some(BASE64.encode(pack_left_out(hour.left_out.as_ref()?)?));
+    let left_out: Vec<Option<String>> = hours.iter().map(encoded).collect();
+    rows_of(
+        table,
+        hours
+            .iter()
+            .zip(&left_out)
+            .map(|(hour, left_out)| row(hour, left_out.as_deref())),
+    )
+}
+
+fn row<'a>(hour: &'a Hour, left_out: Option<&'a str>) -> (i64, NamedCells<'a>) {
     let Summary {
         count,
         extremes,
@@ -165,6 +186,7 @@ pub fn row(hour: &Hour) -> (i64, NamedCells<'_>) {
     } = hour.summary;
     let mut cells = vec![
         ("count", Cell::Int(count)),
+        (LEFT_OUT, Cell::text_or_null(left_out)),
         (
             provenance::COLUMN,
             hour.made_with.map_or(Cell::Null, Cell::Int),
@@ -173,38 +195,24 @@ pub fn row(hour: &Hour) -> (i64, NamedCells<'_>) {
     if count == 0 {
         return (hour.start, cells);
     }
-    let meter_first = hour
-        .meter
-        .map(|meter| meter.first)
-        .filter(|&first| first != extremes.first);
-    let meter_last = hour
-        .meter
-        .map(|meter| meter.last)
-        .filter(|&last| last != extremes.last);
+
     let readings = [
-        ("first_ts", "first", Some(extremes.first)),
-        ("last_ts", "last", Some(extremes.last)),
-        ("min_ts", "min", Some(extremes.min)),
-        ("max_ts", "max", Some(extremes.max)),
-        ("meter_first_ts", "meter_first", meter_first),
-        ("meter_last_ts", "meter_last", meter_last),
+        ("first_ts", "first", extremes.first),
+        ("last_ts", "last", extremes.last),
+        ("min_ts", "min", extremes.min),
+        ("max_ts", "max", extremes.max),
     ];
-    for (time_column, value_column, reading) in readings {
-        if let Some(Reading { time, value }) = reading {
-            cells.extend([
-                (time_column, Cell::Int(time)),
-                (value_column, Cell::Double(value)),
-            ]);
-        }
+    for (time_column, value_column, Reading { time, value }) in readings {
+        cells.extend([
+            (time_column, Cell::Int(time)),
+            (value_column, Cell::Double(value)),
+        ]);
     }
     cells.extend([
         ("sum", Cell::Double(sum)),
         ("m2", Cell::Double(m2)),
         ("area", Cell::Double(hour.area)),
-        (
-            "increase",
-            double_or_null(hour.meter.and_then(|meter| meter.increase)),
-        ),
+        ("increase", double_or_null(hour.increase)),
         ("sum_sin", double_or_null(direction.map(|sums| sums.0))),
         ("sum_cos", double_or_null(direction.map(|sums| sums.1))),
         (

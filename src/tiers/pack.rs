@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use bytes::BufMut;
 
+use crate::meter::add_steps;
 use crate::readings::Reading;
-use crate::readings::hour::{Hour, MeterRun};
+use crate::readings::hour::{Hour, LeftOut};
 use crate::readings::summary::{Extremes, Summary};
 use crate::time::{DAY, HOUR, TimeRange};
 
-const VERSION: u8 = 1;
+/// The second version adds what was left out of some hours. A day without that has the first.
+const VERSIONS: [u8; 2] = [1, 2];
 const HOURS: usize = (DAY / HOUR) as usize;
-/// A day with more traces than this keeps none. It is most likely of a gauge, which needs none.
+/// A day with more traces than this, of hours that fall, keeps none. It is most likely of a gauge.
 const MOST_TRACES: usize = 8;
 
 // The bits of an hour's first byte, which say what follows.
@@ -33,15 +35,44 @@ pub fn pack(hours: &[Hour]) -> Option<Vec<u8>> {
     if day % DAY != 0 || !starts.eq((day..day + DAY).step_by(HOUR as usize)) {
         return None;
     }
-    let keeps_traces = hours.iter().filter(|hour| hour.trace.is_some()).count() <= MOST_TRACES;
+    let falls = |hour: &&Hour| {
+        hour.trace.is_some() && hour.summary.extremes.last.value < hour.summary.extremes.max.value
+    };
+    let keeps_traces = hours.iter().filter(falls).count() <= MOST_TRACES;
     let mut body = Vec::new();
     body.put_i64_le(day);
     body.put_u8(keeps_traces.into());
     for hour in hours {
         put_hour(&mut body, hour, keeps_traces)?;
     }
+    let mut version = VERSIONS[0];
+    for (index, hour) in (0..).zip(hours) {
+        if let Some(left_out) = &hour.left_out {
+            version = VERSIONS[1];
+            body.put_u8(index);
+            body.extend(pack_left_out(left_out)?);
+        }
+    }
     let checksum = crc32fast::hash(&body).to_le_bytes();
-    Some([&[VERSION][..], &checksum, &body].concat())
+    Some([&[version][..], &checksum, &body].concat())
+}
+
+pub fn pack_left_out(left_out: &LeftOut) -> Option<Vec<u8>> {
+    let mut out = Vec::new();
+    out.put_u32_le(left_out.codes.len().try_into().ok()?);
+    left_out.codes.iter().for_each(|&code| out.put_i64_le(code));
+    put_hour(&mut out, &left_out.whole, true)?;
+    Some(out)
+}
+
+pub fn unpack_left_out(hour_start: i64, bytes: &[u8]) -> Option<Box<LeftOut>> {
+    Unread(bytes).left_out(hour_start)
+}
+
+/// Formats 1 and 2 counted an hour's `increase` from its first reading that is not zero, and
+/// stored that reading if zeros came before it.
+pub fn from_the_first_reading(increase: Option<f64>, after_zeros: Option<Reading>) -> Option<f64> {
+    add_steps(increase, after_zeros.map(|reading| reading.value))
 }
 
 /// `None` if a number is too large for its place.
@@ -53,15 +84,12 @@ fn put_hour(out: &mut Vec<u8>, hour: &Hour, keeps_traces: bool) -> Option<()> {
         min,
         max,
     } = summary.extremes;
-    let increase = hour.meter.and_then(|meter| meter.increase);
-    let meter_ends = hour.meter.map(|meter| [meter.first, meter.last]);
-    let meter_ends = meter_ends.filter(|&ends| ends != [first, last]);
+    let increase = hour.increase;
     let trace = hour.trace.as_ref().filter(|_| keeps_traces);
     let parts = [
         (MADE_WITH, hour.made_with.is_some()),
         (READINGS, summary.count > 0),
         (INCREASE, increase.is_some()),
-        (METER_ENDS, meter_ends.is_some()),
         (DIRECTION, summary.direction.is_some()),
         (DIRECTION_AREA, hour.direction_area.is_some()),
         (TRACE, trace.is_some()),
@@ -81,10 +109,7 @@ fn put_hour(out: &mut Vec<u8>, hour: &Hour, keeps_traces: bool) -> Option<()> {
         return Some(());
     }
     out.put_u32_le(summary.count.try_into().ok()?);
-    for reading in [first, last, min, max]
-        .iter()
-        .chain(meter_ends.iter().flatten())
-    {
+    for reading in [first, last, min, max] {
         out.put_u32_le((reading.time - hour.start).try_into().ok()?);
         out.put_f64_le(reading.value);
     }
@@ -134,7 +159,8 @@ impl Unread<'_> {
         needs_traces: bool,
         hours: &mut Vec<Hour>,
     ) -> Option<()> {
-        if self.bytes()? != [VERSION]
+        let [version] = self.bytes()?;
+        if !VERSIONS.contains(&version)
             || u32::from_le_bytes(self.bytes()?) != crc32fast::hash(self.0)
         {
             return None;
@@ -144,13 +170,34 @@ impl Unread<'_> {
         if !is_of_the_day || (needs_traces && !has_traces) {
             return None;
         }
+        let first = hours.len();
         for start in (day..).step_by(HOUR as usize).take(HOURS) {
             let hour = self.hour(start, needs_traces)?;
             if wanted.contains(start) {
                 hours.push(hour);
             }
         }
+        while version == VERSIONS[1]
+            && let Some([index]) = self.bytes()
+        {
+            let start = day + i64::from(index) * HOUR;
+            let left_out = self.left_out(start)?;
+            if let Some(hour) = hours[first..].iter_mut().find(|hour| hour.start == start) {
+                hour.left_out = Some(left_out);
+            }
+        }
         self.0.is_empty().then_some(())
+    }
+
+    fn left_out(&mut self, hour_start: i64) -> Option<Box<LeftOut>> {
+        let count = u32::from_le_bytes(self.bytes()?);
+        let codes = (0..count)
+            .map(|_| self.bytes().map(i64::from_le_bytes))
+            .collect::<Option<_>>()?;
+        Some(Box::new(LeftOut {
+            codes,
+            whole: self.hour(hour_start, true)?,
+        }))
     }
 
     #[inline(always)]
@@ -173,11 +220,12 @@ impl Unread<'_> {
             min: self.reading(start)?,
             max: self.reading(start)?,
         };
-        let (first, last) = if has(METER_ENDS) {
-            (self.reading(start)?, self.reading(start)?)
-        } else {
-            (extremes.first, extremes.last)
-        };
+        let meter_ends = self.optional(has(METER_ENDS), |unread| {
+            Some([unread.reading(start)?, unread.reading(start)?])
+        })?;
+        let after_zeros = meter_ends
+            .map(|[first, _]| first)
+            .filter(|&first| first != extremes.first);
         let sum = self.number()?;
         let m2 = self.number()?;
         let area = self.number()?;
@@ -203,11 +251,8 @@ impl Unread<'_> {
             },
             area,
             direction_area,
-            meter: extremes.has_non_zero().then_some(MeterRun {
-                first,
-                last,
-                increase,
-            }),
+            increase: from_the_first_reading(increase, after_zeros),
+            left_out: None,
             trace,
             has_tied_start: has(TIED_START),
             made_with,
@@ -301,7 +346,7 @@ mod tests {
             let mut hours = first_day(&readings, is_circular);
             hours[3].made_with = Some(-5);
             let packed = pack(&hours).unwrap();
-            let has_few_traces = hours.iter().filter(|hour| hour.trace.is_some()).count() <= 8;
+            let has_few_traces = hours.iter().filter(|hour| hour.trace.is_some() && hour.summary.extremes.last.value < hour.summary.extremes.max.value).count() <= 8;
             prop_assert_eq!(unpacked(OCTOBER, &packed, true), has_few_traces.then(|| hours.clone()));
             hours.iter_mut().for_each(|hour| hour.trace = None);
             prop_assert_eq!(unpacked(OCTOBER, &packed, false), Some(hours));

@@ -56,10 +56,26 @@ pub fn definition(column: &Column) -> String {
 
 /// For the hourly rollups of these columns.
 pub fn of_fields(table: &Table, columns: impl IntoIterator<Item = usize>) -> i64 {
+    let mut text = layout_and_fields(table, columns);
+    text.extend(
+        table
+            .good_quality
+            .iter()
+            .map(|codes| format!("\ngood {codes:?}")),
+    );
+    fingerprint(&text)
+}
+
+/// The same, for rollups that took readings of any quality.
+pub fn of_any_quality(table: &Table, column: usize) -> i64 {
+    fingerprint(&layout_and_fields(table, [column]))
+}
+
+fn layout_and_fields(table: &Table, columns: impl IntoIterator<Item = usize>) -> String {
     let mut fields: Vec<String> = columns
         .into_iter()
         .map(|index| definition(&table.columns[index]))
         .collect();
     fields.sort();
-    fingerprint(&format!("{}\n{}", layout(table), fields.join("\n")))
+    format!("{}\n{}", layout(table), fields.join("\n"))
 }

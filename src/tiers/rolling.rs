@@ -1,19 +1,19 @@
 //! Readings to rollups. An hour depends only on its own readings.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use crate::meter::rolled;
+use crate::meter::marks;
 use crate::readings::Reading;
-use crate::readings::feed::{Consumer, take_before};
+use crate::readings::feed::Consumer;
 use crate::readings::holds::Held;
-use crate::readings::hour::Hour;
+use crate::readings::hour::{Hour, LeftOut};
 use crate::readings::summary::Summary;
 use crate::time::{HOUR, floor_to};
 
 pub struct Hours {
     is_circular: bool,
-    /// The readings of the hour that is not yet finished.
-    open: Vec<Reading>,
+    /// The readings of the hour that is not yet finished, each with its quality code if that is bad.
+    open: Vec<(Reading, Option<i64>)>,
     finished: Vec<Hour>,
 }
 
@@ -32,48 +32,89 @@ impl Hours {
         self.finished
     }
 
+    fn push(&mut self, reading: Reading, bad_code: Option<i64>) {
+        if self
+            .open
+            .first()
+            .is_some_and(|(first, _)| floor_to(first.time, HOUR) + HOUR <= reading.time)
+        {
+            self.close();
+        }
+        self.open.push((reading, bad_code));
+    }
+
     fn close(&mut self) {
-        let readings = &self.open;
-        let Some(first) = readings.first() else {
+        let Some((first, _)) = self.open.first() else {
             return;
         };
         let start = floor_to(first.time, HOUR);
-        let summary = Summary::of(readings, self.is_circular);
-        let mut held = Held::new(self.is_circular);
-        for pair in readings.windows(2) {
-            held.add(pair[0].value, pair[1].time - pair[0].time);
-        }
-        let (meter, trace) = rolled::roll(start, readings, &summary);
+        let roll = |takes_bad: bool| {
+            let taken = self
+                .open
+                .iter()
+                .filter(|(_, bad_code)| takes_bad || bad_code.is_none());
+            hour_of(
+                start,
+                &Vec::from_iter(taken.map(|&(reading, _)| reading)),
+                self.is_circular,
+            )
+        };
+        let codes: BTreeSet<i64> = self
+            .open
+            .iter()
+            .filter_map(|&(_, bad_code)| bad_code)
+            .collect();
+        let left_out = (!codes.is_empty()).then(|| {
+            Box::new(LeftOut {
+                codes,
+                whole: roll(true),
+            })
+        });
         self.finished.push(Hour {
-            start,
-            summary,
-            area: held.area,
-            direction_area: held.direction_area,
-            meter,
-            trace: trace
-                .and_then(|trace| serde_json::to_string(&trace).ok())
-                .map(Arc::from),
-            has_tied_start: readings.get(1).is_some_and(|second| second.time == start),
-            made_with: None,
+            left_out,
+            ..roll(false)
         });
         self.open.clear();
     }
 }
 
 impl Consumer for Hours {
-    fn add_readings(&mut self, mut readings: &[Reading]) {
-        while let Some(first) = readings.first() {
-            let start = floor_to(first.time, HOUR);
-            if self.open.first().is_some_and(|open| open.time < start) {
-                self.close();
-            }
-            self.open
-                .extend_from_slice(take_before(&mut readings, start + HOUR));
-        }
+    fn add_readings(&mut self, readings: &[Reading]) {
+        readings
+            .iter()
+            .for_each(|&reading| self.push(reading, None));
+    }
+
+    fn add_bad_reading(&mut self, reading: Reading, code: i64) {
+        self.push(reading, Some(code));
     }
 
     fn add_hour(&mut self, hour: &Hour) {
         self.close();
         self.finished.push(hour.clone());
     }
+}
+
+fn hour_of(start: i64, readings: &[Reading], is_circular: bool) -> Hour {
+    if readings.is_empty() {
+        return Hour {
+            start,
+            ..Hour::default()
+        };
+    }
+    let mut held = Held::new(is_circular);
+    for pair in readings.windows(2) {
+        held.add(pair[0].value, pair[1].time - pair[0].time);
+    }
+    let mut hour = Hour {
+        start,
+        summary: Summary::of(readings, is_circular),
+        area: held.area,
+        direction_area: held.direction_area,
+        increase: marks::use_with_resets(readings),
+        has_tied_start: readings.get(1).is_some_and(|second| second.time == start),
+        ..Hour::default()
+    };
+    hour.trace = marks::trace_of(&hour, readings);
+    hour
 }

@@ -12,7 +12,7 @@ use crate::table::Table;
 use crate::table::column::Field;
 use crate::time::grid::Grid;
 use crate::time::schedule::{Pieces, Schedule};
-use crate::time::{HOUR, TimeRange};
+use crate::time::{ALL_TIME, HOUR, TimeRange};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum WhyRaw {
@@ -23,7 +23,6 @@ pub enum WhyRaw {
     SingleBit,
     FineStep,
     BriefHold,
-    IntervalRate,
     EveryReading,
     NotCovered,
 }
@@ -36,8 +35,7 @@ impl WhyRaw {
             | Self::NotRolledUp
             | Self::Asked
             | Self::QualityFilter
-            | Self::SingleBit
-            | Self::IntervalRate => true,
+            | Self::SingleBit => true,
             Self::FineStep | Self::BriefHold | Self::EveryReading | Self::NotCovered => false,
         }
     }
@@ -52,7 +50,7 @@ impl WhyRaw {
             Self::FineStep => "the step is shorter than an hour",
             Self::BriefHold => "a hold or --max-hold under an hour needs the raw rows",
             Self::EveryReading => "this statistic needs every reading",
-            Self::IntervalRate => "rate with meter=interval needs the raw rows",
+
             Self::NotCovered => {
                 "hours of the range are not rolled up (run `trendgate rollup`), are cut by a \
                  window's edge, or vary too much for the statistic"
@@ -106,6 +104,8 @@ pub struct Tiers {
     pub bases: Vec<Basis>,
     /// Whether it is the rule for a range next to that of the question.
     pub is_beside: bool,
+    /// Outside this, the hours that are not rolled up go unread.
+    pub raw_within: TimeRange,
 }
 
 /// The piece of a window in which an hour starts.
@@ -163,6 +163,7 @@ impl Tiers {
             cuts: None,
             bases: Vec::new(),
             is_beside: false,
+            raw_within: ALL_TIME,
         }
     }
 
@@ -191,6 +192,7 @@ impl Tiers {
             cuts: None,
             bases: Vec::from_iter(self.has_steps().then_some(Basis::Steps)),
             is_beside: true,
+            raw_within: ALL_TIME,
         }
     }
 

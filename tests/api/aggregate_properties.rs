@@ -54,26 +54,14 @@ fn noise() -> impl Strategy<Value = Vec<f64>> {
     prop::collection::vec((-6..7).prop_map(|n| f64::from(n) * 1.1), MOST_READINGS)
 }
 
-/// A meter that jitters, is sometimes reset, and sometimes reads zero for a while.
+/// A register with no fault. The simulator has those with faults.
 fn meter() -> impl Strategy<Value = Vec<f64>> {
-    let change = (
-        -2..20,
-        prop::bool::weighted(0.004),
-        prop::option::weighted(0.02, 1..9usize),
-    );
-    prop::collection::vec(change, MOST_READINGS).prop_map(|changes| {
-        let mut level = 5_000.0;
-        let mut values = Vec::new();
-        for (quarters, is_reset, zeros) in changes {
-            level = if is_reset {
-                3.0
-            } else {
-                level + f64::from(quarters) / 4.0
-            };
-            values.push(level);
-            values.extend(vec![0.0; zeros.unwrap_or(0)]);
-        }
-        values
+    prop::collection::vec(0..20, MOST_READINGS).prop_map(|quarters| {
+        let rise = |level: &mut f64, quarters: i32| {
+            *level += f64::from(quarters) / 4.0;
+            Some(*level)
+        };
+        quarters.into_iter().scan(5_000.0, rise).collect()
     })
 }
 
@@ -92,7 +80,7 @@ struct Case {
     fills: bool,
     width: i64,
     has_edges: bool,
-    gap: (&'static str, Option<i64>),
+    gap: (&'static str, i64),
 }
 
 prop_compose! {
@@ -103,7 +91,7 @@ prop_compose! {
         fills in any::<bool>(),
         width in select(&[1, 7, 40, 150, 1_000][..]),
         has_edges in any::<bool>(),
-        gap in select(&[("", None), ("none", Some(i64::MAX)), ("30m", Some(30 * MINUTE))][..]),
+        gap in select(&[("90m", 90 * MINUTE), ("none", i64::MAX), ("30m", 30 * MINUTE)][..]),
     ) -> Case {
         Case { zone, from: at(day) - reach[0], to: at(day) + reach[1], step, fills, width, has_edges, gap }
     }
@@ -120,25 +108,19 @@ async fn check_aggregates(api: &Service, point: &str, readings: &[Reading], case
     } = *case;
     let fill = if fills { "previous" } else { "none" };
     let path = format!(
-        "/v1/sites/HQ/aggregates?point={point}&from={from}&to={to}&step={step}&tz={zone}&agg={STATISTICS}&fill={fill}"
+        "/v1/sites/HQ/aggregates?point={point}&from={from}&to={to}&step={step}&tz={zone}&agg={STATISTICS}&fill={fill}&meter=net&hold=24h"
     );
     let answer = api.get(&path).await;
     let starts = naive::window_starts(from, to, step, zone.parse::<Tz>().unwrap());
     assert_eq!(answer["ts"], json!(starts), "{path}");
-    // Steps here are often longer than a window. Any other hint would be a false alarm.
-    let hint = answer["hint"].as_str();
-    assert!(
-        hint.is_none_or(|hint| hint.contains("meter step") && !hint.contains("ollups")),
-        "{path}: {hint:?}"
-    );
-    let steps = naive::meter_steps(readings);
+    assert_eq!(answer["hint"], Value::Null, "{path}");
     let mut previous = Value::Null;
     let near = &readings[readings.partition_point(|r| r.0 < from - 2 * DAY)
         ..readings.partition_point(|r| r.0 < to + DAY)];
     for (index, &start) in starts.iter().enumerate() {
         let mut expected = naive::statistics(
             near,
-            &steps,
+            readings,
             start.max(from),
             starts.get(index + 1).copied().unwrap_or(to),
         );
@@ -179,13 +161,7 @@ async fn check_trend(api: &Service, point: &str, readings: &[Reading], case: &Ca
         (to - from..2 * (to - from)).contains(&(step * width)),
         "{path}"
     );
-    let (ts, value) = naive::line(
-        readings,
-        (from, to),
-        step,
-        gap.1.unwrap_or((90 * MINUTE).max(2 * step)),
-        has_edges,
-    );
+    let (ts, value) = naive::line(readings, (from, to), step, gap.1, has_edges);
     assert_eq!(
         answer["series"],
         json!([{"name": point, "ts": ts, "value": value}]),

@@ -44,7 +44,7 @@ async fn only_whole_closed_buckets_are_cached_and_answers_do_not_change() {
             2,
         ),
         (
-            "aggregates?from=2026-10-02&to=2026-10-04T20:00&agg=count,sum",
+            "aggregates?from=2026-10-02&to=2026-10-04T20:00&agg=count,mean",
             1,
             3,
         ),

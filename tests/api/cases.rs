@@ -280,7 +280,7 @@ async fn aggregates(api: &Service) {
             "point=before&from=2026-10-27&to=2026-10-27T01:00",
         )
         .await,
-        json!([10]),
+        json!([8.5]),
     );
 
     let gauge = async |rest: &str| {
@@ -381,7 +381,7 @@ async fn vehicles(api: &Service) {
     assert_close(
         &json!([
             tank["day"],
-            tank["fuel_used_pct"],
+            tank["parked_fuel_loss_pct"],
             tank["refuels"],
             tank["refuelled_pct"]
         ]),

@@ -78,12 +78,12 @@ async fn labels_choose_and_describe_points(store: Store) {
     let meters = ask("label.unit=kWh&agg=increase").await;
     assert_eq!(
         pluck(&meters["series"], "increase"),
-        json!([[25.0], [-5.0]])
+        json!([[20.0], [-5.0]])
     );
     assert_eq!(meters["series"][1]["title"], "Solar");
     assert_eq!(
         ask("point=b.kwh&agg=increase&meter=cumulative").await["series"][0]["increase"],
-        json!([25.0])
+        json!([20.0])
     );
     assert_eq!(
         ask("point=temp&agg=hours_above:0").await["series"][0]["hours_above:0"],

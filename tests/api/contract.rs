@@ -119,7 +119,6 @@ async fn bad_input_gets_a_problem_that_names_the_cause() {
             "key.id key.device_id",
         ),
         ("/v1/tables/nothing/rows", 404, "not_found", "nothing"),
-        ("/v1/fleet/ranking", 404, "not_found", "rollup"),
         ("/v1/nothing", 404, "not_found", "/docs"),
         ("/docs/nothing", 404, "not_found", "/docs"),
     ] {

@@ -39,7 +39,7 @@ async fn files_hold_the_same_rows_as_json(store: Store) {
             "/v1/sites/HQ/aggregates?{odd}&step=1d&agg=count,min"
         ))
         .await,
-        "name,ts,count,min\n'=SUM(A1),2026-10-27T00:00:00.000Z,1,-1.5\n\"a,\"\"b\",2026-10-27T00:00:00.000Z,0,\n"
+        "name,ts,count,min,period,title,unit,min_unit\n'=SUM(A1),2026-10-27T00:00:00.000Z,1,-1.5,2026-10-27,,,\n\"a,\"\"b\",2026-10-27T00:00:00.000Z,0,,2026-10-27,,,\n"
     );
     let none = api.send("/v1/sites/HQ/readings?point=%22x%0D%0Ay&from=2026-10-27&to=2026-10-27T08:30&format=csv").await;
     assert_eq!(

@@ -123,10 +123,15 @@ async fn check_fault(fault: RequestReaction, status: u16, code: &str) {
                 .get(&format!("/v1/sites/HQ/aggregates?{RANGE}&step=1d&agg=count,increase,time_mean&partial=true"))
                 .await;
             let first_increase = (good_pages > 0).then_some(4.0);
+            let first_status = if good_pages > 0 {
+                "measured"
+            } else {
+                "partial"
+            };
             assert_eq!(
                 days["series"],
                 json!([{"name": "p", "count": [4, null, 4], "increase": [first_increase, null, 3.0],
-                    "time_mean": [1.5, null, 9.5]}])
+                    "time_mean": [1.5, null, 9.5], "status": [first_status, "partial", "partial"]}])
             );
         }
 

@@ -212,7 +212,7 @@ async fn journeys_do_not_depend_on_range_pages_or_summaries(store: Store) {
         let ranking = api.get(&format!("/v1/fleet/ranking?{range}&by={by}")).await;
         assert_eq!(
             (&ranking["days"], &ranking["stats"]["rows_read"]),
-            (&json!(["2026-10-24", "2026-10-25"]), &json!(8))
+            (&json!(["2026-10-24", "2026-10-25"]), &json!(16))
         );
         assert!(
             list(&ranking["devices"])

@@ -403,7 +403,7 @@ async fn rows_that_share_a_time_keep_their_order_and_every_type_its_value() {
     let path = format!("/v1/tables/Mixed/aggregates?{query}&field=d&field=b&step=1d&agg=count,sum");
     assert_eq!(
         rolled.get(&path).await["series"],
-        json!([{"name": "a:d", "count": [8], "sum": [-100.0]}, {"name": "a:b", "count": [8], "sum": [8.0]}])
+        json!([{"name": "a:d", "count": [8], "sum": [-100.0], "status": ["partial"]}, {"name": "a:b", "count": [8], "sum": [8.0], "status": ["partial"]}])
     );
     assert_eq!(
         pluck(

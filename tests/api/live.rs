@@ -42,11 +42,13 @@ impl Events {
 #[ignore = "needs Cassandra"]
 async fn five_hundred_subscribers_cause_the_reads_of_one() {
     let keyspace = Keyspace::empty().await.with_contract_tables().await;
+    // A stale value would be checked against the readings.
+    let fresh = now() + 10 * MINUTE;
     let write = async |point: &str, value: i32| {
         keyspace
             .insert(
                 "latest_by_site (site, point_id, ts, value)",
-                [format!("'HQ', '{point}', 1793088900000, {value}")],
+                [format!("'HQ', '{point}', {fresh}, {value}")],
             )
             .await
     };
@@ -69,7 +71,8 @@ async fn five_hundred_subscribers_cause_the_reads_of_one() {
     }
     write("b", 2).await;
     let at_write = api.cluster_reads().await;
-    let update = json!({"site": "HQ", "points": [{"point_id": "b", "ts": "2026-10-27T08:15:00.000Z", "value": 2.0}]});
+    let update =
+        json!({"site": "HQ", "points": [{"point_id": "b", "ts": iso(fresh), "value": 2.0}]});
     assert!(
         join_all(subscribers.iter_mut().map(Events::next))
             .await

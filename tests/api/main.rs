@@ -1,20 +1,19 @@
 //! Drives the built binary as a user would. Tests that need Cassandra are ignored; `scripts/test`
 //! runs them.
 
-mod access_cases;
-mod cluster_cases;
-mod load_cases;
-mod two_centres;
 #[macro_use]
 mod harness;
 
+mod access_cases;
 mod aggregate_properties;
 mod cache;
 mod cases;
 mod catalog;
+mod cluster_cases;
 mod config;
 mod contract;
 mod crowd;
+mod dirty_meters;
 mod exports;
 mod faults;
 mod file_cases;
@@ -25,6 +24,7 @@ mod layout_properties;
 mod layouts;
 mod live;
 mod load;
+mod load_cases;
 mod manual;
 mod meter_cases;
 mod naive;
@@ -43,8 +43,11 @@ mod row_properties;
 mod scheduled_rollups;
 mod secured;
 mod simulator;
+mod statistic_cases;
 mod table_cases;
 mod three_nodes;
 mod tombstones;
+mod tracker_faults;
+mod two_centres;
 mod vehicle_cases;
 mod zone_rules;

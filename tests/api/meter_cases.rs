@@ -95,6 +95,14 @@ fn readings() -> String {
                 ("2026-07-02", 905),
             ],
         ),
+        dated(
+            "two-years",
+            &[
+                ("2024-07-01", 100),
+                ("2026-07-01", 900),
+                ("2026-07-02", 905),
+            ],
+        ),
         dated("lone-é", &[("2026-10-27 12:00", 100)]),
         (0..=12).map(first_of_month).collect(),
         spaced("heat-pump", "2026-02-01", HOUR, &outage),
@@ -139,18 +147,28 @@ impl Meters {
 
     async fn kinds(&self) {
         let whole_day = format!("{ONE_DAY}&step=all");
-        self.check("dip", &whole_day, json!([2]), None).await;
-        self.check("dip-over-an-hour", &whole_day, json!([2]), None)
+        let rejected = Some("rejected");
+        self.check("dip", &whole_day, json!([2]), rejected).await;
+        self.check("dip-over-an-hour", &whole_day, json!([2]), rejected)
             .await;
-        self.check("dip-over-midnight", TWO_DAYS, json!([0.5, 1.5]), None)
+        // The step over the dip is of 40 minutes, and 25 of them are before midnight.
+        self.check(
+            "dip-over-midnight",
+            TWO_DAYS,
+            json!([1.125, 0.875]),
+            rejected,
+        )
+        .await;
+        self.check("dip-over-midnight", &whole_day, json!([1.125]), rejected)
             .await;
-        self.check("dip-over-midnight", &whole_day, json!([0.5]), None)
+        let second_day = "from=2026-10-28&to=2026-10-29&step=1d";
+        self.check("dip-over-midnight", second_day, json!([0.875]), rejected)
             .await;
         self.check(
             "dip-over-midnight",
-            "from=2026-10-28&to=2026-10-29&step=1d",
-            json!([1.5]),
-            None,
+            &format!("{TWO_DAYS}&gaps=end"),
+            json!([0.5, 1.5]),
+            rejected,
         )
         .await;
         self.check(
@@ -173,27 +191,28 @@ impl Meters {
     async fn long_steps(&self) {
         let year = "from=2026-01-01&to=2027-01-01&step=1y";
         self.check("bills", year, json!([300]), None).await;
-        self.check("half-year", year, json!([5]), Some("over 100 days apart"))
-            .await;
+        self.check("half-year", year, json!([805]), None).await;
+        self.check(
+            "two-years",
+            "from=2024-01-01&to=2027-01-01&step=all",
+            json!([5]),
+            Some("over 400 days apart"),
+        )
+        .await;
         let months = "from=2025-01-01&to=2026-01-01&step=1mo&tz=Europe/Zurich";
         self.check("monthly", months, json!(vec![100; 12]), None)
             .await;
-        self.check("two-days", TWO_DAYS, json!([null, 48]), Some("gaps=spread"))
+        self.check(
+            "two-days",
+            &format!("{TWO_DAYS}&gaps=end"),
+            json!([null, 48]),
+            Some("gaps=spread"),
+        )
+        .await;
+        self.check("two-days", TWO_DAYS, json!([24, 24]), None)
             .await;
-        self.check(
-            "two-days",
-            &format!("{TWO_DAYS}&gaps=spread"),
-            json!([24, 24]),
-            None,
-        )
-        .await;
-        self.check(
-            "two-days",
-            &format!("{ONE_DAY}&step=1d&gaps=spread"),
-            json!([24]),
-            None,
-        )
-        .await;
+        self.check("two-days", &format!("{ONE_DAY}&step=1d"), json!([24]), None)
+            .await;
         assert_close(
             &self.ask("two-days", &format!("{TWO_DAYS}&agg=rate")).await["series"][0]["rate"],
             json!([1, 1]),
@@ -220,7 +239,7 @@ impl Meters {
             .await;
         assert_eq!(spread["hint"], Value::Null, "it does have a reading");
         let path = format!(
-            "/v1/sites/HQ/aggregates?match=lone*&point=two-days&agg=increase&{TWO_DAYS}&format=csv"
+            "/v1/sites/HQ/aggregates?match=lone*&point=two-days&agg=increase&{TWO_DAYS}&gaps=end&format=csv"
         );
         let file = self.0.send(&path).await;
         let hint = file.headers()["trendgate-hint"].to_str().unwrap();

@@ -43,37 +43,20 @@ pub fn window_starts(from: i64, to: i64, step: &str, tz: Tz) -> Vec<i64> {
         .collect()
 }
 
-/// The times of a step's two readings, and its amount.
-pub type Step = (i64, i64, f64);
-
-pub fn meter_steps(readings: &[Reading]) -> Vec<Step> {
-    let mut kept: Vec<Reading> = Vec::new();
-    for &reading in readings {
-        if reading.1 != 0.0 || kept.last().is_none_or(|last| last.1 <= 0.0) {
-            kept.push(reading);
-        }
-    }
-    let mut steps = Vec::new();
-    let mut at = 0;
-    while at + 1 < kept.len() {
-        let old = kept[at].1;
-        let falls = old - kept[at + 1].1 > 0.1 * old.abs();
-        let back = (at + 2..kept.len().min(at + 5)).find(|&later| falls && kept[later].1 >= old);
-        let next = back.unwrap_or(at + 1);
-        let amount = if falls && back.is_none() {
-            kept[next].1
-        } else {
-            kept[next].1 - old
-        };
-        if kept[next].0 - kept[at].0 <= 100 * DAY {
-            steps.push((kept[at].0, kept[next].0, amount));
-        }
-        at = next;
-    }
-    steps
+/// The use from one time to another by a meter that has no fault, and the time that its readings
+/// cover. Between two readings it runs evenly.
+fn use_between(readings: &[Reading], from: i64, to: i64) -> Option<(f64, f64)> {
+    let (from, to) = (from.max(readings.first()?.0), to.min(readings.last()?.0));
+    let level = |time: i64| {
+        let after = readings.partition_point(|reading| reading.0 < time).max(1);
+        let (a, b) = (readings[after - 1], readings[after]);
+        a.1 + (b.1 - a.1) * (time - a.0) as f64 / (b.0 - a.0) as f64
+    };
+    (from < to).then(|| (level(to) - level(from), (to - from) as f64))
 }
 
-pub fn statistics(readings: &[Reading], steps: &[Step], from: i64, to: i64) -> Value {
+/// `readings` are those near the window, and `all` the whole series. Each holds for a day at most.
+pub fn statistics(readings: &[Reading], all: &[Reading], from: i64, to: i64) -> Value {
     let values: Vec<f64> = readings
         .iter()
         .filter(|(time, _)| (from..to).contains(time))
@@ -99,20 +82,14 @@ pub fn statistics(readings: &[Reading], steps: &[Step], from: i64, to: i64) -> V
             .map(|value| (value - mean).powi(2))
             .sum::<f64>()
     };
-    let ended = steps.iter().filter(|step| from < step.1 && step.1 <= to);
-    let inside = |step: &Step| (step.1.min(to) - step.0.max(from)).max(0) as f64;
-    let covered: f64 = steps.iter().map(inside).sum();
-    let spread: f64 = steps
-        .iter()
-        .map(|step| step.2 * inside(step) / (step.1 - step.0) as f64)
-        .sum();
+    let used = use_between(all, from, to);
     json!({
         "count": count, "sum": sum, "mean": mean, "first": values.first(), "last": values.last(),
         "min": values.iter().copied().reduce(f64::min), "max": values.iter().copied().reduce(f64::max),
         "stddev": mean.filter(|_| count > 1.0).map(|mean| (squares(mean) / (count - 1.0)).sqrt()),
         "time_mean": (held > 0.0).then(|| area / held),
-        "increase": ended.map(|step| step.2).reduce(|a, b| a + b),
-        "rate": (covered > 0.0).then(|| spread / covered * HOUR as f64),
+        "increase": used.map(|(amount, _)| amount),
+        "rate": used.map(|(amount, millis)| amount / millis * HOUR as f64),
     })
 }
 

@@ -240,7 +240,13 @@ async fn raw_rows_serve_while_the_derived_tables_are_dropped() {
     assert_hint(&during, "rollup table has been dropped");
     assert_hint(&api.get("/readyz").await, "hourly_rollups has been dropped");
     assert_eq!(api.get("/v1/devices").await["devices"], json!([VAN]));
-    assert_eq!(api.answer("/v1/fleet/ranking?from=now-9d").await.0, 404);
+    assert_eq!(
+        pluck(
+            &api.get("/v1/fleet/ranking?from=now-9d").await["devices"],
+            "device_id"
+        ),
+        json!([VAN])
+    );
 
     keyspace.run("rollup").await.ok();
     let after = api.get(&path).await;

@@ -118,7 +118,7 @@ async fn each_request_of_grafana_is_answered(store: Store) {
     let co2 = json!({"__name__": "co2_ppm", "site": "HQ", "point": "a.b", "unit": "ppm", "kind": "gauge", "floor": "1"});
     assert_eq!(get("series", &listing("co2_ppm")).await, json!([co2]));
 
-    // A panel with a variable of two values. One point looks back 90 minutes, and one its hold.
+    // A panel with a variable of two values. One point has no rhythm, and one a short hold.
     let panel = [
         ("query", r#"reading{site="HQ",point=~"(a\\.b|c)"}"#),
         ("start", "1790812800"),
@@ -132,7 +132,9 @@ async fn each_request_of_grafana_is_answered(store: Store) {
             [
                 [START, "700"],
                 [START + 1_800, "700"],
-                [START + 3_600, "700"]
+                [START + 3_600, "700"],
+                [START + 5_400, "700"],
+                [START + 7_200, "700"]
             ],
             [[START, "800"]]
         ])
@@ -368,9 +370,12 @@ async fn a_vehicle_is_chosen_or_left_out_by_its_name_and_a_doubtful_increase_has
         let answer = ask(&format!("sum(device_speed{{{matchers}}})")).await;
         assert_eq!(answer["data"]["result"][0]["value"][1], sum, "{matchers}");
     }
-    for (range, is_too_short) in [("1h", true), ("5h", false)] {
-        let warnings = ask(&format!("increase(reading[{range}])")).await["warnings"].to_string();
-        assert_eq!(warnings.contains("longer than the range"), is_too_short);
-        assert!(warnings.contains("no meter's kind"), "{warnings}");
+    for (range, share) in [("1h", "10"), ("5h", "50")] {
+        let answer = ask(&format!("increase(reading[{range}])")).await;
+        assert_eq!(answer["data"]["result"][0]["value"][1], share);
+        assert!(
+            answer["warnings"].to_string().contains("no meter's kind"),
+            "{answer}"
+        );
     }
 }

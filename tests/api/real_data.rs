@@ -141,7 +141,7 @@ async fn the_zurich_meter_gives_its_published_days_and_year() {
         let days = api.get(&format!("{path}&step=1d")).await["series"][0].clone();
         assert_close(
             &year["series"],
-            json!([{"name": "eleMeterVal", "count": [35_040], "increase": [1_015_529]}]),
+            json!([{"name": "eleMeterVal", "count": [35_040], "increase": [1_015_529], "status": ["measured"]}]),
         );
         assert_eq!(
             year["stats"]["rows_read"].as_i64().unwrap() < 10_000,
@@ -166,6 +166,65 @@ async fn the_zurich_meter_gives_its_published_days_and_year() {
         );
         keyspace.run("rollup").await.ok();
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra and REAL_DATA"]
+async fn each_water_meter_gives_its_last_reading_less_its_first() {
+    let keyspace = Keyspace::initialised().await;
+    let (path, rows) = file("water/meters.csv", ';');
+    keyspace
+        .run(&format!(
+            "load readings {path} --site homes --column userkey=point_id"
+        ))
+        .await
+        .ok();
+    let mut meters: BTreeMap<&str, BTreeMap<_, f64>> = BTreeMap::new();
+    for row in &rows {
+        let time = chrono::NaiveDateTime::parse_from_str(&row[1], "%d/%m/%Y %T").unwrap();
+        meters
+            .entry(&row[0])
+            .or_default()
+            .insert(time, row[2].parse().unwrap());
+    }
+    assert_eq!(meters.len(), 6);
+    let check = async || {
+        let api = keyspace.serve("").await;
+        let days = "/v1/sites/homes/aggregates?step=1d&agg=increase";
+        for (meter, readings) in &meters {
+            let truth = readings.values().last().unwrap() - readings.values().next().unwrap();
+            let answer = api
+                .get(&format!(
+                    "{days}&point={meter}.meter+reading&from=2016-02&to=2017-04"
+                ))
+                .await;
+            let uses = || {
+                list(&answer["series"][0]["increase"])
+                    .iter()
+                    .filter_map(Value::as_f64)
+            };
+            let sum: f64 = uses().sum();
+            println!("{meter}: {sum:.0} of {truth}");
+            assert!(
+                (sum / truth - 1.0).abs() <= 0.002 && uses().all(|used| used >= 0.0),
+                "{meter}: {}",
+                answer["hint"]
+            );
+        }
+        let spiked = api
+            .get(&format!(
+                "{days}&match=9348c9bb*reading&from=2017-01-17&to=2017-01-18"
+            ))
+            .await;
+        assert!(
+            (spiked["series"][0]["increase"][0].as_f64().unwrap() - 230.0).abs() < 20.0,
+            "{spiked}"
+        );
+    };
+    check().await;
+    keyspace.run("rollup").await.ok();
+    keyspace.cql("TRUNCATE readings_by_point_day").await;
+    check().await;
 }
 
 #[tokio::test]

@@ -14,6 +14,7 @@ use crate::harness::*;
 /// Derived rows name the keyspace of their raw rows, and this one stands for the test's own.
 const RECORDED_KEYSPACE: &str = "recorded_keyspace";
 
+const ANY_QUALITY: &str = "--good-quality any";
 /// Each flag, and the file that it names if the release has one.
 const CONFIG_FILES: [(&str, &str); 4] = [
     ("--config", "trendgate.toml"),
@@ -70,27 +71,83 @@ impl Release {
     async fn assert_answers_match(&self, flags: &str) {
         let api = self
             .keyspace
-            .serve(&format!("{} {flags}", self.config))
+            .serve(&format!("{} {ANY_QUALITY} {flags}", self.config))
             .await;
+        let mut differences = String::new();
         let recordings = read(&self.folder.join("answers.jsonl"));
         assert!(recordings.lines().count() > 30);
         for line in recordings.lines() {
             let recorded: Value = line.parse().unwrap();
             let path = recorded["path"].as_str().unwrap();
             let key = recorded["key"].as_str().unwrap();
-            let response = api.request(path).bearer_auth(key).send().await.unwrap();
+            let response = api
+                .request(&with_released_defaults(path))
+                .bearer_auth(key)
+                .send()
+                .await
+                .unwrap();
             assert_eq!(response.status().as_u16(), recorded["status"], "{path}");
-            let expected = &recorded["answer"];
-            let actual: Value = if expected.is_string() {
+            let mut expected = recorded["answer"].clone();
+            let mut actual: Value = if expected.is_string() {
                 response.text().await.unwrap().into()
             } else {
                 response.json_body().await
             };
-            assert!(
-                keeps(&actual, expected),
-                "{path}\n  actual: {actual}\nreleased: {expected}"
-            );
+            correct(path, &mut expected, &actual);
+            for answer in [&mut actual, &mut expected] {
+                // PromQL gives its series in no order.
+                if let Some(Value::Array(series)) = answer.pointer_mut("/data/result") {
+                    series.sort_by_key(|series| series["metric"].to_string());
+                }
+            }
+            if !keeps(&actual, &expected) {
+                differences += &format!("{path}\n  actual: {actual}\nreleased: {expected}\n");
+            }
         }
+        assert!(differences.is_empty(), "{differences}");
+    }
+}
+
+/// A request as the changelog says to write it, to keep the defaults of formats 1 and 2.
+fn with_released_defaults(path: &str) -> String {
+    let defaults = [
+        ("/aggregates", "gaps", "end"),
+        ("/aggregates", "hold", "24h"),
+        ("/api/", "lookback_delta", "90m"),
+        ("/events", "tz", "UTC"),
+        ("van-2/trend", "tz", "UTC"),
+        ("van-2/aggregates", "tz", "UTC"),
+    ];
+    let lacking = defaults
+        .iter()
+        .filter(|(route, name, _)| path.contains(route) && !path.contains(&format!("{name}=")));
+    lacking.fold(path.to_owned(), |path, (_, name, value)| {
+        format!("{path}&{name}={value}")
+    })
+}
+
+/// Puts today's figure in the place of each that a release had wrong, if it is near the truth.
+fn correct(path: &str, released: &mut Value, actual: &Value) {
+    const DIRTY: &str = "DIRTY.KWH&step=3h&agg=increase&from";
+    // The meter used as much in those hours as it did on its other day. Two points of fuel went while parked.
+    const WRONG: [(&str, &str, f64); 5] = [
+        (DIRTY, "/series/0/increase/5", 8.9),
+        (DIRTY, "/series/0/increase/8", 5.3),
+        (DIRTY, "/series/0/increase/12", 8.9),
+        ("/fleet/summary", "/rows/3/fuel_used_pct", 3.0),
+        (
+            "by=fuel_per_100km&label",
+            "/devices/0/value",
+            100.0 * 6.0 / 26.687,
+        ),
+    ];
+    for (_, pointer, truth) in WRONG.iter().filter(|(route, ..)| path.contains(route)) {
+        let figure = actual.pointer(pointer).unwrap();
+        assert!(
+            (figure.as_f64().unwrap() / truth - 1.0).abs() < 0.03,
+            "{path}: {actual}"
+        );
+        *released.pointer_mut(pointer).unwrap() = figure.clone();
     }
 }
 
@@ -98,7 +155,8 @@ fn read(path: &Path) -> String {
     std::fs::read_to_string(path).unwrap()
 }
 
-/// Whether an answer has all that the released one had. An object may have gained members.
+/// Whether an answer has all that the released one had. An object may have gained members, and the
+/// lines of a file may have gained columns.
 fn keeps(actual: &Value, released: &Value) -> bool {
     match (actual, released) {
         (Value::Object(actual), Value::Object(released)) => released
@@ -110,6 +168,13 @@ fn keeps(actual: &Value, released: &Value) -> bool {
                     .iter()
                     .zip(released)
                     .all(|(new, old)| keeps(new, old))
+        }
+        (Value::String(actual), Value::String(released)) if released.contains('\n') => {
+            let goes_on = |(new, old): (&str, &str)| {
+                new == old || new.starts_with(&format!("{},", old.trim_end_matches('}')))
+            };
+            actual.lines().count() == released.lines().count()
+                && actual.lines().zip(released.lines()).all(goes_on)
         }
         _ => is_close(actual, released, 1.0),
     }
@@ -123,7 +188,7 @@ async fn assert_answers_outlast_a_rollup(format: &str) {
         .await;
     release
         .keyspace
-        .run(&format!("rollup {}", release.config))
+        .run(&format!("rollup {} {ANY_QUALITY}", release.config))
         .await
         .ok();
     release.assert_answers_match("").await;
@@ -139,6 +204,34 @@ async fn format_1_gives_its_answers_before_and_after_a_rollup() {
 #[ignore = "needs Cassandra"]
 async fn format_2_gives_its_answers_before_and_after_a_rollup() {
     assert_answers_outlast_a_rollup("format-2").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn meters_of_format_2_are_judged_by_default_though_their_raw_rows_are_gone() {
+    let release = Release::restore("format-2").await;
+    for _before_and_after_a_rollup in 0..2 {
+        let api = release.keyspace.serve(&release.config).await;
+        let answer = api.get("/v1/sites/HQ/aggregates?point=DIRTY.KWH&step=3h&agg=increase&from=2026-10-23T03:00&to=2026-10-24T21:00&access_token=everything").await;
+        let series = &answer["series"][0];
+        assert!(
+            list(&series["increase"])
+                .iter()
+                .all(|used| (0.0..10.0).contains(&used.as_f64().unwrap())),
+            "{answer}"
+        );
+        assert_eq!(
+            [&series["status"][5], &series["status"][4]],
+            ["measured", "estimated"],
+            "{answer}"
+        );
+        assert_hint(&answer, "2719202");
+        release
+            .keyspace
+            .run(&format!("rollup {}", release.config))
+            .await
+            .ok();
+    }
 }
 
 fn parquet_rows(path: &Path) -> Vec<String> {
@@ -254,7 +347,7 @@ async fn write_dip(keyspace: &Keyspace, point: &str, hour: i64) {
 
 #[tokio::test]
 #[ignore = "needs Cassandra"]
-async fn figures_of_the_earlier_rules_are_redone_while_raw_rows_live_and_hinted_at_after() {
+async fn an_old_hour_is_judged_anew_and_an_old_day_is_redone_or_hinted_at() {
     let release = Release::restore("format-1").await;
     let keyspace = &release.keyspace;
     let hour = at("2026-10-25 08:00");
@@ -289,23 +382,19 @@ async fn figures_of_the_earlier_rules_are_redone_while_raw_rows_live_and_hinted_
         .await
         .0
     };
-    assert_eq!(meter("living").await, (true, Some(642.5)));
+    assert_eq!(meter("living").await, (false, Some(2.0)));
     assert!(ranking("2026-10-25").await);
 
     keyspace
         .run(&format!("rollup {}", release.config))
         .await
         .ok();
+    for point in ["living", "expired"] {
+        assert_eq!(meter(point).await, (false, Some(2.0)));
+    }
     // The service that was running finds the new columns by itself.
-    eventually("the redone hour", async || {
-        meter("living").await == (false, Some(2.0))
-    })
-    .await;
-    assert_eq!(meter("expired").await, (true, Some(642.5)));
-    assert_eq!(
-        [ranking("2026-10-24").await, ranking("2026-10-25").await],
-        [true, false]
-    );
+    eventually("the redone day", async || !ranking("2026-10-25").await).await;
+    assert!(ranking("2026-10-24").await);
     let again = keyspace
         .run(&format!("rollup {}", release.config))
         .await

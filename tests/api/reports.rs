@@ -69,8 +69,10 @@ async fn a_total_that_lacks_a_member_does_not_look_complete(store: Store) {
     assert_eq!(
         answer["series"],
         json!([
-            {"name": "(none)", "unit": "kWh", "increase": [1.0, 1.0], "members": [1, 1], "members_total": 1},
-            {"name": "1", "unit": "kWh", "labels": {"floor": "1"}, "increase": [15.0, 20.0], "members": [2, 1], "members_total": 2},
+            {"name": "(none)", "unit": "kWh", "units": {"increase": "kWh"}, "increase": [1.0, 1.0],
+             "status": ["measured", "measured"], "members": [1, 1], "members_measured": [1, 1], "members_total": 1},
+            {"name": "1", "unit": "kWh", "labels": {"floor": "1"}, "units": {"increase": "kWh"}, "increase": [15.0, 20.0],
+             "status": ["measured", "partial"], "members": [2, 1], "members_measured": [2, 1], "members_total": 2},
         ])
     );
     assert_hint(&answer, "lack members, such as \"b\"");
@@ -83,9 +85,11 @@ async fn a_total_that_lacks_a_member_does_not_look_complete(store: Store) {
             .contains("lack members")
     );
     let text = file.text().await.unwrap();
-    assert!(text.starts_with("name,ts,increase,members,members_total,unit\n"));
+    assert!(text.starts_with(
+        "name,ts,increase,members,members_total,unit,period,status,title,members_measured\n"
+    ));
     assert!(
-        text.ends_with("1,2026-10-02T00:00:00.000Z,20.0,1,2,kWh\n"),
+        text.ends_with("1,2026-10-02T00:00:00.000Z,20.0,1,2,kWh,2026-10-02,partial,,1\n"),
         "{text}"
     );
 
@@ -160,7 +164,15 @@ async fn hours_beyond_a_threshold_are_those_that_a_person_would_count(store: Sto
     let fixture = Fixture::new(store, &[&readings, events]).await;
     let api = fixture.serve_rolled_up("", "").await;
     let of_dead_sensor = format!("{DAYS}&step=all&point=co2&agg=hours_above:1000");
-    assert_hint(&api.get(&of_dead_sensor).await, "readings of \"co2\" stop");
+    let held_by_rhythm = api.get(&of_dead_sensor).await;
+    assert_eq!(
+        held_by_rhythm["series"][0]["hours_above:1000"],
+        json!([6.75])
+    );
+    assert_hint(
+        &api.get(&format!("{of_dead_sensor}&hold=24h")).await,
+        "readings of \"co2\" stop",
+    );
     let briefly_held = api.get(&format!("{of_dead_sensor}&hold=15m")).await;
     assert_eq!(briefly_held["series"][0]["hours_above:1000"], json!([6.0]));
 

@@ -167,7 +167,7 @@ async fn rollups_outlive_the_raw_rows() {
     assert_eq!(
         (&whole["series"], &whole["hint"]),
         (
-            &json!([{"name": "p", "count": [48], "increase": [48.0]}]),
+            &json!([{"name": "p", "count": [48], "increase": [48.0], "status": ["measured"]}]),
             &Value::Null
         )
     );
@@ -264,6 +264,6 @@ async fn another_job_can_write_the_documented_format() {
         .await;
     assert_close(
         &answer["series"],
-        json!([{"name": "p", "mean": [20], "stddev": [200f64.sqrt()], "time_mean": [20], "increase": [20]}]),
+        json!([{"name": "p", "mean": [20], "stddev": [200f64.sqrt()], "time_mean": [20], "increase": [20], "status": ["partial"]}]),
     );
 }

@@ -404,7 +404,10 @@ async fn a_uuid_is_one_series_in_any_case_and_a_vehicle_goes_by_its_name() {
             "/v1/sites/{upper}/aggregates?{choice}&from=2026-11&to=2026-12&step=all&agg=sum"
         ))
         .await;
-        assert_eq!(answer["series"], json!([{"name": DEVICE, "sum": [3.0]}]));
+        assert_eq!(
+            answer["series"],
+            json!([{"name": DEVICE, "sum": [3.0], "status": ["partial"]}])
+        );
         assert_eq!(
             pluck(
                 &get(format!("/v1/sites/{upper}/latest?{choice}")).await["points"],

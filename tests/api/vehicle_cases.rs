@@ -4,20 +4,24 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-const DAY_RANGE: &str = "from=2026-10-27&to=2026-10-28";
+pub const DAY_RANGE: &str = "from=2026-10-27&to=2026-10-28";
 const METRES_PER_DEGREE: f64 = 111_195.08;
 const ZONE: &str = r#"{"type": "Feature", "properties": {"name": "Yard"}, "geometry": {
     "type": "Polygon", "coordinates": [[[9, 49.99], [11, 49.99], [11, 50.01], [9, 50.01], [9, 49.99]]]}}"#;
 
 /// An event this many seconds after 09:00, and this many metres north of the yard.
-fn event(device: &str, seconds: i64, north_m: i64, speed_rpm_fuel: &str) -> String {
+pub fn event(device: &str, seconds: i64, north_m: i64, speed_rpm_fuel: &str) -> String {
     let time = at("2026-10-27 09:00") + seconds * SECOND;
     let lat = 50.0 + north_m as f64 / METRES_PER_DEGREE;
     format!("{device},{time},{lat},10,{speed_rpm_fuel}\n")
 }
 
 /// A fix a minute, at these distances.
-fn minutes(device: &str, north_m: impl IntoIterator<Item = i64>, speed_rpm_fuel: &str) -> String {
+pub fn minutes(
+    device: &str,
+    north_m: impl IntoIterator<Item = i64>,
+    speed_rpm_fuel: &str,
+) -> String {
     (0..)
         .zip(north_m)
         .map(|(n, north_m)| event(device, n * 60, north_m, speed_rpm_fuel))
@@ -208,14 +212,18 @@ impl Vehicles {
         ] {
             let day = self.day(device).await;
             assert_close(
-                &json!([day["fuel_used_pct"], day["refuels"], day["refuelled_pct"]]),
+                &json!([
+                    day["parked_fuel_loss_pct"],
+                    day["refuels"],
+                    day["refuelled_pct"]
+                ]),
                 json!(expected),
             );
         }
         let charging = self.day("charging").await;
         assert_eq!(charging["refuels"], 1);
         assert!(
-            charging["fuel_used_pct"].as_f64().unwrap().abs() <= 2.0,
+            charging["parked_fuel_loss_pct"].as_f64().unwrap().abs() <= 2.0,
             "{charging}"
         );
         let ranking = self
@@ -327,7 +335,8 @@ async fn a_bare_date_is_a_day_of_the_fleet(store: Store) {
         ("summary?from=2015-03-09", "2015-03-09 05:00"),
         ("summary?from=2015-03-09&tz=UTC", "2015-03-09"),
         ("summary?from=2015-03-09T00:00", "2015-03-09"),
-        ("trips?from=2015-03-09", "2015-03-09"),
+        ("trips?from=2015-03-09", "2015-03-09 05:00"),
+        ("trips?from=2015-03-09&tz=UTC", "2015-03-09"),
     ] {
         assert_eq!(
             api.get(&format!("/v1/devices/bus/{path}&to=2015-03-10"))

@@ -57,5 +57,5 @@ def test_aggregates(api):
         for index, start in enumerate(answer["ts"])
         for line in answer["series"]
     ]
-    assert parquet(url).to_pylist() == expected
+    assert parquet(url).select(list(expected[0])).to_pylist() == expected
     assert (expected[0]["max"], expected[-1]["count"]) == (None, 2880)

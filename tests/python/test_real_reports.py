@@ -141,12 +141,10 @@ class Oracle:
             result = starts.combine_first((held_hours * 0).where(held_hours > 0))
         elif kind == "longest_flat_h":
             result = self.grouped(self.flat_hours(readings)).max()
-        elif kind == "increase":
-            steps = readings.diff().dropna()
-            result = self.grouped(steps, steps.index - pd.Timedelta("1ms")).sum()
         else:
             power = (readings.diff() / (readings.index.to_series().diff() / HOUR)).shift(-1)
-            result = self.grouped(power.reindex(self.ticks, method="ffill")).mean()
+            quarters = self.grouped(power.reindex(self.ticks, method="ffill"))
+            result = quarters.sum(min_count=1) / 4 if kind == "increase" else quarters.mean()
         result = result.reindex(self.keys).astype(float)
         return result.fillna(0) if kind == "count" else result
 
@@ -167,18 +165,18 @@ def choose(point):
     return "site={}&point={}".format(*point.split("/"))
 
 
-SUMMARIES = "count,sum,mean,min,max,first,last,stddev"
+SUMMARIES = "count,mean,min,max,first,last,stddev"
 # Each request's statistics can be served by the same hours of rollups.
 CASES = [
     ("zurich/eleMeterVal", "2015-03-23", "2015-04-06", "24h", ["increase,rate", SUMMARIES]),
     ("zurich/eleMeterVal", "2015-10-19", "2015-11-02", "24h", ["increase,rate", "time_mean,coverage", SUMMARIES]),
     ("nab/office", "2013-10-01", "2013-11-04", "2h", ["coverage,degree_days_below:72,hours_below:72", "p95"]),
     ("nab/office", "2014-03-17", "2014-04-14", "2h", ["degree_days_above:70,time_mean", "median,p99.9,p0"]),
-    ("mons/CO2", "2015-02-04", "2015-02-12", "24h", ["hours_above:1000,degree_days_above:1000", "p95,median"]),
-    ("mons/Occupancy", "2015-02-06", "2015-02-10", "24h", ["starts,hours_above:0", "longest_flat_h"]),
-    ("mons/Light", "2015-02-05", "2015-02-13", "24h", ["longest_flat_h,starts,hours_below:0"]),
-    ("moved/Occupancy", "2015-03-28", "2015-04-01", "24h", ["starts,hours_above:0", "longest_flat_h"]),
-    ("moved/Occupancy", "2015-10-24", "2015-10-28", "24h", ["starts,hours_above:0", "longest_flat_h"]),
+    ("mons/CO2", "2015-02-04", "2015-02-12", "1h", ["hours_above:1000,degree_days_above:1000", "p95,median,sum"]),
+    ("mons/Occupancy", "2015-02-06", "2015-02-10", "100D", ["starts,hours_above:0", "longest_flat_h"]),
+    ("mons/Light", "2015-02-05", "2015-02-13", "1h", ["longest_flat_h,starts,hours_below:0"]),
+    ("moved/Occupancy", "2015-03-28", "2015-04-01", "1h", ["starts,hours_above:0", "longest_flat_h"]),
+    ("moved/Occupancy", "2015-10-24", "2015-10-28", "1h", ["starts,hours_above:0", "longest_flat_h"]),
 ]
 SHAPES = [("1d", None), ("1h", None), ("all", None), ("1mo", None), ("1h", "day"), ("1h", "week")]
 

@@ -197,7 +197,7 @@ impl Baseline {
                     _ => ModelKind::Blend,
                 },
                 hours: with_values(history, 0..history.len()).count(),
-                cv_rmse: root_mean_square(values(&errors)),
+                rmse: root_mean_square(values(&errors)),
                 band: band.mean_width(),
             },
             candidates: Candidates {

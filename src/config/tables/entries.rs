@@ -15,6 +15,7 @@ pub struct TableEntry {
     pub serves: Option<Spanned<Routes>>,
     #[serde(default)]
     pub rollup: bool,
+    pub good_quality: Option<Spanned<toml::Value>>,
     #[serde(default)]
     pub keys: Vec<Spanned<ColumnEntry>>,
     pub time: Spanned<ColumnEntry>,

@@ -164,6 +164,21 @@ impl Section<'_> {
         Ok(rule)
     }
 
+    fn good_quality(&self, entry: &Spanned<toml::Value>) -> Result<Option<Arc<[i64]>>> {
+        if entry.get_ref().as_str() == Some("any") {
+            return Ok(None);
+        }
+        let codes: Option<BTreeSet<i64>> = entry.get_ref().clone().try_into().ok();
+        let codes = codes.ok_or_else(|| {
+            self.fault(
+                entry,
+                "good_quality",
+                "use a list of codes, such as [0, 192], or \"any\"",
+            )
+        })?;
+        Ok(Some(codes.into_iter().collect()))
+    }
+
     fn shards(&self, entry: &Spanned<ColumnEntry>) -> Result<Shards> {
         let column = self.column(entry, "shard", CqlType::is_integer)?;
         let values: Vec<i64> = entry.get_ref().values.iter().flatten().copied().collect();
@@ -214,6 +229,10 @@ impl Section<'_> {
                 .map(|shard| self.shards(shard))
                 .transpose()?,
             is_rolled_up: entry.rollup,
+            good_quality: entry
+                .good_quality
+                .as_ref()
+                .map_or(Ok(None), |codes| self.good_quality(codes))?,
             ..Table::of_rows(
                 source,
                 (time, unit),
@@ -221,6 +240,13 @@ impl Section<'_> {
                 self.columns(&entry.fields, "fields", CqlType::can_be_field)?,
             )
         };
+        if let Some(codes) = entry
+            .good_quality
+            .as_ref()
+            .filter(|_| table.good_quality.is_some() && table.role(Role::Quality).is_none())
+        {
+            return Err(self.fault(codes, "good_quality", "no field has role = \"quality\""));
+        }
         let mut seen = BTreeSet::new();
         match table
             .partition_columns()

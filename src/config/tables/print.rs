@@ -61,6 +61,12 @@ pub fn table_to_toml(table: &Table) -> Result<String> {
         format!("keys = {}", plain(&table.keys)?),
         format!("time = {}", time.inline()?),
     ];
+    lines.extend(
+        table
+            .good_quality
+            .iter()
+            .map(|codes| format!("good_quality = {codes:?}")),
+    );
     if let Some(Shards { column, values }) = &table.shards {
         lines.push(format!(
             "shard = {}",

@@ -13,7 +13,7 @@ use super::raw;
 use super::reader::Reader;
 use super::slice::Slice;
 use crate::answer::error::{Obstacle, Result};
-use crate::engine::notes::{OTHER_LAYOUT, ROLLUPS_ARE_GONE};
+use crate::engine::notes::{OF_ANY_QUALITY, OTHER_LAYOUT, ROLLUPS_ARE_GONE};
 use crate::readings::hour::Hour;
 use crate::table::batch::Batch;
 use crate::table::cell::Key;
@@ -107,11 +107,27 @@ async fn drop_outdated(reader: &Arc<Reader>, slice: &Slice, hours: &mut [Vec<Hou
             _ => oldest <= hour.summary.extremes.first.time,
         };
         hours.retain(|hour| !(is_outdated(hour) && has_raw_rows(hour)));
-        if hours
-            .iter()
-            .any(|hour| is_outdated(hour) && hour.summary.count > 0)
+        let of_any_quality = Some(provenance::of_any_quality(slice.table(), field.column));
+        for hour in hours
+            .iter_mut()
+            .filter(|hour| is_outdated(hour) && hour.row_count() > 0)
         {
-            reader.findings.note(OTHER_LAYOUT.about(slice.name()));
+            let is_good_now = |code: &i64| {
+                field
+                    .good
+                    .as_ref()
+                    .is_none_or(|good| good.codes.contains(code))
+            };
+            if let Some(left_out) = hour
+                .left_out
+                .take_if(|left_out| left_out.codes.iter().all(is_good_now))
+            {
+                *hour = left_out.whole;
+            } else if hour.made_with == of_any_quality {
+                reader.findings.note(OF_ANY_QUALITY.about(slice.name()));
+            } else {
+                reader.findings.note(OTHER_LAYOUT.about(slice.name()));
+            }
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! What a request learns while it reads: notes for its hint, and the parts that could not be read.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,12 +8,29 @@ use parking_lot::Mutex;
 
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Hint, Missing, Note};
+use crate::engine::notes;
+use crate::readings::feed::SeriesData;
+use crate::table::column::Field;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
+
+#[derive(Default)]
+struct QualityCount {
+    rows: i64,
+    bad: i64,
+    codes: BTreeSet<i64>,
+}
+
+impl QualityCount {
+    fn are_mostly_bad(&self) -> bool {
+        self.bad > self.rows / 2
+    }
+}
 
 pub struct Findings {
     hint: Mutex<Hint>,
     has_readings: AtomicBool,
+    qualities: Mutex<QualityCount>,
     /// `None` unless the answer may be partial.
     missing: Option<Mutex<Vec<Missing>>>,
 }
@@ -22,6 +40,7 @@ impl Findings {
         Self {
             hint: Mutex::default(),
             has_readings: AtomicBool::new(false),
+            qualities: Mutex::default(),
             missing: is_partial.then(Mutex::default),
         }
     }
@@ -40,7 +59,42 @@ impl Findings {
     }
 
     pub fn hint(&self) -> Hint {
-        self.hint.lock().clone()
+        let mut hint = self.hint.lock().clone();
+        let qualities = self.qualities.lock();
+        if qualities.are_mostly_bad() {
+            hint.add(notes::mostly_bad(&qualities.codes));
+        }
+        hint
+    }
+
+    /// Counts the readings of a field that are left out for their quality, and those that are not.
+    pub fn count_qualities(&self, data: &SeriesData, field: &Field) {
+        if field.good.is_none() {
+            return;
+        }
+        let (mut rows, mut bad, mut codes) = (0, 0, BTreeSet::new());
+        match data {
+            SeriesData::Raw(batch) => {
+                rows = batch.len() as i64;
+                for (_, code) in field.bad_rows(batch) {
+                    bad += 1;
+                    codes.insert(code);
+                }
+            }
+            SeriesData::Rolled(hours) => {
+                for hour in hours.iter().take(1).flatten() {
+                    rows = hour.row_count().saturating_add(rows);
+                    if let Some(left_out) = &hour.left_out {
+                        bad += hour.row_count() - hour.summary.count;
+                        codes.extend(&left_out.codes);
+                    }
+                }
+            }
+        }
+        let mut all = self.qualities.lock();
+        all.rows = all.rows.saturating_add(rows);
+        all.bad += bad;
+        all.codes.append(&mut codes);
     }
 
     /// Records that the range has readings, even if no statistic could be made of them.
@@ -54,7 +108,7 @@ impl Findings {
             .missing
             .as_ref()
             .is_some_and(|missing| !missing.lock().is_empty());
-        lacks_some || self.has_readings.load(Relaxed) || !self.hint.lock().is_empty()
+        lacks_some || self.has_readings.load(Relaxed) || !self.hint().is_empty()
     }
 
     /// Lists a failed read if the answer may be partial, and otherwise passes its error on.

@@ -17,11 +17,13 @@ use crate::engine::notes;
 use crate::engine::select::choice::Qualities;
 use crate::readings::feed::SeriesData;
 use crate::tiers::tiling::{Expected, Segment, Tiers, Tiling};
-use crate::time::Order;
+use crate::time::{Order, TimeRange};
 
 enum Item {
     Data(SeriesData),
     Expected(Vec<Expected>),
+    /// Some hours lie outside `Tiers::raw_within`.
+    Skipped(TimeRange),
 }
 
 type Items = BoxStream<'static, Result<Item>>;
@@ -32,6 +34,8 @@ pub struct TieredRead {
     tiers: Tiers,
     items: Items,
     tally: Tally,
+    /// The end of the last range that needed raw rows, and did not get them all.
+    pub skipped_until: Option<i64>,
 }
 
 impl TieredRead {
@@ -51,6 +55,7 @@ impl TieredRead {
             // The tally must see the rows that a quality filter drops.
             slice: slice.clone().with_qualities(Qualities::default()),
             pace,
+            raw_within: tiers.raw_within,
         };
         let opening = tilings.flat_map(move |tiling| stream::iter(opener.open_tiling(tiling)));
         let shards = slice.partitions_per_bucket();
@@ -60,23 +65,37 @@ impl TieredRead {
             tiers: tiers.clone(),
             items: concatenate(opening, move |done| pace.open_buckets(shards, done) + 1),
             tally: Tally::default(),
+            skipped_until: None,
         }
     }
 
     /// At the end of the data, it notes any raw rows that were needed and have expired.
     pub async fn next(&mut self) -> Result<Option<SeriesData>> {
         while let Some(item) = self.items.try_next().await? {
-            match item {
-                Item::Expected(expected) => self.tally.expect(expected),
+            let data = match item {
+                Item::Expected(expected) => {
+                    self.tally.expect(expected);
+                    continue;
+                }
+                Item::Skipped(range) => {
+                    self.skipped_until = Some(range.to);
+                    continue;
+                }
                 Item::Data(SeriesData::Raw(batch)) => {
                     self.tally.count(&batch);
-                    return Ok(Some(SeriesData::Raw(self.slice.keep_qualities(batch))));
+                    SeriesData::Raw(self.slice.keep_qualities(batch))
                 }
-                Item::Data(rolled) => return Ok(Some(rolled)),
+                Item::Data(rolled) => rolled,
+            };
+            if let Some(field) = self.slice.fields.first().filter(|_| !self.tiers.is_beside) {
+                self.reader.findings.count_qualities(&data, field);
             }
+            return Ok(Some(data));
         }
         let tally = std::mem::take(&mut self.tally);
-        if let Some(range) = expired_range(&self.reader, &self.slice, &self.tiers, tally).await {
+        if self.skipped_until.is_none()
+            && let Some(range) = expired_range(&self.reader, &self.slice, &self.tiers, tally).await
+        {
             self.reader.findings.note(notes::expired(range));
         }
         Ok(None)
@@ -91,6 +110,7 @@ struct Opener {
     reader: Arc<Reader>,
     slice: Slice,
     pace: Pace,
+    raw_within: TimeRange,
 }
 
 impl Opener {
@@ -110,13 +130,15 @@ impl Opener {
         match segment {
             Segment::Rolled(_, hours) => only(Ok(Item::Data(SeriesData::Rolled(hours)))),
             Segment::Raw(range) => {
+                let allowed = range.intersect(self.raw_within);
+                let skipped = (allowed != range).then(|| only(Ok(Item::Skipped(range))));
                 let buckets = raw::buckets(
                     &self.reader,
-                    self.slice.during(range),
+                    self.slice.during(allowed),
                     Order::Asc,
                     self.pace,
                 );
-                Box::new(buckets.map(as_items))
+                Box::new(skipped.into_iter().flatten().chain(buckets.map(as_items)))
             }
         }
     }

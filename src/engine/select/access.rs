@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use super::granted::Granted;
+
 /// Keys are 256 random bits, so a fast hash is enough to keep them secret.
 pub fn key_hash(key: &str) -> String {
     hex::encode(Sha256::digest(key))
@@ -83,9 +85,9 @@ impl Scope {
 /// An empty set grants nothing.
 #[derive(Clone, Debug, PartialEq, Default)]
 pub struct Grants {
-    pub sites: BTreeSet<String>,
+    pub sites: Granted,
     /// The ids, as the events table has them.
-    pub devices: BTreeSet<String>,
+    pub devices: Granted,
     pub tables: BTreeSet<String>,
     /// `*` stands for every zone.
     pub zones: BTreeSet<String>,

@@ -41,6 +41,10 @@ pub fn choose(table: &Table, choice: &Choice, wanted: Wanted) -> Result<Vec<Fiel
             "This table has no numeric field to chart.",
         ));
     }
+    // A request that names qualities has chosen for itself.
+    if choice.qualities.is_filter() {
+        chosen.iter_mut().for_each(|field| field.good = None);
+    }
     Ok(chosen)
 }
 
@@ -75,6 +79,7 @@ fn find(offered: &[Field], name: &str) -> Option<Field> {
         kind: CqlType::Tinyint,
         bit: Some(bit),
         is_circular: false,
+        good: field.good.clone(),
     })
 }
 

@@ -1,9 +1,8 @@
 //! What a scope allows of one kind of series.
 
-use std::collections::BTreeSet;
-
 use super::access::{Grants, Scope};
 use super::choice::What;
+use super::granted::Granted;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::catalog::series::{DEVICE, SITE};
 use crate::table::Table;
@@ -12,7 +11,7 @@ use crate::table::set::TableSet;
 /// Only the series whose label has one of these values may be read.
 pub struct Restriction<'a> {
     pub label: &'a str,
-    pub values: &'a BTreeSet<String>,
+    pub values: &'a Granted,
 }
 
 pub fn forbidden(what: &str) -> Error {

@@ -1,11 +1,12 @@
 //! The values that one key column may have.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
 use super::choice::{Matcher, What};
+use super::granted::Granted;
 use crate::answer::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::table::cell::{CqlType, Key};
@@ -22,7 +23,7 @@ pub(super) struct LabelRule {
     names: HashSet<String>,
     globs: Vec<WildMatch>,
     /// `None` if the scope does not restrict this label.
-    granted: Option<BTreeSet<String>>,
+    granted: Option<Granted>,
 }
 
 impl LabelRule {
@@ -56,7 +57,7 @@ impl LabelRule {
         }
     }
 
-    pub fn grant_only(&mut self, values: BTreeSet<String>) {
+    pub fn grant_only(&mut self, values: Granted) {
         self.granted = Some(values);
     }
 
@@ -113,10 +114,15 @@ impl LabelRule {
         if self.has_only_names() {
             return self.named_keys().map(Some);
         }
-        let Some(granted) = self.granted.as_ref().filter(|_| self.is_unmentioned()) else {
+        let Some(granted) = self
+            .granted
+            .as_ref()
+            .filter(|granted| self.is_unmentioned() && granted.globs().next().is_none())
+        else {
             return Ok(None);
         };
         granted
+            .names
             .iter()
             .map(|value| self.parse(value))
             .collect::<Result<_>>()
@@ -132,6 +138,24 @@ impl LabelRule {
             || self.names.contains(value)
             || self.globs.iter().any(|glob| glob.matches(value));
         is_granted && is_matched
+    }
+
+    /// As parameters, its globs that fit none of the values and, `with_names`, its names that do not.
+    pub fn unmatched(&self, values: &HashSet<&str>, with_names: bool) -> Vec<String> {
+        let names = self
+            .given
+            .iter()
+            .filter(|name| with_names && !values.contains(self.spelled(name).as_str()))
+            .cloned();
+        let globs = self
+            .globs
+            .iter()
+            .filter(|glob| !values.iter().any(|value| glob.matches(value)));
+        let parameter = if with_names { &self.label } else { "match" };
+        names
+            .chain(globs.map(ToString::to_string))
+            .map(|given| format!("{parameter}={given}"))
+            .collect()
     }
 
     /// A sentence on the parameters that name a series.

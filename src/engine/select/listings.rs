@@ -13,6 +13,7 @@ use super::latest_value::LatestValue;
 use super::selection::Selection;
 use crate::answer::error::{Error, Result};
 use crate::catalog::series::{DEVICE, POINT, SITE, Series};
+use crate::engine::notes::MATCHES_NOTHING;
 use crate::engine::read::derived;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
@@ -42,8 +43,8 @@ pub struct Listings {
     /// By site, and by points where only a few were read.
     snapshots: Shared<(Key, Vec<Key>), Vec<LatestPoint>>,
     sites: Shared<(), BTreeSet<String>>,
-    /// By the table's name.
-    walks: Shared<String, Keys>,
+    /// By the table's name, and the times that were looked for.
+    walks: Shared<(String, TimeRange), Keys>,
 }
 
 /// The items that `chosen` gives something for. A long list lets other work run, and counts
@@ -82,6 +83,25 @@ impl Listings {
 
     /// The selected series over a range. Named ones come first, in the order given.
     pub async fn slice(
+        &self,
+        selection: &Selection,
+        reader: &Arc<Reader>,
+        range: TimeRange,
+    ) -> Result<Slice> {
+        let slice = self.chosen(selection, reader, range).await?;
+        // An empty answer has a note of its own.
+        if !slice.series().is_empty()
+            && (selection.needs_listing() || *selection.what() == What::ReadingsOfSites)
+        {
+            let unmatched = selection.unmatched(slice.series());
+            reader
+                .findings
+                .note_all(unmatched.iter().map(|given| MATCHES_NOTHING.about(given)));
+        }
+        Ok(slice)
+    }
+
+    async fn chosen(
         &self,
         selection: &Selection,
         reader: &Arc<Reader>,
@@ -237,6 +257,28 @@ impl Listings {
         Ok(series.map(|series| series.name.clone()).collect())
     }
 
+    /// A slice of devices, with any other selected one that has events in `times`.
+    pub async fn with_devices_of(
+        &self,
+        times: TimeRange,
+        known: Slice,
+        selection: &Selection,
+        reader: &Arc<Reader>,
+    ) -> Result<Slice> {
+        if Self::listed_devices(selection)?.is_some() {
+            return Ok(known);
+        }
+        let mut keys = self.walk_of(times, reader, known.table()).await?.to_vec();
+        keys.extend(known.series().iter().map(|series| series.key.clone()));
+        keys.sort();
+        keys.dedup();
+        Ok(Slice::new(
+            known.table().clone(),
+            series_of(selection, reader, &keys).await?,
+            known.range,
+        ))
+    }
+
     /// What two selections of devices must have in common to share an answer. `None` if this one
     /// can share with no other.
     pub fn identity(selection: &Selection) -> Result<Option<Devices>> {
@@ -335,7 +377,17 @@ impl Listings {
 
     /// Every series of a table, sorted, from a walk of its partition keys.
     async fn walk(&self, reader: &Reader, table: &Arc<Table>) -> Result<Arc<Keys>> {
-        let mut partitions = reader.partition_keys(table, ALL_TIME);
+        self.walk_of(ALL_TIME, reader, table).await
+    }
+
+    /// Those with a row in `times`, and perhaps others.
+    async fn walk_of(
+        &self,
+        times: TimeRange,
+        reader: &Reader,
+        table: &Arc<Table>,
+    ) -> Result<Arc<Keys>> {
+        let mut partitions = reader.partition_keys(table, times);
         let room = reader.aside();
         let read = async move {
             let mut keys = BTreeSet::new();
@@ -347,7 +399,7 @@ impl Listings {
             Ok(keys.into_iter().collect())
         };
         self.walks
-            .get(table.name.clone(), reader.is_fresh(), read)
+            .get((table.name.clone(), times), reader.is_fresh(), read)
             .await
     }
 }

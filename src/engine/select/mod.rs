@@ -8,6 +8,7 @@ pub mod access;
 pub mod choice;
 pub mod fields;
 pub mod grant;
+pub mod granted;
 pub mod label_rule;
 pub mod latest_value;
 pub mod listings;

@@ -1,9 +1,9 @@
 //! The series that a question may read, as a rule for each label.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::choice::What;
+use super::choice::{LABEL_PREFIX, What};
 use super::label_rule::LabelRule;
 use crate::answer::error::{Code, Error, Result};
 use crate::catalog::series::{DEVICE, Labels, POINT, SITE, Series};
@@ -105,6 +105,29 @@ impl Selection {
     /// Whether its series have to be looked up.
     pub fn needs_listing(&self) -> bool {
         self.chooses_labels() || self.rules.iter().any(LabelRule::has_globs)
+    }
+
+    /// The sites, globs and values of labels that were asked for, and that none of the series has.
+    pub(super) fn unmatched(&self, series: &[Arc<Series>]) -> Vec<String> {
+        let mut unmatched = Vec::new();
+        for rule in self.rules.iter().filter(|_| self.what.is_readings()) {
+            let values = series
+                .iter()
+                .filter_map(|series| series.labels.get(&rule.label))
+                .collect();
+            unmatched.extend(rule.unmatched(&values, *rule.label == *SITE));
+        }
+        for (key, wanted) in &self.wanted_labels {
+            let values: HashSet<&str> = series
+                .iter()
+                .map(|series| series.label(key).unwrap_or_default())
+                .collect();
+            let absent = wanted
+                .iter()
+                .filter(|value| !values.contains(value.as_str()));
+            unmatched.extend(absent.map(|value| format!("{LABEL_PREFIX}{key}={value}")));
+        }
+        unmatched
     }
 
     pub fn is_of(&self, catalog: &Arc<Catalog>) -> bool {

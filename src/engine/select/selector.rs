@@ -1,6 +1,6 @@
 //! Checks a question's matchers against the tables and the caller's scope.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::access::Scope;
@@ -65,8 +65,7 @@ impl Selector<'_> {
             .iter()
             .find(|rule| *rule.label == *label && matcher.label == label)
         {
-            let granted: BTreeSet<String> =
-                values.iter().map(|value| rule.spelled(value)).collect();
+            let granted = values.spelled(|value| rule.spelled(value));
             matcher
                 .names
                 .retain(|name| granted.contains(&rule.spelled(name)));
@@ -116,7 +115,7 @@ fn restrict(rules: &mut [LabelRule], restriction: &Restriction<'_>) -> Result<()
     let Some(rule) = rules.iter_mut().find(|rule| *rule.label == *label) else {
         return Err(forbidden(&format!("that {label}")));
     };
-    let values: BTreeSet<String> = values.iter().map(|value| rule.spelled(value)).collect();
+    let values = values.spelled(|value| rule.spelled(value));
     // The refusal has the name as it was given, so that it tells nothing of the catalog.
     for name in rule.given() {
         if !values.contains(&rule.parse(name)?.to_string()) {

@@ -16,8 +16,20 @@ pub fn of_fleet_days(events: &Table, fleet: &Fleet) -> i64 {
     fingerprint(&format!("{} {}", of_fleet(events, fleet), fleet.tz))
 }
 
-/// For the days of vehicles.
+/// For the days of vehicles. New rules change it, so that the job redoes the days that it can.
 pub fn of_fleet(events: &Table, fleet: &Fleet) -> i64 {
+    fingerprint(&format!("{}\nrules 3", settings(events, fleet)))
+}
+
+/// Those of the same settings, under today's rules and under format 2's.
+pub fn of_same_settings(events: &Table, fleet: &Fleet) -> [i64; 2] {
+    [
+        of_fleet(events, fleet),
+        fingerprint(&settings(events, fleet)),
+    ]
+}
+
+fn settings(events: &Table, fleet: &Fleet) -> String {
     let mut text = layout(events);
     let mut add = |word: &dyn std::fmt::Display| write!(text, "\n{word}").unwrap_or_default();
     for role in [
@@ -70,5 +82,5 @@ pub fn of_fleet(events: &Table, fleet: &Fleet) -> i64 {
             }
         }
     }
-    fingerprint(&text)
+    text
 }

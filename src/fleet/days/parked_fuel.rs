@@ -32,9 +32,12 @@ impl ParkedFuel {
     /// Takes every event in turn. At the end of a step of the gauge, it gives the fuel that went
     /// while the vehicle was parked, which is zero for a step of work.
     pub fn add(&mut self, event: &Event, fleet: &Fleet) -> Option<f64> {
-        let is_moving = event
-            .speed
-            .map_or(event.is_in_trip, |speed| fleet.is_moving_at(speed));
+        // A stopped engine and a position that stays outweigh the speed.
+        let is_off = event.rpm == Some(0.0) && event.position.is_some() && !event.is_in_trip;
+        let is_moving = !is_off
+            && event
+                .speed
+                .map_or(event.is_in_trip, |speed| fleet.is_moving_at(speed));
         let is_busy = is_moving || event.rpm.is_some_and(|rpm| rpm > 0.0);
         self.note_work(event, is_busy);
         let reading = Reading {

@@ -52,7 +52,7 @@ impl Periods {
                  start, mut totals, ..
              }| {
                 totals.close();
-                (start, totals)
+                (start, totals.with_loss_apart())
             },
         )
     }

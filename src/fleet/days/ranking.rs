@@ -1,26 +1,28 @@
 //! Device days to a ranking.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use strum::{EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use super::device_days::DeviceDay;
-use super::summarised::{each_summarised_day, no_summaries};
+use super::summarised::each_summarised_day;
 use super::totals::DayTotals;
-use crate::answer::error::Result;
+use crate::answer::error::{Error, Result};
 use crate::encode::lists::{ListColumn, Listed, column, of_part};
-use crate::engine::budget::estimates::LISTING_BYTES;
+use crate::engine::read::derived;
+use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::engine::select::choice::What;
+use crate::fleet::journeys::read::VehicleRead;
 use crate::fleet::notes;
-use crate::fleet::vehicles::chosen::FleetQuestion;
+use crate::fleet::vehicles::chosen::{FleetQuestion, VEHICLES_AT_ONCE, Vehicles};
 use crate::fleet::vehicles::id::VehicleId;
-use crate::fleet::vehicles::names::VehicleNames;
 use crate::table::cell::CqlType::Double;
 use crate::table::cell::double_or_null;
-use crate::time::TimeRange;
+use crate::tiers::tiling::{Tier, share_out};
+use crate::time::{ALL_TIME, TimeRange, join_ranges};
 
 /// What vehicles are ranked by.
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
@@ -56,7 +58,7 @@ fn terms(measure: Measure, day: &DayTotals) -> Option<Terms> {
     Some(match measure {
         Measure::Distance => total(day.distance_m),
         Measure::IdleShare => ratio(day.idle_s?, day.idle_s? + day.moving_s),
-        Measure::FuelPer100Km => match day.fuel_used_pct {
+        Measure::FuelPer100Km => match day.clone().with_loss_apart().fuel_used_pct {
             Some(used) => ratio(used, day.distance_m / METRES_IN_100_KM),
             None => ratio(0.0, 0.0),
         },
@@ -120,43 +122,130 @@ pub struct RankingAnswer {
     pub devices: Vec<Ranked>,
 }
 
-/// Ranks the vehicles over the summarised days that the range touches.
+/// Ranks the vehicles over the days that the range touches: from summaries, and from events for
+/// the rest, such as today.
 pub async fn ranking(
     request: &Request,
     question: &FleetQuestion,
     by: Measure,
 ) -> Result<RankingAnswer> {
-    let selection = request.select(&What::Events, &question.matchers)?;
     let reader = &request.reader;
     let fleet = &*question.fleet;
-    request.memory().reserve(2 * LISTING_BYTES).await?;
+    let all_days = fleet.days(ALL_TIME);
+    let TimeRange { from, to } = question
+        .range
+        .intersect(TimeRange::new(ALL_TIME.from, request.now() + 1));
+    let range = TimeRange::new(
+        all_days.start_of(from),
+        if from < to {
+            all_days.end_of(to - 1)
+        } else {
+            all_days.start_of(from)
+        },
+    );
+    reader.bounds.check_grid(fleet.days(range), 1)?;
+    let question = FleetQuestion {
+        range,
+        ..question.clone()
+    };
+    let vehicles = Vehicles::select(request, &question, 1).await?;
     let mut ranking = Ranking::new(by);
     let add = |row: DeviceDay<'_>| ranking.add(row.device, &row.totals);
-    let complete_days = each_summarised_day(reader, &selection, fleet, question.range, add).await?;
-    let (&first, &last) = complete_days
-        .first()
-        .zip(complete_days.last())
-        .ok_or_else(no_summaries)?;
+    let complete_days = each_summarised_day(reader, &vehicles.selection, fleet, range, add).await?;
+    let is_summarised = |day: &TimeRange| complete_days.binary_search(&day.from).is_ok();
+    let summarised = join_ranges(fleet.days(range).windows().filter(is_summarised));
+    let mut counted_days: Vec<i64> = fleet.days(range).starts().collect();
+
+    let unread = unsummarised(request, &vehicles, &summarised).await?;
+    let partitions = unread
+        .iter()
+        .map(|slice| reader.bounds.partitions(slice.table(), 1, slice.range));
+    // Each read also looks at the day before and the day after.
+    let fits = reader
+        .bounds
+        .limits
+        .check_partitions(partitions.map(|count| count + 2).sum());
+    if fits.is_ok() {
+        let reads = stream::iter(unread).map(|device| async move {
+            Ok::<_, Error>((
+                VehicleRead::new(reader, &device, fleet).days().await?,
+                device,
+            ))
+        });
+        let mut reads = reads.buffered(VEHICLES_AT_ONCE);
+        while let Some(((days, _), device)) = reads.try_next().await? {
+            days.iter()
+                .filter(|(_, day)| day.events > 0)
+                .for_each(|(_, day)| ranking.add(device.name(), day));
+        }
+    } else {
+        if complete_days.is_empty() {
+            fits?;
+        }
+        let ends = [complete_days[0], complete_days[complete_days.len() - 1]]
+            .map(|day| fleet.date_of(day));
+        reader
+            .findings
+            .note(notes::only_summarised_days(complete_days.len(), &ends));
+        counted_days = complete_days;
+    }
     if ranking.unranked() > 0 {
         reader
             .findings
             .note(notes::unranked_for_idling(ranking.unranked()));
     }
-    let names = VehicleNames::read(request).await?;
-    let all_days = fleet.days(TimeRange::new(first, last)).starts();
-    let missing_days = all_days.filter(|day| complete_days.binary_search(day).is_err());
-    let days = [first, last].map(|day| fleet.date_of(day));
-    // A file has no place for the days that it covers.
-    if reader.options.is_bulk && fleet.days(question.range).starts().count() > complete_days.len() {
-        reader
-            .findings
-            .note(notes::only_summarised_days(complete_days.len(), &days));
-    }
+    let [first, last] =
+        [counted_days.first(), counted_days.last()].map(|day| day.copied().unwrap_or(range.from));
+    let missing_days = fleet
+        .days(TimeRange::new(first, last))
+        .starts()
+        .filter(|day| counted_days.binary_search(day).is_err());
     Ok(RankingAnswer {
-        days,
+        days: [first, last].map(|day| fleet.date_of(day)),
         missing_days: missing_days.map(|day| fleet.date_of(day)).collect(),
-        devices: ranking.finish(|id| names.of(id)),
+        devices: ranking.finish(|id| vehicles.names.of(id)),
     })
+}
+
+/// Each vehicle with each range that no summary covers. For a new vehicle, that is the whole range.
+async fn unsummarised(
+    request: &Request,
+    vehicles: &Vehicles<'_>,
+    summarised: &[TimeRange],
+) -> Result<Vec<Slice>> {
+    let (reader, range) = (&request.reader, vehicles.slice.range);
+    let raw_parts = |summarised: &[TimeRange]| {
+        let parts = share_out(range, summarised).into_iter();
+        Vec::from_iter(
+            parts
+                .filter(|&(tier, _)| tier == Tier::Raw)
+                .map(|(_, part)| part),
+        )
+    };
+    let enrolled: BTreeSet<String> = derived::roster(reader)
+        .await?
+        .iter()
+        .map(|key| key.texts.concat())
+        .collect();
+    let mut devices = vehicles.slice.clone();
+    // Without a roster, the vehicles were found by a walk already.
+    if let Some(recent) = raw_parts(summarised).pop().filter(|_| !enrolled.is_empty()) {
+        devices = request
+            .engine
+            .listings
+            .with_devices_of(recent, devices, &vehicles.selection, reader)
+            .await?;
+    }
+    let mut slices = Vec::new();
+    for device in devices.each_series() {
+        let is_new = !enrolled.is_empty() && !enrolled.contains(device.name());
+        slices.extend(
+            raw_parts(if is_new { &[] } else { summarised })
+                .into_iter()
+                .map(|part| device.during(part)),
+        );
+    }
+    Ok(slices)
 }
 
 #[derive(Debug, Serialize, ToSchema)]

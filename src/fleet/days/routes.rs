@@ -74,7 +74,7 @@ pub async fn fleet_summary(
 ) -> Result<Response> {
     let request = call.request()?;
     let fleet = state.settings();
-    let (range, tz) = (days.at(&fleet, request.now())?, fleet.tz);
+    let (range, tz) = (days.at(request.now())?, fleet.tz);
     if let Some(step @ Period::Fixed(_)) = asked.step.period {
         let why = "a summary is of whole days; use 1d, 1w, 1mo or all";
         return Err(Error::bad_parameter("step", &step.to_string(), why));
@@ -105,7 +105,7 @@ pub async fn fleet_summary(
 struct Ranking {
     /// The first and last day that it covers.
     days: [String; 2],
-    /// Days between those that are not summarised, and so not counted.
+    /// Days between those that are not summarised, and had too many events to be counted.
     missing_days: Vec<String>,
     /// Highest first.
     devices: Vec<Ranked>,
@@ -115,7 +115,8 @@ struct Ranking {
 
 /// Vehicles in order of a measure
 ///
-/// From the whole days that `trendgate rollup` has summarised, among those that the range touches.
+/// Over the whole days that the range touches. Summarised days serve where there are any, and events
+/// elsewhere.
 /// Without `tz`, a bare date is one of `fleet.tz`.
 #[utoipa::path(
     get,
@@ -133,7 +134,7 @@ pub async fn fleet_ranking(
 ) -> Result<Response> {
     let request = call.request()?;
     let fleet = state.settings();
-    let range = days.at(&fleet, request.now())?;
+    let range = days.at(request.now())?;
     let question = FleetQuestion::new(Whose::Many(of.matchers()), range, fleet);
     let answer = ranking(&request, &question, asked.by).await?;
     let json = |devices, notes| Ranking {
@@ -182,7 +183,7 @@ pub async fn summary(
 ) -> Result<Response> {
     let request = call.request()?;
     let fleet = stop.applied_to(&state);
-    let (range, tz) = (days.at(&fleet, request.now())?, fleet.tz.name());
+    let (range, tz) = (days.at(request.now())?, fleet.tz.name());
     let question = SummaryQuestion {
         about: FleetQuestion::new(Whose::One(call.name.clone()), range, fleet),
         step: Some(Period::DAY),

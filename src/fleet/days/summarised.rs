@@ -84,7 +84,7 @@ pub async fn each_summarised_day(
         grid.start_of(range.to - 1) + LARGEST_SHIFT,
     );
     reader.bounds.check_partitions(table, 1, starts)?;
-    let made_with = fingerprint::of_fleet(events, fleet);
+    let made_with = fingerprint::of_same_settings(events, fleet);
     let mut days: Vec<StoredDay> = Vec::new();
     // One partition holds every device's day, so the selection filters its rows. The mark of a
     // complete day sorts before that day's devices.
@@ -107,7 +107,9 @@ pub async fn each_summarised_day(
             }
             match row.made_with {
                 None if row.follows_earlier_rules => reader.findings.note(EARLIER_FLEET_RULES),
-                Some(other) if other != made_with => reader.findings.note(OTHER_FLEET_SETTINGS),
+                Some(other) if !made_with.contains(&other) => {
+                    reader.findings.note(OTHER_FLEET_SETTINGS)
+                }
                 _ => {}
             }
             visit(row);

@@ -54,9 +54,7 @@ impl<'a> Days<'a> {
         totals.events += 1;
         totals.trips += i64::from(event.starts_trip);
         totals.anomalies += anomalies;
-        if event.rpm.is_some() || event.idle_millis > 0 {
-            *totals.idle_s.get_or_insert(0.0) += seconds(event.idle_millis);
-        }
+        totals.idle_s = add_steps(totals.idle_s, event.idle_seconds());
         totals.max_speed = higher(totals.max_speed, event.speed.filter(|_| !event.is_dropped));
         totals.fuel_used_pct = add_steps(totals.fuel_used_pct, event.fuel_used);
         totals.parked_fuel_loss_pct = add_steps(totals.parked_fuel_loss_pct, parked_loss);

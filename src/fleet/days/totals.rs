@@ -21,10 +21,9 @@ pub struct DayTotals {
     pub idle_s: Option<f64>,
     /// Trips that start on this day.
     pub trips: i64,
-    /// Null if the day has no two fuel readings to compare.
+    /// Without what went while it was parked. Null if the day has no two fuel readings to compare.
     pub fuel_used_pct: Option<f64>,
-    /// The part of that which went while it was parked. Only the health report shows it.
-    #[serde(skip)]
+    /// What the gauge fell by while it was parked. Null if that is not known.
     pub parked_fuel_loss_pct: Option<f64>,
     pub refuels: i64,
     pub refuelled_pct: f64,
@@ -36,6 +35,14 @@ pub struct DayTotals {
 }
 
 impl DayTotals {
+    /// The tally and the stored rows count the parked loss as fuel used. An answer does not.
+    pub fn with_loss_apart(mut self) -> Self {
+        self.fuel_used_pct = self
+            .fuel_used_pct
+            .map(|used| used - self.parked_fuel_loss_pct.unwrap_or(0.0));
+        self
+    }
+
     /// The totals of two stretches of time together.
     pub fn plus(&self, other: &Self) -> Self {
         Self {
@@ -91,6 +98,9 @@ impl Listed for Day {
             number("max_speed", |day| day.totals.max_speed),
             number("dwell_s", |day| Some(day.totals.dwell_s)),
             count("anomalies", |day| day.totals.anomalies),
+            number("parked_fuel_loss_pct", |day| {
+                day.totals.parked_fuel_loss_pct
+            }),
         ]
     }
 }

@@ -257,7 +257,7 @@ fn work_day(totals: &DayTotals) -> Option<WorkDay> {
         km: totals.distance_m / 1e3,
         moving_h: totals.moving_s / 3_600.0,
         idle_h: totals.idle_s.unwrap_or(0.0) / 3_600.0,
-        fuel_pct: totals.fuel_used_pct? - totals.parked_fuel_loss_pct.unwrap_or(0.0),
+        fuel_pct: totals.clone().with_loss_apart().fuel_used_pct?,
     };
     let is_real = [day.km, day.idle_h, day.fuel_pct]
         .iter()

@@ -49,10 +49,7 @@ pub async fn fleet_health(
 ) -> Result<Response> {
     let request = call.request()?;
     let (fleet, now) = (state.settings(), request.now());
-    let until = until
-        .range_from(&Start { from: None }, &fleet, now)?
-        .to
-        .min(now);
+    let until = until.range_from(&Start { from: None }, now)?.to.min(now);
     let answer = health(&request, fleet, of.matchers(), until).await?;
     let json = |devices, notes| FleetHealth {
         last_day: answer.last_day,

@@ -19,7 +19,9 @@ pub struct Trip {
     pub distance_m: f64,
     /// In the unit of the speed column; null if it has no value.
     pub max_speed: Option<f64>,
-    pub idle_s: f64,
+    /// Null if the trip has no rpm.
+    #[schema(required)]
+    pub idle_s: Option<f64>,
     pub fuel_used_pct: Option<f64>,
     /// The range may have cut it.
     pub clipped: bool,
@@ -85,7 +87,7 @@ impl Listed for PlacedTrip {
             number("duration_s", |placed| Some(placed.duration_s)),
             number("distance_m", |placed| Some(placed.trip.distance_m)),
             number("max_speed", |placed| placed.trip.max_speed),
-            number("idle_s", |placed| Some(placed.trip.idle_s)),
+            number("idle_s", |placed| placed.trip.idle_s),
             number("fuel_used_pct", |placed| placed.trip.fuel_used_pct),
             column("start_zone", Text, |placed: &Self| {
                 Cell::text_or_null(placed.start_zone.as_deref())

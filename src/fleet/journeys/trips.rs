@@ -103,7 +103,7 @@ impl Trips {
             end_pos: position.into(),
             distance_m: 0.0,
             max_speed: first.and_then(|event| event.speed),
-            idle_s: 0.0,
+            idle_s: first.and_then(|event| event.rpm).map(|_| 0.0),
             fuel_used_pct: None,
             clipped: first.is_some_and(|event| event.is_in_trip),
         });
@@ -118,7 +118,7 @@ impl Trips {
             return;
         };
         trip.fuel_used_pct = add_steps(trip.fuel_used_pct, event.fuel_used);
-        trip.idle_s += event.idle_millis as f64 / 1e3;
+        trip.idle_s = add_steps(trip.idle_s, event.idle_seconds());
         trip.max_speed = higher(trip.max_speed, event.speed.filter(|_| !event.is_dropped));
         let (Some(leg), Some(position)) = (event.travelled_leg(), event.position) else {
             return;

@@ -22,6 +22,8 @@ pub struct Event {
     /// `None` if it has no fix, or the fix was dropped.
     pub position: Option<Point>,
     pub is_dropped: bool,
+    /// Its position is frozen, so the leg to it goes by the speed.
+    pub is_reckoned: bool,
     pub speed: Option<f64>,
     pub rpm: Option<f64>,
     pub fuel: Option<f64>,
@@ -51,6 +53,11 @@ pub struct Leg {
 }
 
 impl Event {
+    /// `None` if the event cannot tell.
+    pub fn idle_seconds(&self) -> Option<f64> {
+        (self.rpm.is_some() || self.idle_millis > 0).then(|| self.idle_millis as f64 / 1e3)
+    }
+
     pub fn travelled_leg(&self) -> Option<Leg> {
         self.leg.filter(|leg| leg.is_travel)
     }

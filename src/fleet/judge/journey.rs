@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::event::Event;
-use super::{fuel, motion, stops, strays};
+use super::{frozen, fuel, motion, resent, stops, strays};
 use crate::fleet::settings::Fleet;
 use crate::time::Order;
 
@@ -16,8 +16,10 @@ pub fn judge(events: &mut [Event], fleet: &Fleet) {
             .speed
             .take_if(|speed| *speed * fleet.kmh_per_unit > fleet.implausible_kmh);
     }
+    resent::drop_resent(events);
     let fixes = strays::drop_strays(events, fleet);
     motion::measure_legs(events, &fixes, fleet);
+    frozen::reckon_frozen_legs(events, &fixes, fleet);
     stops::mark_trips(events, &fixes, fleet);
     stops::mark_idling(events, &fixes, fleet);
     fuel::measure_fuel(events, fleet.refuel_pct);

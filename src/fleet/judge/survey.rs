@@ -17,6 +17,8 @@ pub struct Survey {
     pub has_lost_events: bool,
     /// The first silence that is too long for a leg, and after which the vehicle was elsewhere.
     moved_unseen: Option<TimeRange>,
+    /// From the first to the last event whose position was frozen.
+    pub reckoned: Option<TimeRange>,
 }
 
 impl Survey {
@@ -29,6 +31,7 @@ impl Survey {
             has_rpm: false,
             has_lost_events: false,
             moved_unseen: None,
+            reckoned: None,
         }
     }
 
@@ -36,6 +39,11 @@ impl Survey {
         let is_inside = self.range.contains(event.time);
         self.has_events |= is_inside;
         self.has_rpm |= is_inside && event.rpm.is_some();
+        if is_inside && event.is_reckoned {
+            self.reckoned
+                .get_or_insert(TimeRange::new(event.time, event.time))
+                .to = event.time;
+        }
         let Some(position) = event.position else {
             return;
         };

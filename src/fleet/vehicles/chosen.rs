@@ -17,7 +17,8 @@ use crate::engine::request::Request;
 use crate::engine::select::choice::{Matcher, What};
 use crate::engine::select::selection::Selection;
 use crate::fleet::judge::survey::Survey;
-use crate::fleet::notes::{DISTANCE_UNKNOWN, NO_VEHICLE_MATCHES};
+use crate::fleet::notes;
+use crate::fleet::notes::{DISTANCE_UNKNOWN, NO_VEHICLE_MATCHES, POSITION_WAS_FROZEN};
 use crate::fleet::settings::Fleet;
 use crate::time::TimeRange;
 
@@ -160,6 +161,9 @@ impl<'a> Vehicles<'a> {
     }
 
     pub fn note_unseen_travel(&self, survey: &Survey, id: &str) {
+        if let Some(range) = survey.reckoned {
+            self.note_either(notes::position_was_frozen(range), POSITION_WAS_FROZEN, id);
+        }
         if let Some(why) = survey.lack_of_fixes() {
             self.note_either(why, DISTANCE_UNKNOWN, id);
         }

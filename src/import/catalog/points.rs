@@ -8,6 +8,8 @@ use wildmatch::WildMatch;
 use super::sheet::Sheet;
 use crate::catalog::{Description, PointKind, PointRow};
 use crate::import::sheet::headings::{POINT_NAMES, SITE_NAMES};
+use crate::import::sheet::numbers::Marks;
+use crate::table::cell::CqlType;
 use crate::time::text::parse_hold;
 
 fn parse_kind(text: &str) -> Result<PointKind, String> {
@@ -18,13 +20,31 @@ fn parse_kind(text: &str) -> Result<PointKind, String> {
     })
 }
 
+/// The column is a label too, which may have any text. So a cell that is no rate only gets a warning.
+fn parse_rate(text: &str, marks: Marks, origin: &str) -> Option<f64> {
+    let number = marks
+        .parse(text, CqlType::Double)
+        .ok()
+        .and_then(|cell| cell.number());
+    let rate = number.filter(|&rate| rate > 0.0);
+    if rate.is_none() {
+        tracing::warn!("{origin}: max_rate {text:?} is no number above zero, so it limits nothing");
+    }
+    rate
+}
+
 pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
     let sheet = Sheet::read(name, text, &POINT_NAMES)?;
     let site = sheet.column(&SITE_NAMES);
     let point = sheet.column(&POINT_NAMES);
     let unit = sheet.column(&["unit", "units", "uom", "unitofmeasure"]);
-    let [title, kind, hold, metric] =
-        ["title", "kind", "hold", "metric"].map(|heading| sheet.column(&[heading]));
+    let [title, kind, hold, metric, max_rate] =
+        ["title", "kind", "hold", "metric", "maxrate"].map(|heading| sheet.column(&[heading]));
+    let mut marks = Marks::default();
+    sheet
+        .rows()
+        .filter_map(|row| row.value(max_rate).map(str::to_owned))
+        .for_each(|text| _ = marks.observe(&text));
     let mut rows = Vec::new();
     for row in sheet.rows() {
         let origin = row.origin();
@@ -44,6 +64,9 @@ pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
             kind: row.parsed(kind, parse_kind)?,
             // A capital M would be months, which no reading holds for.
             hold: row.parsed(hold, |text| parse_hold(&text.to_lowercase()))?,
+            max_rate: row
+                .value(max_rate)
+                .and_then(|text| parse_rate(text, marks, &origin)),
             metric: row.value(metric).map(Arc::from),
             labels: row.labels(&[site, point, title, unit, kind, hold, metric]),
         };

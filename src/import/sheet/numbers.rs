@@ -97,7 +97,7 @@ impl Marks {
         readings.contains(&true) || as_boolean(text).is_some()
     }
 
-    fn settle(&self, text: &str) -> Result<String, String> {
+    fn settle(&self, text: &str, is_whole: bool) -> Result<String, String> {
         match [0, 1].map(|decimal| plain(as_boolean(text).unwrap_or(text), decimal)) {
             [None, None] => Err("not a number".to_owned()),
             [Some(with_point), Some(with_comma)] if with_point != with_comma => {
@@ -106,7 +106,10 @@ impl Marks {
                 // itself.
                 let is_decimal = self.is_decimal[mark]
                     || (mark == 0 && !self.is_decimal[1] && !self.is_grouping[0]);
-                match (is_decimal, self.is_grouping[mark]) {
+                // In a column of whole numbers, it is enough that the other mark is the decimal one.
+                let is_grouping = self.is_grouping[mark]
+                    || (is_whole && !is_decimal && self.is_decimal[1 - mark]);
+                match (is_decimal, is_grouping) {
                     (true, false) | (false, true) => Ok(if is_decimal == (mark == 0) {
                         with_point
                     } else {
@@ -124,7 +127,7 @@ impl Marks {
         if is_no_value(text) {
             return Ok(Cell::Null);
         }
-        let digits = self.settle(text)?;
+        let digits = self.settle(text, kind.is_integer())?;
         let number: f64 = digits.parse().unwrap_or(f64::NAN);
         let cell = match kind {
             _ if !digits.contains(|c: char| c.is_ascii_digit()) => return Ok(Cell::Null),
@@ -187,5 +190,15 @@ mod tests {
             [Ok(Cell::Int(12)), Ok(Cell::Int(12)), Ok(Cell::Null)]
         );
         assert!(parse("12.5").is_err() && parse("128").is_err());
+    }
+
+    #[test]
+    fn a_whole_number_is_grouped_by_the_mark_that_is_not_the_decimal_one() {
+        for (decimal, whole) in [("47.3769", "1,800"), ("47,3769", "1.800")] {
+            let mut marks = Marks::default();
+            marks.observe(decimal);
+            assert_eq!(marks.parse(whole, CqlType::Int), Ok(Cell::Int(1_800)));
+            assert!(marks.parse(whole, CqlType::Double).is_err());
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! The fields that a table's other columns give, and their roles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::names;
 use super::sample::Sampled;
 use crate::import::words::{counted, words};
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::{Column, Role};
+
+const MOST_LISTED_CODES: usize = 20;
 
 /// The sampled values of a field that are not null.
 fn values(sampled: &Sampled, field: usize) -> impl Iterator<Item = &str> {
@@ -125,5 +127,18 @@ pub(super) fn infer(sampled: &Sampled, say: &impl Fn(String)) -> Vec<Column> {
     }
     let mut fields: Vec<Column> = fields.into_iter().flatten().collect();
     assign_roles(&mut fields, say);
+    let quality = fields
+        .iter()
+        .find(|field| field.role == Some(Role::Quality));
+    if let Some(index) =
+        quality.and_then(|quality| stored.iter().position(|field| field.name == quality.name))
+    {
+        let codes: BTreeSet<i64> = values(sampled, index).flat_map(str::parse).collect();
+        let codes = Vec::from_iter(codes.into_iter().take(MOST_LISTED_CODES));
+        say(format!(
+            "quality: the sample has the codes {codes:?}; readings of any code count until good_quality lists the good ones"
+        ));
+    }
+
     fields
 }

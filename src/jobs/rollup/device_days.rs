@@ -34,6 +34,8 @@ struct Stored {
     /// The rows and marks that other rules or settings made, which are redone while their events
     /// live.
     outdated: BTreeSet<(i64, String)>,
+    /// Those of them that format 2 made with today's settings.
+    of_format_2: BTreeSet<(i64, String)>,
 }
 
 impl Stored {
@@ -41,6 +43,11 @@ impl Stored {
         let mark = (day.from, DAY_IS_COMPLETE.to_owned());
         self.rows.contains_key(&mark) && !self.outdated.contains(&mark)
     }
+}
+
+/// Whether the rules for faulty trackers, which format 2 lacked, leave a day as it was.
+fn is_the_same_drive(old: &DayTotals, new: &DayTotals) -> bool {
+    old.events == new.events && (old.distance_m - new.distance_m).abs() < 1.0
 }
 
 pub(super) fn applies(target: &Target, table: &Arc<Table>) -> bool {
@@ -93,10 +100,14 @@ impl<'a> Summariser<'a> {
 
     async fn stored(&self, range: TimeRange) -> Result<Stored> {
         let mut stored = Stored::default();
+        let [_, of_format_2] = fingerprint::of_same_settings(self.events, &self.target.fleet);
         let keep = |row: DeviceDay<'_>| {
             let key = (row.day_start, row.device.to_owned());
             if row.made_with != Some(self.made_with) {
                 stored.outdated.insert(key.clone());
+            }
+            if row.made_with == Some(of_format_2) {
+                stored.of_format_2.insert(key.clone());
             }
             stored.rows.insert(key, row.totals);
         };
@@ -154,6 +165,14 @@ impl<'a> Summariser<'a> {
                 let is_outdated = stored.outdated.contains(&key);
                 match stored.rows.get(&key) {
                     None if totals.events > 0 => new.insert(key, totals),
+                    // The day before may have expired, and with it the night's dwell and fuel.
+                    Some(old)
+                        if !force
+                            && stored.of_format_2.contains(&key)
+                            && is_the_same_drive(old, &totals) =>
+                    {
+                        changed.insert(key, old.clone())
+                    }
                     Some(old)
                         if (is_outdated || *old != totals)
                             && (force || totals.events >= old.events) =>

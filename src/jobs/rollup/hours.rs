@@ -15,7 +15,6 @@ use crate::jobs::{Progress, Target};
 use crate::readings::hour::Hour;
 use crate::store::{Nulls, write_series};
 use crate::table::Table;
-use crate::table::derived::rows_of;
 use crate::table::key::SeriesKey;
 use crate::tiers::{hourly_rollups, provenance};
 use crate::time::grid::Grid;
@@ -117,7 +116,7 @@ impl<'a> Roller<'a> {
         nulls: Nulls,
     ) -> Result<()> {
         let key = hourly_rollups::key(self.table, series, field);
-        let rows = rows_of(self.rollups, hours.iter().map(hourly_rollups::row));
+        let rows = hourly_rollups::rows(self.rollups, hours);
         Ok(write_series(&*self.target.sink, self.rollups, &key, rows, nulls).await?)
     }
 
@@ -157,9 +156,7 @@ impl<'a> Roller<'a> {
                 match stored.get(&start) {
                     None => new.extend(days.contains(&floor_to(start, DAY)).then_some(hour)),
                     Some(old) if *old == hour => {}
-                    Some(old) if old.summary.count > hour.summary.count && !force => {
-                        outcome.kept += 1
-                    }
+                    Some(old) if old.row_count() > hour.row_count() && !force => outcome.kept += 1,
                     Some(_) => changed.push(hour),
                 }
             }

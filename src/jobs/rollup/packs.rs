@@ -13,7 +13,6 @@ use super::pass::{MONTHS_AT_ONCE, Pass, SeriesMonth};
 use crate::answer::error::Error;
 use crate::jobs::reader::JobReader;
 use crate::jobs::{Progress, Target};
-use crate::meter::rolled::drop_needless_traces;
 use crate::store::{Nulls, write_series};
 use crate::table::Table;
 use crate::table::derived::rows_of;
@@ -55,9 +54,8 @@ impl<'a> Packer<'a> {
     async fn computed(&self, key: &Arc<SeriesKey>, days: &[i64]) -> Result<Packs> {
         let mut packs = Packs::new();
         for run in join_ranges(days.iter().map(|&day| TimeRange::new(day, day + DAY))) {
-            let mut hours = self.reader.stored_hours(self.typed, key, run).await?;
-            for day in hours.chunk_by_mut(|a, b| floor_to(a.start, DAY) == floor_to(b.start, DAY)) {
-                drop_needless_traces(day);
+            let hours = self.reader.stored_hours(self.typed, key, run).await?;
+            for day in hours.chunk_by(|a, b| floor_to(a.start, DAY) == floor_to(b.start, DAY)) {
                 packs.extend(pack(day).map(|pack| (day[0].start, pack)));
             }
         }

@@ -73,6 +73,7 @@ pub fn reading(point: usize, time: i64, started: i64) -> Option<Values> {
     let plant_hours = (time - left_on).clamp(0, 10 * HOUR) as f64 / HOUR as f64;
     let is_plant_on = (left_on..left_on + 10 * HOUR).contains(&time);
     let is_spike = point == 0 && age == 20 * HOUR + 7 * MINUTE;
+    let is_flagged = point == 0 && age == 20 * HOUR + 37 * MINUTE;
     let people = occupancy(time);
     let jitter = noise(point, time);
     let hours = (time - METERS_FITTED) as f64 / HOUR as f64;
@@ -114,6 +115,6 @@ pub fn reading(point: usize, time: i64, started: i64) -> Option<Values> {
     };
     Some(vec![
         (Some(Role::Value), value),
-        (Some(Role::Quality), if is_spike { SUSPECT } else { 0.0 }),
+        (Some(Role::Quality), if is_flagged { SUSPECT } else { 0.0 }),
     ])
 }

@@ -25,6 +25,7 @@ pub fn routes(app: &Arc<App>) -> Router {
         app: app.clone(),
         takes: Takes::Form(LONGEST_BODY),
         metering: Metering::Counted,
+        zone_of_dates: Arc::new(|_| None),
     };
     Router::new()
         .route("/api/v1/query", get_or_post!(query::instant))

@@ -1,8 +1,8 @@
 //! The functions of a range vector, computed from each of a window's readings.
 
 use super::numbers;
-use crate::meter::carry::Carry;
-use crate::meter::kind::MeterKind;
+use crate::engine::read::carry::Carry;
+use crate::meter::kind::MeterRules;
 use crate::promql::windows::cuts::{Instants, Over, Sliding};
 use crate::promql::windows::sliding::SlidingWindows;
 use crate::readings::Reading;
@@ -124,8 +124,9 @@ impl RangeFunction {
             let mut windows = SlidingWindows::new(
                 sliding,
                 sliding.cuts(),
-                MeterKind::default(),
-                &Carry::default(),
+                MeterRules::default(),
+                None,
+                Carry::default(),
             );
             windows.add_readings(readings);
             return windows.values();

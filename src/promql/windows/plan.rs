@@ -6,8 +6,9 @@ use super::cuts::{Cuts, Over, Sliding};
 use crate::answer::error::Result;
 use crate::engine::plan::{Inputs, Need, Plan, Sources, why_raw};
 use crate::engine::select::choice::Qualities;
-use crate::meter::kind::{LONGEST_STEP, MeterKind};
+use crate::meter::kind::MeterKind;
 use crate::readings::basis::Basis;
+use crate::readings::rhythm::LONGEST_STATE;
 use crate::tiers::tiling::{Tiers, WhyRaw};
 use crate::time::grid::Grid;
 use crate::time::zone::Tz;
@@ -42,15 +43,16 @@ pub fn plan_sliding(
     let is_fine = (1..HOUR).contains(&sliding.ends.step) || range.from > inputs.bounds.now - RECENT;
     let why_raw = why_raw(&Qualities::default(), source, grid, inputs)
         .or(is_fine.then_some(WhyRaw::FineStep));
-    let has_steps = sliding.over.is_of_a_meter() && meter.is_register();
+    let has_steps = sliding.over.is_of_a_meter();
     let tiers = Tiers {
         cuts: Some(Arc::new(cuts)),
         bases: Vec::from_iter(has_steps.then_some(Basis::Steps)),
         ..Tiers::plain(grid, inputs.rollups.cloned(), why_raw)
     };
     let before = Need {
-        nearest: (sliding.over == Over::Delta).then_some(LONGEST_STEP),
-        meter: has_steps.then_some(meter),
+        nearest: (sliding.over == Over::Delta).then_some(LONGEST_STATE),
+        has_rhythm: false,
+        meter: has_steps.then_some((meter, meter.usual_reach())),
     };
     Plan::new(tiers, before, Need::default(), inputs)
 }

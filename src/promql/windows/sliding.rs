@@ -6,34 +6,32 @@ use super::cuts::{Cuts, Over, Sliding};
 use crate::answer::error::Result;
 use crate::engine::driver::{Recipe, Reducer, SeriesRead, Surroundings};
 use crate::engine::line::Figures;
-use crate::engine::plan::Plan;
+use crate::engine::plan::{Need, Plan};
+use crate::engine::read::carry::Carry;
 use crate::meter::add_steps;
-use crate::meter::carry::Carry;
-use crate::meter::kind::{Gaps, LONGEST_STEP, MeterKind};
-use crate::meter::notes::STEP_OUTLASTS_RANGE;
-use crate::meter::windows::{Edges, MeterWindows, StepRules, StepTotals};
+use crate::meter::kind::{Gaps, MeterKind, MeterRules};
+use crate::meter::log::MeterLog;
+use crate::meter::windows::{Edges, MeterWindows, Remarks};
 use crate::readings::Reading;
 use crate::readings::feed::{Consumer, SeriesData, feed, take_before};
 use crate::readings::hour::Hour;
+use crate::readings::rhythm::{Beats, Hold, LONGEST_STATE};
 use crate::readings::summary::{Extremes, Summary};
 use crate::table::cell::CqlType;
 use crate::time::{SECOND, TimeRange};
 
-/// The edges, as a meter's steps are shared among them.
-struct StepEdges {
-    cuts: Cuts,
-    longest_step: i64,
-}
-
-impl Edges for StepEdges {
+impl Edges for Cuts {
     fn range(&self) -> TimeRange {
-        let times = &self.cuts.times;
-        TimeRange::new(times[0], times[times.len() - 1])
+        TimeRange::new(self.times[0], self.times[self.times.len() - 1])
     }
 
     fn window_from(&self, from: i64) -> (i64, i64) {
-        let next = self.cuts.times.get(self.cuts.index_of(from + 1));
-        (next.copied().unwrap_or(from), self.longest_step)
+        let next = self
+            .times
+            .get(self.index_of(from + 1))
+            .copied()
+            .unwrap_or(from);
+        (next, next - from)
     }
 }
 
@@ -43,18 +41,13 @@ pub struct SlidingWindows {
     /// For each edge, what lies after the one before, up to and including itself.
     parts: Vec<Summary>,
     /// `None` unless the windows need steps.
-    meter: Option<MeterWindows<StepEdges>>,
-    /// Once the meter has finished, the steps that end in each part but the first.
-    steps: Vec<(TimeRange, StepTotals)>,
-}
-
-/// The windows that a series of this kind is cut into. An interval reading stands at the start of
-/// its interval, so there a window includes its start and not its end, as in `/aggregates`.
-pub fn for_meter(mut sliding: Sliding, meter: MeterKind) -> Sliding {
-    if !meter.is_register() && sliding.over.is_of_a_meter() {
-        sliding.ends.first -= 1;
-    }
-    sliding
+    meter: Option<MeterWindows<Cuts>>,
+    /// For a bare selector, how far it may look back beyond the length of its windows.
+    hold: Option<Hold>,
+    beats: Beats,
+    /// Once the meter has finished, the use in each part but the first, and the time that it covers.
+    steps: Vec<(Option<f64>, i64)>,
+    remarks: Remarks,
 }
 
 /// An hour's summary without its first reading. Its extremes hold only as far as `Cuts` allows.
@@ -74,34 +67,47 @@ fn without_first(whole: &Summary) -> Summary {
 }
 
 impl SlidingWindows {
-    /// `sliding` has been through `for_meter`, and `cuts` are its edges.
-    pub fn new(sliding: Sliding, cuts: Cuts, kind: MeterKind, before: &Carry) -> Self {
+    /// `cuts` are the edges of the windows.
+    pub fn new(
+        sliding: Sliding,
+        cuts: Cuts,
+        rules: MeterRules,
+        hold: Option<Hold>,
+        before: Carry,
+    ) -> Self {
+        let log = before.log.unwrap_or_else(|| MeterLog::new(rules.kind));
+        let meter = sliding
+            .over
+            .is_of_a_meter()
+            .then(|| MeterWindows::new(cuts.clone(), rules, log, before.last));
         let mut windows = Self {
             sliding,
             parts: vec![Summary::default(); cuts.times.len()],
             cuts,
-            meter: None,
+            meter,
+            hold,
+            beats: Beats::default(),
             steps: Vec::new(),
+            remarks: Remarks::default(),
         };
-        before.replay(&mut windows);
-        if sliding.over.is_of_a_meter() && kind.is_register() {
-            let edges = StepEdges {
-                cuts: windows.cuts.clone(),
-                longest_step: if sliding.over == Over::Increase {
-                    sliding.length
-                } else {
-                    i64::MAX
-                },
-            };
-            let rules = StepRules {
-                kind,
-                increase: Some(Gaps::End),
-                has_rate: false,
-                long_step: STEP_OUTLASTS_RANGE,
-            };
-            windows.meter = Some(MeterWindows::new(edges, rules, before));
-        }
+        windows.carry_in(before.last);
         windows
+    }
+
+    fn carry_in(&mut self, last_before: Option<Reading>) {
+        if let Some(first) = self.parts.first_mut().filter(|first| first.count == 0) {
+            *first = Summary::of(last_before.as_slice(), false);
+        }
+    }
+
+    /// For each edge, the last reading up to it.
+    fn lasts(&self) -> Vec<Option<Reading>> {
+        let mut last = None;
+        let carry_on = |part: &Summary| {
+            last = (part.count > 0).then_some(part.extremes.last).or(last);
+            last
+        };
+        self.parts.iter().map(carry_on).collect()
     }
 
     fn add_summary(&mut self, summary: &Summary) {
@@ -114,15 +120,11 @@ impl SlidingWindows {
     /// Each window's value. No reading may follow.
     pub fn values(&mut self) -> Vec<Option<f64>> {
         if let Some(meter) = &mut self.meter {
-            meter.finish();
-            self.steps = meter.take_finished();
+            self.remarks = meter.finish(Gaps::Spread, &[], |_, totals| {
+                self.steps.push((totals.spread, totals.covered_millis))
+            });
         }
-        let mut last = None;
-        let carry_on = |part: &Summary| {
-            last = (part.count > 0).then_some(part.extremes.last).or(last);
-            last
-        };
-        let lasts: Vec<Option<Reading>> = self.parts.iter().map(carry_on).collect();
+        let lasts = self.lasts();
         self.sliding
             .ends
             .iter()
@@ -135,22 +137,30 @@ impl SlidingWindows {
         let Sliding { length, over, .. } = self.sliding;
         let Self { cuts, parts, .. } = self;
         let last_part = cuts.index_of(end);
-        let last = lasts[last_part].filter(|last| last.time > end - length)?;
         let start = || cuts.index_of(end - length);
+        if over.is_of_a_meter() {
+            let steps = &self.steps[start()..last_part];
+            let increase = steps
+                .iter()
+                .map(|&(amount, _)| amount)
+                .fold(None, add_steps)?;
+            let covered: i64 = steps.iter().map(|&(_, millis)| millis).sum();
+            return if over == Over::Increase {
+                Some(increase)
+            } else {
+                (covered > 0).then(|| increase / (covered as f64 / SECOND as f64))
+            };
+        }
+        let still_holds = |last: &Reading| {
+            self.hold
+                .is_some_and(|hold| end - last.time < hold.at(&self.beats, last.time))
+        };
+        let last = lasts[last_part].filter(|last| last.time > end - length || still_holds(last))?;
         let inside = || &parts[start() + 1..=last_part];
         let summary = || {
             let mut summary = Summary::default();
             inside().iter().for_each(|part| summary.extend(part));
             summary
-        };
-        let steps = || {
-            self.steps[start()..last_part]
-                .iter()
-                .map(|(_, steps)| steps)
-        };
-        let increase = || match self.meter {
-            Some(_) => steps().map(|steps| steps.increase).fold(None, add_steps),
-            None => Some(summary().sum),
         };
         let variance = |summary: Summary| summary.m2 / summary.count as f64;
         Some(match over {
@@ -164,16 +174,9 @@ impl SlidingWindows {
             Over::Max => summary().extremes.max.value,
             Over::Variance => variance(summary()),
             Over::Stddev => variance(summary()).sqrt(),
-            Over::Increase => increase()?,
-            Over::Rate => {
-                let covered = match self.meter {
-                    Some(_) => steps().map(|steps| steps.ended_millis).sum(),
-                    None => length,
-                };
-                increase().filter(|_| covered > 0)? / (covered as f64 / SECOND as f64)
-            }
+            Over::Increase | Over::Rate => return None,
             Over::Delta => {
-                let is_near = |before: &Reading| end - length - before.time <= LONGEST_STEP;
+                let is_near = |before: &Reading| end - length - before.time <= LONGEST_STATE;
                 let first = || {
                     inside()
                         .iter()
@@ -192,6 +195,9 @@ impl Consumer for SlidingWindows {
         if let Some(meter) = &mut self.meter {
             meter.add_readings(readings);
         }
+        if self.hold.is_some() {
+            self.beats.add_readings(readings);
+        }
         while let Some(first) = readings.first() {
             let cuts = &self.cuts;
             let Some(&edge) = cuts.times.get(cuts.index_of(first.time)) else {
@@ -204,6 +210,9 @@ impl Consumer for SlidingWindows {
     fn add_hour(&mut self, hour: &Hour) {
         if let Some(meter) = &mut self.meter {
             meter.add_hour(hour);
+        }
+        if self.hold.is_some() {
+            self.beats.add_hour(hour);
         }
         // PromQL knows no headings, so their mean is a plain one.
         let summary = Summary {
@@ -231,15 +240,48 @@ impl Reducer for SlidingWindows {
             .is_some_and(|meter| meter.wants_readings_from(time))
     }
 
+    /// Most selectors find a reading in each window, and so need nothing earlier.
+    fn late_need(&self) -> Option<Need> {
+        if let Some(meter) = self.meter.as_ref().and_then(MeterWindows::wants_earlier) {
+            return Some(Need {
+                meter: Some(meter),
+                ..Need::default()
+            });
+        }
+        let hold = self.hold?;
+        let has_rhythm = matches!(hold, Hold::Learned(_));
+        let lasts = self.lasts();
+        let is_unsettled = |end: i64| {
+            lasts[self.cuts.index_of(end)].is_none_or(|last| {
+                has_rhythm
+                    && last.time <= end - self.sliding.length
+                    && !self.beats.are_enough_at(last.time)
+            })
+        };
+        self.sliding.ends.iter().any(is_unsettled).then_some(Need {
+            nearest: Some(hold.longest()),
+            has_rhythm,
+            meter: None,
+        })
+    }
+
+    fn add_earlier(&mut self, wider: Vec<Carry>) {
+        for wider in wider {
+            self.carry_in(wider.last);
+            self.beats = wider.beats.followed_by(std::mem::take(&mut self.beats));
+            if let Some((meter, log)) = self.meter.as_mut().zip(wider.log) {
+                meter.add_earlier(log);
+            }
+        }
+    }
+
     /// A figure for each instant.
     fn finish(mut self, series: &SeriesRead) -> Vec<Figures> {
         let values = self.values();
-        if let Some(meter) = &self.meter {
-            series
-                .reader
-                .findings
-                .note_all(meter.caveats(false).about(series.slice.name()));
-        }
+        series
+            .reader
+            .findings
+            .note_all(std::mem::take(&mut self.remarks).about(series.slice.name()));
         let figure = |(time, value): (i64, Option<f64>)| Reading {
             time,
             value: value.unwrap_or(f64::NAN),
@@ -261,6 +303,7 @@ pub struct SlidingRecipe {
     pub sliding: Sliding,
     pub cuts: Cuts,
     pub meter: MeterKind,
+    pub hold: Option<Hold>,
 }
 
 impl Recipe for SlidingRecipe {
@@ -270,12 +313,17 @@ impl Recipe for SlidingRecipe {
         &self.plan
     }
 
-    fn reducer(&self, _: &SeriesRead, sides: Surroundings) -> SlidingWindows {
+    fn reducer(&self, series: &SeriesRead, mut sides: Surroundings) -> SlidingWindows {
+        let rules = MeterRules {
+            kind: self.meter,
+            max_rate: series.slice.series()[0].max_rate(),
+        };
         SlidingWindows::new(
             self.sliding,
             self.cuts.clone(),
-            self.meter,
-            &sides.before[0],
+            rules,
+            self.hold,
+            sides.before.pop().unwrap_or_default(),
         )
     }
 }

@@ -5,7 +5,9 @@ use crate::answer::error::{Code, Error, Result};
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::budget::limits::WORK_FOR_EACH_WINDOW;
 use crate::series::windows::reduction::Fill;
+use crate::series::windows::statistic::Statistic;
 use crate::time::cycle::Cycle;
+use crate::time::grid::Grid;
 use crate::time::period::Period;
 use crate::time::schedule::Pieces;
 use crate::time::{self, DAY, SECOND};
@@ -60,8 +62,8 @@ pub fn check_meaning(question: &AggregatesQuestion, bounds: &Bounds) -> Result<(
             question
                 .statistics
                 .iter()
-                .any(|statistic| statistic.is_of_a_meter()),
-            "The values of of= are no meter's readings, so they have no increase or rate. Use \
+                .any(|&statistic| statistic.is_of_a_meter() || statistic == Statistic::Rejected),
+            "The values of of= are no meter's readings, so they have no increase, rate or rejected. Use \
              of=increase:STEP or of=rate:STEP, with agg=sum, mean or max.",
         )?;
     }
@@ -105,6 +107,15 @@ pub fn check_size(
             limits.check_windows(slots.saturating_mul(lines) / WORK_FOR_EACH_WINDOW)?;
         }
         None => bounds.check_grid(grid, values)?,
+    }
+    if let Some((_, step)) = question.stages.of.filter(|_| question.combines_early()) {
+        // Each group holds the windows of `of=`, which take far less than those of an answer.
+        let inner = Grid {
+            step: Some(step),
+            ..grid
+        }
+        .about_windows();
+        limits.check_windows(inner.saturating_mul(answer_lines) / 4)?;
     }
     let mut finest = Pieces {
         grid,

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use super::question::AggregatesQuestion;
 use crate::encode::records::{Columns, Records};
-use crate::engine::line::LineBlock;
+use crate::engine::line::{Line, LineBlock};
+use crate::series::windows::statistic::Statistic;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::Field;
 use crate::time::cycle::Cycle;
+use crate::time::grid::Grid;
+use crate::time::period::Period;
 use crate::time::rfc3339::Time;
+use crate::time::zone::offset;
 use crate::time::{DAY, SECOND};
 
 const DAY_NAMES: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
@@ -22,14 +26,21 @@ enum Content {
     Statistic(usize),
     Members,
     MembersTotal,
+    MembersMeasured,
+    Period,
+    Status,
     Title,
-    Unit,
+    /// By its place among `LineLayout::with_units`.
+    Unit(usize),
 }
 
 /// A file has `name`, `ts` or `slot`, the statistics, and then whatever its stages add.
 pub struct LineLayout {
     pub columns: Columns,
     contents: Vec<Content>,
+    question: AggregatesQuestion,
+    /// The statistics that have a column for their unit.
+    with_units: Vec<Statistic>,
     cycle: Option<Cycle>,
 }
 
@@ -46,6 +57,8 @@ impl LineLayout {
         let mut layout = Self {
             columns: Vec::new(),
             contents: Vec::new(),
+            question: question.clone(),
+            with_units: Vec::from_iter(question.statistics.first().copied()),
             cycle: stages.fold,
         };
         layout.add("name", CqlType::Text, Content::Name);
@@ -67,15 +80,50 @@ impl LineLayout {
             layout.add("title", CqlType::Text, Content::Title);
         }
         if stages.condenses() {
-            layout.add("unit", CqlType::Text, Content::Unit);
+            layout.add("unit", CqlType::Text, Content::Unit(0));
         }
         if stages.fold.is_some() {
             layout.add("slot_name", CqlType::Text, Content::SlotName);
+        } else {
+            layout.add("period", CqlType::Text, Content::Period);
+        }
+        if question.has_totals() {
+            layout.add("status", CqlType::Text, Content::Status);
+        }
+        layout.add("title", CqlType::Text, Content::Title);
+        layout.add("unit", CqlType::Text, Content::Unit(0));
+        if stages.combine.is_some() && question.has_totals() {
+            layout.add(
+                "members_measured",
+                CqlType::Bigint,
+                Content::MembersMeasured,
+            );
+        }
+        // Whether two statistics share a unit is the same for any unit of the readings.
+        let unit_of = |statistic: Statistic| question.unit_of(statistic, Some("any"));
+        for (name, &statistic) in names.iter().zip(&question.statistics) {
+            if unit_of(statistic).is_some()
+                && layout
+                    .with_units
+                    .iter()
+                    .all(|&earlier| unit_of(earlier) != unit_of(statistic))
+            {
+                layout.add(
+                    &format!("{name}_unit"),
+                    CqlType::Text,
+                    Content::Unit(layout.with_units.len()),
+                );
+                layout.with_units.push(statistic);
+            }
         }
         layout
     }
 
+    /// A column that is there already keeps its place.
     fn add(&mut self, name: &str, kind: CqlType, content: Content) {
+        if self.columns.iter().any(|(known, _)| known == name) {
+            return;
+        }
         self.columns.push((name.to_owned(), kind));
         self.contents.push(content);
     }
@@ -92,11 +140,45 @@ fn slot_name(slot: i64, cycle: Cycle) -> String {
     }
 }
 
+/// A window as people name it, on the clock of its zone: `2019`, `2019-01`, `2019-01-15` or
+/// `2019-01-15 08:00`. The whole range is `2019-01-15 to 2019-02-15`, and leaves out its end.
+fn period_name(start: i64, grid: Grid) -> String {
+    let local = |time: i64| {
+        Time(time + offset(grid.tz, time))
+            .to_string()
+            .replace('T', " ")
+    };
+    let shortest = |time: i64| {
+        let whole = local(time);
+        let to_the_second = whole.trim_end_matches('Z').trim_end_matches(".000");
+        to_the_second
+            .strip_suffix(":00")
+            .unwrap_or(to_the_second)
+            .to_owned()
+    };
+    let length = match grid.step {
+        Some(Period::Months(count)) if count % 12 == 0 => "2019".len(),
+        Some(Period::Months(_)) => "2019-01".len(),
+        Some(Period::Days { .. }) => "2019-01-15".len(),
+        Some(Period::Fixed(_)) => return shortest(start),
+        None => {
+            return format!("{} to {}", shortest(start), shortest(grid.range.to))
+                .replace(" 00:00 ", " ")
+                .trim_end_matches(" 00:00")
+                .to_owned();
+        }
+    };
+    local(start).chars().take(length).collect()
+}
+
 /// There is a record for each window and line, in that order.
 pub struct LineRecords {
     layout: Arc<LineLayout>,
     block: LineBlock,
-    slot_names: Vec<String>,
+    /// For each window, the name of its slot or its period.
+    window_names: Vec<String>,
+    /// For each line.
+    units: Vec<Vec<Option<String>>>,
 }
 
 impl LineRecords {
@@ -105,14 +187,26 @@ impl LineRecords {
             .lines
             .first()
             .map_or(&[][..], |line| &line.figures.times);
-        let slot_names = slots
-            .iter()
-            .map_while(|&slot| Some(slot_name(slot, layout.cycle?)))
-            .collect();
+        let question = &layout.question;
+        let name = |&start: &i64| {
+            layout.cycle.map_or_else(
+                || period_name(start, question.grid),
+                |cycle| slot_name(start, cycle),
+            )
+        };
+        let units_of = |line: &Line| {
+            let of_readings = line.id.series.unit().map(|unit| &**unit);
+            layout
+                .with_units
+                .iter()
+                .map(|&statistic| question.unit_of(statistic, of_readings))
+                .collect()
+        };
         Self {
+            window_names: slots.iter().map(name).collect(),
+            units: block.lines.iter().map(units_of).collect(),
             layout,
             block,
-            slot_names,
         }
     }
 }
@@ -134,15 +228,17 @@ impl Records for LineRecords {
             Content::Name => Cell::Text(&line.id.name),
             Content::Start => Cell::Int(line.figures.times[window]),
             Content::Slot => Cell::Int(line.figures.times[window] / SECOND),
-            Content::SlotName => Cell::Text(&self.slot_names[window]),
+            Content::SlotName | Content::Period => Cell::Text(&self.window_names[window]),
+            Content::Status => Cell::text_or_null(line.figures.status(window).map(Into::into)),
+            Content::MembersMeasured => number(members.map(|members| members.measured[window])),
             Content::Statistic(index) => line.figures.columns[index].cell(window),
             Content::Members => number(members.map(|members| members.with_value[window])),
             Content::MembersTotal => number(members.map(|members| members.total)),
             Content::Title => {
                 Cell::text_or_null(description.and_then(|known| known.title.as_deref()))
             }
-            Content::Unit => {
-                Cell::text_or_null(description.and_then(|known| known.unit.as_deref()))
+            Content::Unit(index) => {
+                Cell::text_or_null(self.units[record % lines.len()][index].as_deref())
             }
         }
     }

@@ -32,14 +32,19 @@ use crate::engine::budget::estimates::SERIES_AT_ONCE;
 use crate::engine::driver::drive;
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
-use crate::engine::line::{Line, LineBlock, Lines, whole_lines};
+use crate::engine::line::{Figures, Line, LineBlock, Lines, whole_lines};
 use crate::engine::notes::gauges_read_as_meters;
 use crate::engine::plan::Need;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::fields::Wanted;
 use crate::readings::basis::Basis;
-use crate::series::notes::{CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, UNRANKED};
+use crate::series::notes::{
+    CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, REGISTER_HAS_NO_SUM, UNRANKED,
+};
+use crate::series::windows::reduction::Reduction;
+use crate::series::windows::second_reduction::SecondReduction;
+use crate::series::windows::statistic::Statistic;
 use crate::table::column::Field;
 use crate::time;
 
@@ -214,6 +219,16 @@ impl<'a> Report<'a> {
             recipes.insert(*rules, recipe.clone());
         }
         self.note_gauges_read_as_meters();
+        if self.question.first_statistics().contains(&Statistic::Sum) {
+            let registers = self
+                .recipes
+                .values()
+                .filter(|(_, recipe)| recipe.reductions.0.rules.has_no_sum);
+            let series = registers.flat_map(|(slice, _)| slice.series());
+            reader
+                .findings
+                .note_all(series.map(|series| REGISTER_HAS_NO_SUM.about(&series.name)));
+        }
         if self.question.cuts_a_total(reader.bounds.now) {
             reader.findings.note(CUTS_A_TOTAL);
         }
@@ -250,11 +265,42 @@ impl<'a> Report<'a> {
                 combiner.add(groups.of(&line.id), line);
             }
         }
+        let (mut lines, notes) = combiner.finish();
         self.request
             .reader
             .findings
-            .note_all(groups.notes.iter().cloned().chain(combiner.notes()));
-        Ok(combiner.finish().collect())
+            .note_all(groups.notes.iter().cloned().chain(notes));
+        if self.question.combines_early() {
+            lines.iter_mut().for_each(|line| self.reduce_again(line));
+        }
+        Ok(lines)
+    }
+
+    /// Takes a group's values of `of=` as its readings.
+    fn reduce_again(&self, Line { id, figures }: &mut Line) {
+        let reader = &self.request.reader;
+        let rules = self
+            .question
+            .rules_for(&id.series, time::millis(reader.bounds.limits.max_hold));
+        let (first, Some(second)) = self.question.reductions(rules) else {
+            return;
+        };
+        let mut second = SecondReduction::new(
+            &first,
+            &Reduction {
+                is_member: false,
+                ..second
+            },
+            &id.field,
+            reader.bounds.now,
+        );
+        second.add(figures);
+        reader.findings.note_all(second.windows.finish(&id.name));
+        let count = second.windows.finished_count();
+        *figures = Figures {
+            members: figures.members.take(),
+            ..second.windows.take_finished(count)
+        };
     }
 
     async fn ranked(&self, mut lines: Lines, rank: Rank) -> Result<Vec<Line>> {
@@ -299,7 +345,8 @@ fn recipes(
     let mut recipes = BTreeMap::new();
     for rules in all_rules {
         let own = slice.only(|series| rules_of(series) == rules);
-        let reductions = question.reductions(rules);
+        let mut reductions = question.reductions(rules);
+        reductions.1.take_if(|_| question.combines_early());
         let recipe = WindowsRecipe {
             limits_of_percentiles: reductions
                 .0

@@ -30,15 +30,16 @@ parameters! {
         /// Repeated or comma-separated: `count`, `sum`, `mean`, `min`, `max`, `first`, `last`,
         /// `stddev`, `time_mean`, `increase`, `rate`, `median`, a percentile such as `p95`,
         /// `coverage`, `hours_above:X`, `hours_below:X`, `degree_days_above:X`,
-        /// `degree_days_below:X`, `starts` or `longest_flat_h`.
+        /// `degree_days_below:X`, `starts`, `longest_flat_h` or `rejected`.
         agg: Commas<NamedStatistic> = "count,mean,min,max",
         /// `previous` repeats mean, min, max, first and last into empty windows.
         fill: Fill = "none",
         as_meter: AsMeter,
-        /// `end` counts a meter step in the window in which it ends. `spread` shares it among the
-        /// windows that it crosses.
-        gaps: Gaps = "end",
-        /// How long a reading holds, at most. Default: the catalog's `hold`, or `--max-hold`.
+        /// `spread` shares a meter step among the windows that it crosses. `end` counts it in the
+        /// window in which it ends.
+        gaps: Gaps = "spread",
+        /// How long a reading holds, at most. Default: the catalog's `hold`, or as the series'
+        /// own interval says.
         hold: Option<Hold>,
         tier: FromSource,
     }

@@ -6,12 +6,13 @@ use crate::engine::budget::estimates::{
     FILE_BYTES, NUMBER_TEXT_BYTES, SERIES_AT_ONCE, SERIES_BYTES,
 };
 use crate::engine::plan::{Inputs, Need, Plan, why_raw};
-use crate::meter::kind::LONGEST_STEP;
 use crate::readings::basis::Basis;
+use crate::readings::rhythm::{Hold, LONGEST_STATE};
 use crate::series::windows::reduction::{Reduction, SeriesRules};
 use crate::tiers::tiling::{Tiers, WhyRaw};
 use crate::time::HOUR;
 use crate::time::grid::Grid;
+use crate::time::period::Period;
 
 /// The plan for the series that share one reduction of their stored readings.
 pub fn plan_aggregates(
@@ -33,14 +34,19 @@ pub fn plan_aggregates(
         ..Tiers::plain(grid, inputs.rollups.cloned(), why_raw)
     };
     // A pump that reports on change may have been off for weeks before it starts.
+    let longest = rules.hold.longest();
     let reach = if reduction.needs(Basis::Switches) {
-        rules.hold.max(LONGEST_STEP)
+        longest.max(LONGEST_STATE)
     } else {
-        rules.hold
+        longest
     };
+    let follows_readings = reduction.needs_holds() || reduction.has_plain_sum();
     let before = Need {
-        nearest: reduction.needs_holds().then_some(reach),
-        meter: tiers.has_steps().then_some(rules.meter),
+        nearest: follows_readings.then_some(reach),
+        has_rhythm: follows_readings && !matches!(rules.hold, Hold::Given(_)),
+        meter: tiers
+            .has_steps()
+            .then_some((rules.meter, rules.meter.usual_reach())),
     };
     Plan::new(tiers, before, Need::default(), inputs)
 }
@@ -48,14 +54,18 @@ pub fn plan_aggregates(
 /// Why no rollup can give what a statistic is computed from, if none can.
 fn why_raw_for(basis: Basis, rules: SeriesRules) -> Option<WhyRaw> {
     match basis {
-        Basis::Summary | Basis::FlatRuns => None,
-        Basis::Steps => (!rules.meter.is_register()).then_some(WhyRaw::IntervalRate),
+        Basis::Summary | Basis::FlatRuns | Basis::Steps => None,
         Basis::Holds | Basis::HoldsBeyond(_) | Basis::Switches => {
-            (rules.hold < HOUR).then_some(WhyRaw::BriefHold)
+            (rules.hold.longest() < HOUR).then_some(WhyRaw::BriefHold)
         }
         Basis::EveryReading => Some(WhyRaw::EveryReading),
     }
 }
+
+/// A meter's marks and steps, for each hour and each window.
+const JUDGED_BYTES: usize = 150;
+/// A group's window of `of=`.
+const COMBINED_BYTES: usize = 48;
 
 /// The totals that a fold keeps of each slot.
 const SLOT_BYTES: usize = 360;
@@ -90,6 +100,31 @@ pub fn memory_of_aggregates(
         .about_windows()
             * FIRST_REDUCTION_BYTES;
     }
+    let mut of_stages = 0;
+    if let Some((_, step)) = stages.of.filter(|_| question.combines_early()) {
+        of_stages += answer_lines
+            * Grid {
+                step: Some(step),
+                ..grid
+            }
+            .about_windows()
+            * COMBINED_BYTES;
+    }
+    if question
+        .first_statistics()
+        .iter()
+        .any(|statistic| statistic.is_of_a_meter())
+    {
+        let hours = Grid {
+            step: Some(Period::Fixed(HOUR)),
+            ..grid
+        }
+        .about_windows();
+        of_stages += inputs.series.min(SERIES_AT_ONCE)
+            * inputs.fields.len()
+            * (hours + windows)
+            * JUDGED_BYTES;
+    }
     let being_read = inputs.series.min(2 * SERIES_AT_ONCE) * inputs.fields.len() * bytes_of_line;
     let whole_answer = answer_lines * values_of_line * (8 + NUMBER_TEXT_BYTES);
     let answer = match (is_file, stages.condenses()) {
@@ -97,7 +132,7 @@ pub fn memory_of_aggregates(
         (false, false) if stages.fold.is_none() && stages.of.is_none() => whole_answer,
         _ => FILE_BYTES + being_read + whole_answer,
     };
-    answer + inputs.series * SERIES_BYTES
+    answer + of_stages + inputs.series * SERIES_BYTES
 }
 
 #[cfg(test)]

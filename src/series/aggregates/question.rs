@@ -8,6 +8,7 @@ use crate::catalog::series::Series;
 use crate::engine::plan::Sources;
 use crate::engine::select::choice::Choice;
 use crate::meter::kind::{Gaps, MeterKind};
+use crate::readings::rhythm::Hold;
 use crate::series::windows::reduction::{Fill, Reduction, SeriesRules};
 use crate::series::windows::statistic::Statistic;
 use crate::table::cell::CqlType;
@@ -41,18 +42,40 @@ impl AggregatesQuestion {
             fill: Fill::None,
             meter: None,
             hold: None,
-            gaps: Gaps::End,
+            gaps: Gaps::Spread,
             source: Sources::Auto,
             stages: Stages::default(),
         }
     }
 
     pub fn rules_for(&self, series: &Series, longest_hold: i64) -> SeriesRules {
-        let description = series.description.as_deref();
-        let hold = self.hold.or(description.and_then(|known| known.hold));
+        let meter = self.meter.or(series.meter());
         SeriesRules {
-            meter: self.meter.or(series.meter()).unwrap_or_default(),
-            hold: hold.unwrap_or(longest_hold).min(longest_hold),
+            meter: meter.unwrap_or_default(),
+            is_a_meter: meter.is_some(),
+            has_no_sum: [series.meter(), meter]
+                .iter()
+                .all(|kind| kind.is_some_and(MeterKind::is_register)),
+            hold: self.hold.map_or(series.hold(longest_hold), Hold::Given),
+        }
+    }
+
+    pub fn has_totals(&self) -> bool {
+        self.statistics
+            .iter()
+            .any(|statistic| statistic.is_a_total())
+    }
+
+    /// With `of=`, the series are combined between the two reductions.
+    pub fn combines_early(&self) -> bool {
+        self.stages.of.is_some() && self.stages.combine.is_some()
+    }
+
+    /// The unit of a statistic's values, for readings in the given one.
+    pub fn unit_of(&self, statistic: Statistic, readings: Option<&str>) -> Option<String> {
+        match self.stages.of {
+            Some((first, _)) => statistic.unit(first.unit(readings).as_deref()),
+            None => statistic.unit(readings),
         }
     }
 
@@ -67,9 +90,7 @@ impl AggregatesQuestion {
     pub fn reductions(&self, rules: SeriesRules) -> (Reduction, Option<Reduction>) {
         let combination = self.stages.combine.as_ref();
         let is_summed = combination.is_some_and(|combination| combination.how == Combine::Sum);
-        let is_total =
-            |statistic: &Statistic| matches!(statistic, Statistic::Sum | Statistic::Increase);
-        let has_totals = self.statistics.iter().any(is_total);
+
         let last = Reduction {
             pieces: Pieces {
                 grid: self.grid,
@@ -80,7 +101,8 @@ impl AggregatesQuestion {
             gaps: self.gaps,
             fill: self.fill,
             fold: self.stages.fold,
-            is_member: is_summed || (self.stages.condenses() && has_totals),
+            is_member: is_summed || (self.stages.condenses() && self.has_totals()),
+            is_first_of_two: false,
         };
         let Some((statistic, step)) = self.stages.of else {
             return (last, None);
@@ -90,10 +112,18 @@ impl AggregatesQuestion {
             fill: Fill::None,
             fold: None,
             is_member: false,
+            is_first_of_two: true,
             ..last.clone()
         };
         first.pieces.grid.step = Some(step);
-        (first, Some(last))
+        // The values of `of=` are no meter's readings, whatever they were made from.
+        let rules = SeriesRules {
+            meter: MeterKind::default(),
+            is_a_meter: false,
+            has_no_sum: false,
+            ..rules
+        };
+        (first, Some(Reduction { rules, ..last }))
     }
 
     /// Whether the range or `now` cuts a window of `of=`, so that its total is too small to stand

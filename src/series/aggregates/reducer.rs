@@ -4,8 +4,8 @@ use crate::answer::error::Result;
 use crate::engine::budget::limits::Limits;
 use crate::engine::driver::{Recipe, Reducer, SeriesRead, Surroundings};
 use crate::engine::line::Figures;
-use crate::engine::plan::Plan;
-use crate::meter::carry::Carry;
+use crate::engine::plan::{Need, Plan};
+use crate::engine::read::carry::Carry;
 use crate::readings::feed::{SeriesData, feed};
 use crate::series::windows::line::Windows;
 use crate::series::windows::reduction::Reduction;
@@ -31,12 +31,13 @@ impl Recipe for WindowsRecipe {
     fn reducer(&self, series: &SeriesRead, sides: Surroundings) -> SeriesWindows {
         let (first, second) = &self.reductions;
         let (fields, now) = (&series.slice.fields, series.reader.bounds.now);
+        let max_rate = series.slice.series()[0].max_rate();
         let of_readings =
-            |(field, before): (&Field, &Carry)| Windows::new(first, field, now, before);
+            |(field, before): (&Field, Carry)| Windows::new(first, field, now, before, max_rate);
         let of_values =
             |field: &Field| Some(SecondReduction::new(first, second.as_ref()?, field, now));
         SeriesWindows {
-            windows: fields.iter().zip(&sides.before).map(of_readings).collect(),
+            windows: fields.iter().zip(sides.before).map(of_readings).collect(),
             second: fields.iter().filter_map(of_values).collect(),
             reached: i64::MIN,
             limits_of_percentiles: self.limits_of_percentiles.clone(),
@@ -110,6 +111,21 @@ impl Reducer for SeriesWindows {
             .any(|windows| windows.wants_readings_from(time))
     }
 
+    fn late_need(&self) -> Option<Need> {
+        let meter = self.windows.iter().find_map(Windows::wants_earlier);
+        meter.map(|_| Need {
+            meter,
+            ..Need::default()
+        })
+    }
+
+    fn add_earlier(&mut self, wider: Vec<Carry>) {
+        self.windows
+            .iter_mut()
+            .zip(wider)
+            .for_each(|(windows, wider)| windows.add_earlier(wider));
+    }
+
     fn take_finished(&mut self) -> Option<Vec<Figures>> {
         self.take_at_least(BLOCK_WINDOWS)
     }
@@ -118,11 +134,11 @@ impl Reducer for SeriesWindows {
         let (findings, missing) = (&series.reader.findings, series.missing());
         for (id, windows) in series.ids.iter().zip(&mut self.windows) {
             windows.set_missing(&missing);
-            findings.note_all(windows.finish().about(&id.name));
+            findings.note_all(windows.finish(&id.name));
         }
         self.pass_values_on(&missing);
         for (id, second) in series.ids.iter().zip(&mut self.second) {
-            findings.note_all(second.windows.finish().about(&id.name));
+            findings.note_all(second.windows.finish(&id.name));
         }
         if self.windows.iter().any(Windows::has_readings) {
             findings.saw_readings();

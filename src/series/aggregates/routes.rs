@@ -1,5 +1,6 @@
 //! Statistics over windows, as columns or as a file.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::response::Response;
@@ -11,6 +12,7 @@ use utoipa::{PartialSchema, ToSchema};
 
 use super::file::{LineLayout, LineRecords};
 use super::parameters::{ForStages, ForWindows};
+use super::question::AggregatesQuestion;
 use crate::answer::error::Result;
 use crate::engine::line::{FigureColumn, Line};
 use crate::engine::select::choice::Choice;
@@ -19,7 +21,8 @@ use crate::http::call::Call;
 use crate::http::choice::{OfFields, OfSite, OfSites, OfTable};
 use crate::http::export::File;
 use crate::http::options::{Explain, InFormat, Partial, WithTimes};
-use crate::series::windows::statistic::NAMED;
+use crate::readings::status::Status;
+use crate::series::windows::statistic::{NAMED, Statistic};
 use crate::time::SECOND;
 
 #[derive(Serialize, ToSchema)]
@@ -48,10 +51,22 @@ struct Statistics {
     described: Described,
     #[serde(flatten)]
     columns: Columns,
+    /// With `sum` or `increase`: what each window's total is worth. A group has the worst of its members.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    status: Option<Vec<Status>>,
+    /// The unit of each statistic, where the catalog tells it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(required = false)]
+    units: BTreeMap<String, String>,
     /// With `combine`: for each window, how many series have a value in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     members: Option<Vec<usize>>,
+    /// With `combine` and a total: for each window, how many series have one that is `measured`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    members_measured: Option<Vec<usize>>,
     /// With `combine`: how many series were chosen for this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -59,8 +74,31 @@ struct Statistics {
 }
 
 impl Statistics {
-    fn new(Line { id, figures }: Line, names: &[String]) -> Self {
+    fn new(Line { id, figures }: Line, question: &AggregatesQuestion, names: &[String]) -> Self {
+        let of_readings = id.series.unit().map(|unit| &**unit);
+        let unit = |(name, &statistic): (&String, &Statistic)| {
+            Some((
+                name.clone(),
+                question.unit_of(statistic, Some(of_readings?))?,
+            ))
+        };
+        let status = || {
+            (0..figures.times.len())
+                .filter_map(|window| figures.status(window))
+                .collect()
+        };
         Self {
+            status: question.has_totals().then(status),
+            units: names
+                .iter()
+                .zip(&question.statistics)
+                .filter_map(unit)
+                .collect(),
+            members_measured: figures
+                .members
+                .as_ref()
+                .filter(|_| question.has_totals())
+                .map(|members| members.measured.clone()),
             described: Described::from(&*id.series),
             name: id.name,
             columns: Columns(
@@ -246,7 +284,7 @@ async fn aggregates(
     let lines = super::aggregates(&request, &question).await?;
     let series = lines
         .into_iter()
-        .map(|line| Statistics::new(line, &names))
+        .map(|line| Statistics::new(line, &question, &names))
         .collect();
     call.json(&answer(question.starts(), series, Notes::of(&request)))
 }

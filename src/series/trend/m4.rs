@@ -1,14 +1,17 @@
 //! A line for a chart: the first, last, lowest and highest reading of each column.
 
+use super::plan::Gap;
 use crate::readings::Reading;
 use crate::readings::feed::{Consumer, take_before};
 use crate::readings::hour::Hour;
+use crate::readings::rhythm::{Beats, Hold};
 use crate::readings::summary::Extremes;
 use crate::time::{TimeRange, floor_to};
 
 pub struct M4 {
     step: i64,
     columns: Vec<(TimeRange, Extremes)>,
+    beats: Beats,
 }
 
 impl M4 {
@@ -16,6 +19,7 @@ impl M4 {
         Self {
             step,
             columns: Vec::new(),
+            beats: Beats::default(),
         }
     }
 
@@ -35,12 +39,13 @@ impl M4 {
         }
     }
 
-    /// The points, ascending, with NaN where the line breaks: at a pause longer than `gap`, and at
+    /// The points, ascending, with NaN where the line breaks: at a pause longer than `gap` allows, and at
     /// what is `missing`, whose columns are left out. `edges` are the readings before and after the
     /// range.
     pub fn finish(
         self,
-        gap: Option<i64>,
+        gap: Gap,
+        hold: Hold,
         edges: [Option<Reading>; 2],
         missing: &[TimeRange],
     ) -> Vec<Reading> {
@@ -55,9 +60,15 @@ impl M4 {
         for column in before.into_iter().chain(whole).chain(after) {
             if let Some(last) = points.last() {
                 let pause = TimeRange::new(last.time + 1, column.first.time);
-                if !pause.is_empty()
-                    && (gap.is_some_and(|gap| pause.len() >= gap) || is_missing(pause))
-                {
+                let is_too_long = match gap {
+                    Gap::Default => {
+                        pause.len() >= 2 * self.step
+                            && pause.len() >= hold.longest_line(&self.beats, last.time)
+                    }
+                    Gap::Never => false,
+                    Gap::LongerThan(gap) => pause.len() >= gap,
+                };
+                if !pause.is_empty() && (is_too_long || is_missing(pause)) {
                     points.push(Reading {
                         time: pause.from,
                         value: f64::NAN,
@@ -78,6 +89,7 @@ impl M4 {
 
 impl Consumer for M4 {
     fn add_readings(&mut self, mut readings: &[Reading]) {
+        self.beats.add_readings(readings);
         while let Some(end) = readings.first().map(|first| self.column_at(first.time).to) {
             Extremes::of(take_before(&mut readings, end))
                 .into_iter()
@@ -86,6 +98,7 @@ impl Consumer for M4 {
     }
 
     fn add_hour(&mut self, hour: &Hour) {
+        self.beats.add_hour(hour);
         self.add(hour.summary.extremes);
     }
 }
@@ -129,7 +142,7 @@ mod tests {
         ) {
             let mut line = M4::new(hours * HOUR);
             readings.chunks(page_rows).for_each(|page| line.add_readings(page));
-            prop_assert_eq!(line.finish(None, [None, None], &[]), naive(&readings, hours * HOUR));
+            prop_assert_eq!(line.finish(Gap::Never, Hold::OfState, [None, None], &[]), naive(&readings, hours * HOUR));
         }
     }
 
@@ -137,7 +150,12 @@ mod tests {
     fn breaks_at_a_long_pause_and_at_what_is_missing() {
         let mut line = M4::new(10);
         line.add_readings(&[0, 10, 50, 60, 70].map(|time| Reading { time, value: 1.0 }));
-        let points = line.finish(Some(30), [None, None], &[TimeRange::new(62, 63)]);
+        let points = line.finish(
+            Gap::LongerThan(30),
+            Hold::OfState,
+            [None, None],
+            &[TimeRange::new(62, 63)],
+        );
         let breaks: Vec<(i64, bool)> = points
             .iter()
             .map(|point| (point.time, point.value.is_nan()))

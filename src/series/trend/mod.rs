@@ -8,30 +8,40 @@ pub mod routes;
 use std::sync::Arc;
 
 use self::m4::M4;
-use self::plan::{EDGE_REACH, TrendPlan, TrendQuestion, memory_of_trend, plan_trend};
+use self::plan::{EDGE_REACH, Gap, TrendPlan, TrendQuestion, memory_of_trend, plan_trend};
 use crate::answer::error::Result;
+use crate::catalog::series::Series;
 use crate::engine::driver::{Recipe, Reducer, SeriesRead, Surroundings, drive};
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
 use crate::engine::line::{Figures, Line, whole_lines};
 use crate::engine::plan::Plan;
+use crate::engine::read::carry::Carry;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::fields::Wanted;
-use crate::meter::carry::Carry;
 use crate::readings::Reading;
 use crate::readings::feed::{SeriesData, feed};
+use crate::readings::rhythm::{Hold, LONGEST_STATE};
+use crate::time;
 
 /// Each answer comes with the width of a column, in milliseconds.
 pub async fn trend(request: &Request, question: &TrendQuestion) -> Result<(i64, Vec<Line>)> {
     let reader = &request.reader;
     let (slice, plan) = select_and_plan(request, question).await?;
     explain::check_cost(reader, &slice, &plan.reads).await?;
-    let (step, plan) = (plan.step, Arc::new(plan));
-    let lines = whole_lines(drive(reader, &slice, &question.choice.what, move |_| {
-        plan.clone()
-    }))
-    .await?;
+    // A state that was set long ago still holds at the start of the chart.
+    let mut of_states = plan.clone();
+    of_states.reads.before.nearest = plan.reads.before.nearest.map(|_| LONGEST_STATE);
+    let (step, plan, of_states) = (plan.step, Arc::new(plan), Arc::new(of_states));
+    let plan_of = move |series: &Series| {
+        if series.hold(0) == Hold::OfState {
+            of_states.clone()
+        } else {
+            plan.clone()
+        }
+    };
+    let lines = whole_lines(drive(reader, &slice, &question.choice.what, plan_of)).await?;
     if lines.iter().all(|line| line.figures.times.is_empty()) {
         note_emptiness(request, &question.choice, &slice).await;
     }
@@ -74,7 +84,7 @@ impl Recipe for TrendPlan {
             [
                 before
                     .last
-                    .filter(|edge| range.from - edge.time <= EDGE_REACH),
+                    .filter(|edge| Some(range.from - edge.time) <= self.reads.before.nearest),
                 after.first.filter(|edge| edge.time - range.to < EDGE_REACH),
             ]
         };
@@ -82,6 +92,7 @@ impl Recipe for TrendPlan {
             columns: series.ids.iter().map(|_| M4::new(self.step)).collect(),
             edges: sides.before.iter().zip(&sides.after).map(edges).collect(),
             gap: self.gap,
+            hold: series.slice.series()[0].hold(time::millis(series.reader.bounds.limits.max_hold)),
         }
     }
 }
@@ -90,7 +101,8 @@ impl Recipe for TrendPlan {
 pub struct Chart {
     columns: Vec<M4>,
     edges: Vec<[Option<Reading>; 2]>,
-    gap: Option<i64>,
+    gap: Gap,
+    hold: Hold,
 }
 
 impl Reducer for Chart {
@@ -108,7 +120,10 @@ impl Reducer for Chart {
             .zip(&series.slice.fields);
         lines
             .map(|((columns, edges), field)| {
-                Figures::of_readings(field.kind, columns.finish(self.gap, edges, &missing))
+                Figures::of_readings(
+                    field.kind,
+                    columns.finish(self.gap, self.hold, edges, &missing),
+                )
             })
             .collect()
     }

@@ -9,7 +9,7 @@ use crate::tiers::tiling::Tiers;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
 use crate::time::zone::Tz;
-use crate::time::{DAY, MINUTE, TimeRange};
+use crate::time::{DAY, TimeRange};
 
 #[derive(Clone, Debug)]
 pub struct TrendQuestion {
@@ -29,7 +29,6 @@ pub enum Gap {
     LongerThan(i64),
 }
 
-const SHORTEST_DEFAULT_GAP: i64 = 90 * MINUTE;
 /// How far `edges=true` looks on each side of the range.
 pub const EDGE_REACH: i64 = DAY;
 
@@ -38,8 +37,7 @@ pub struct TrendPlan {
     pub reads: Plan,
     /// The width of a column, in milliseconds.
     pub step: i64,
-    /// A pause that is longer than this breaks the line.
-    pub gap: Option<i64>,
+    pub gap: Gap,
 }
 
 pub fn plan_trend(question: &TrendQuestion, inputs: Inputs<'_>) -> Result<TrendPlan> {
@@ -58,17 +56,13 @@ pub fn plan_trend(question: &TrendQuestion, inputs: Inputs<'_>) -> Result<TrendP
     let tiers = Tiers::plain(grid, inputs.rollups.cloned(), why_raw);
     let edge = Need {
         nearest: question.has_edges.then_some(EDGE_REACH),
-        meter: None,
+        ..Need::default()
     };
-    let gap = match question.gap {
-        Gap::Default => Some(SHORTEST_DEFAULT_GAP.max(2 * step)),
-        Gap::Never => None,
-        Gap::LongerThan(gap) => Some(gap),
-    };
+
     Ok(TrendPlan {
         reads: Plan::new(tiers, edge, edge, inputs)?,
         step,
-        gap,
+        gap: question.gap,
     })
 }
 

@@ -23,7 +23,8 @@ parameters! {
         /// The chart's width in pixels.
         #[example = "100"]
         width: usize = "1000",
-        /// Break the line at a longer pause, or `none`. Default: 90 minutes or two columns.
+        /// Break the line at a longer pause, or `none`. Default: a few of the series' own
+        /// intervals, and at least two columns.
         gap: Option<Gap>,
         /// Add the nearest reading within a day on each side.
         edges: bool = "false",

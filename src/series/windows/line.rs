@@ -4,21 +4,26 @@ use super::reduction::Reduction;
 use super::silence::Silence;
 use super::totals::ReadingTotals;
 use super::values::ValueWriter;
-use crate::answer::notes::Caveats;
+use crate::answer::notes::{Caveats, Note};
 use crate::engine::line::Figures;
-use crate::meter::carry::Carry;
-use crate::meter::notes::EARLIER_ROLLUPS;
-use crate::meter::windows::MeterWindows;
+use crate::engine::read::carry::Carry;
+use crate::meter::kind::{Gaps, MeterKind, MeterRules};
+
+use crate::meter::windows::{Edges, MeterWindows};
 use crate::readings::Reading;
 use crate::readings::basis::Basis;
 use crate::readings::feed::{Consumer, take_before};
 use crate::readings::holds::Held;
 use crate::readings::hour::Hour;
-use crate::readings::summary::Summary;
-use crate::series::notes::{HOLD_OUTLIVES_READINGS, MEMBER_FALLS_SHORT, PARTLY_COVERED};
+use crate::readings::rhythm::{Beats, Hold, Rhythm};
+use crate::readings::status::Status;
+use crate::readings::summary::{Extremes, Summary};
+use crate::series::notes::{
+    EARLIER_ROLLUPS, HOLD_OUTLIVES_READINGS, MEMBER_FALLS_SHORT, PARTLY_COVERED, STATE_IS_SILENT,
+};
 use crate::table::column::Field;
-use crate::time::TimeRange;
 use crate::time::schedule::Pieces;
+use crate::time::{DAY, HOUR, TimeRange, floor_to};
 
 /// Held values that cover less than this share of the time get a caveat.
 const FULL_COVERAGE: f64 = 0.99;
@@ -37,8 +42,14 @@ pub struct Windows {
     now: i64,
     is_circular: bool,
     is_member: bool,
-    /// The longest that a reading holds. `None` if no statistic needs holds.
-    hold: Option<i64>,
+    /// `None` if no statistic needs to know how long readings hold, or how often they come.
+    hold: Option<Hold>,
+    needs_holds: bool,
+    needs_reported: bool,
+    beats: Beats,
+    /// For the values of `of=`, the end of the last one's window.
+    given_end: Option<i64>,
+    gaps: Gaps,
     needs_runs: bool,
     needs_values: bool,
     no_holds: Held,
@@ -57,10 +68,25 @@ pub struct Windows {
 }
 
 impl Windows {
-    pub fn new(reduction: &Reduction, field: &Field, now: i64, before: &Carry) -> Self {
-        let meter = reduction
-            .step_rules()
-            .map(|rules| MeterWindows::new(reduction.pieces.clone(), rules, before));
+    pub fn new(
+        reduction: &Reduction,
+        field: &Field,
+        now: i64,
+        before: Carry,
+        max_rate: Option<f64>,
+    ) -> Self {
+        let rules = MeterRules {
+            kind: reduction.rules.meter,
+            max_rate,
+        };
+        let meter = reduction.needs(Basis::Steps).then(|| {
+            MeterWindows::new(
+                reduction.pieces.clone(),
+                rules,
+                before.log.unwrap_or_default(),
+                before.last,
+            )
+        });
         let thresholds = reduction.bases().filter_map(|basis| match basis {
             Basis::HoldsBeyond(threshold) => Some(threshold),
             _ => None,
@@ -72,14 +98,20 @@ impl Windows {
             now,
             is_circular: field.is_circular,
             is_member: reduction.is_member,
-            hold: reduction.needs_holds().then_some(reduction.rules.hold),
+            hold: (reduction.needs_holds() || reduction.has_plain_sum())
+                .then_some(reduction.rules.hold),
+            needs_holds: reduction.needs_holds(),
+            needs_reported: reduction.has_plain_sum(),
+            beats: before.beats,
+            given_end: None,
+            gaps: reduction.gaps,
             needs_runs: reduction.needs(Basis::Switches) || reduction.needs(Basis::FlatRuns),
             needs_values: reduction.needs(Basis::EveryReading),
             last_reading: before.last,
             current: Piece::starting(pieces.grid.range.from, pieces, &no_holds, before.last),
             no_holds,
             meter,
-            values: ValueWriter::new(reduction, field.kind),
+            values: ValueWriter::new(reduction, field.kind, now),
             missing: Vec::new(),
             has_readings: false,
             silence: Silence::after(before.last.map(|reading| reading.time)),
@@ -92,9 +124,6 @@ impl Windows {
     /// What could not be read so far. It must be known before any later reading is added.
     pub fn set_missing(&mut self, missing: &[TimeRange]) {
         self.missing = missing.to_vec();
-        if let Some(meter) = &mut self.meter {
-            meter.set_missing(missing);
-        }
     }
 
     /// Whether readings from this time on, which is past the range, could still change a window.
@@ -104,10 +133,21 @@ impl Windows {
             .is_some_and(|meter| meter.wants_readings_from(time))
     }
 
-    /// Adds a reading that holds until a time of its own.
-    pub fn add_reading_until(&mut self, reading: Reading, end: i64) {
+    pub fn wants_earlier(&self) -> Option<(MeterKind, i64)> {
+        self.meter.as_ref()?.wants_earlier()
+    }
+
+    pub fn add_earlier(&mut self, wider: Carry) {
+        if let Some((meter, log)) = self.meter.as_mut().zip(wider.log) {
+            meter.add_earlier(log);
+        }
+    }
+
+    /// Adds a value of `of=`, which holds until a time of its own.
+    pub fn add_reading_until(&mut self, reading: Reading, end: i64, status: Status) {
         self.add_readings(&[reading]);
-        self.hold = self.hold.and(Some(end - reading.time));
+        self.given_end = Some(end);
+        self.current.totals.status = self.current.totals.status.max(status);
     }
 
     /// Closes the pieces that end at or before `time`. No earlier reading may follow.
@@ -122,20 +162,44 @@ impl Windows {
     }
 
     /// Closes every window, and returns what a reader of the line should know.
-    pub fn finish(&mut self) -> Caveats {
+    pub fn finish(&mut self, line: &str) -> Vec<Note> {
         self.advance(self.pieces.grid.range.to);
-        if let Some(meter) = &mut self.meter {
-            meter.finish();
-            self.caveats.extend(meter.caveats(self.has_readings));
+        let add_steps = |piece, totals| self.values.add_steps(piece, totals);
+        let of_meter = self
+            .meter
+            .take()
+            .map(|mut meter| meter.finish(self.gaps, &self.missing, add_steps));
+        if self.is_a_forgotten_state() {
+            self.caveats.insert(STATE_IS_SILENT);
         }
-        self.pass_steps_on();
         self.values.finish();
         let is_partly_held = self.held_millis > 0
             && (self.held_millis as f64) < FULL_COVERAGE * self.elapsed_millis as f64;
         if is_partly_held && !self.no_holds.beyond.is_empty() {
             self.caveats.insert(PARTLY_COVERED);
         }
+        let of_meter = of_meter.into_iter().flat_map(|remarks| remarks.about(line));
         std::mem::take(&mut self.caveats)
+            .about(line)
+            .chain(of_meter)
+            .collect()
+    }
+
+    /// Whether a state holds at the end after a silence far longer than any before.
+    fn is_a_forgotten_state(&self) -> bool {
+        const TIMES_THE_LONGEST_PAUSE: i64 = 5;
+        let end = self.pieces.grid.range.to.min(self.now);
+        let Some(last) = self
+            .last_reading
+            .filter(|_| self.hold == Some(Hold::OfState))
+        else {
+            return false;
+        };
+        let usual = self
+            .beats
+            .longest_pause()
+            .map_or(30 * DAY, |pause| TIMES_THE_LONGEST_PAUSE * pause);
+        end - last.time > usual.max(2 * DAY)
     }
 
     pub fn has_readings(&self) -> bool {
@@ -144,7 +208,6 @@ impl Windows {
 
     /// How many windows have all of their statistics, and have not been taken.
     pub fn finished_count(&mut self) -> usize {
-        self.pass_steps_on();
         self.values.finished_count()
     }
 
@@ -153,22 +216,44 @@ impl Windows {
         self.values.take_finished(count)
     }
 
-    fn pass_steps_on(&mut self) {
-        let steps = self.meter.as_mut().map(MeterWindows::take_finished);
-        for (piece, totals) in steps.into_iter().flatten() {
-            self.values.add_steps(piece, totals);
+    /// How long the last reading holds.
+    #[inline]
+    fn hold_of(&self, hold: Hold, holding: Reading, until: i64) -> i64 {
+        match self.given_end {
+            Some(end) => end - holding.time,
+            // No rhythm makes a hold shorter than an hour.
+            None if until - holding.time <= HOUR => hold.longest(),
+            None => hold.at(&self.beats, holding.time),
+        }
+    }
+
+    /// How long the last reading stands for, before the next one counts as missing.
+    fn interval_of(&self, hold: Hold, holding: Reading, until: i64) -> i64 {
+        let is_within_an_hour = floor_to(holding.time, HOUR) == floor_to(until, HOUR);
+        let is_learned =
+            self.given_end.is_none() && matches!(hold, Hold::Learned(_)) && !is_within_an_hour;
+        match is_learned.then(|| self.beats.rhythm_until(holding.time)) {
+            Some(Rhythm::Regular(interval)) if until - holding.time >= 2 * interval => interval,
+            Some(Rhythm::Regular(interval)) => 2 * interval,
+            _ => self.hold_of(hold, holding, until),
         }
     }
 
     #[inline]
     fn hold_until(&mut self, until: i64) {
-        if let (Some(longest), Some(holding)) = (self.hold, self.last_reading) {
-            let start = holding.time.max(self.current.range.from);
-            let end = until.min(holding.time + longest).min(self.now);
-            self.current
-                .totals
-                .held
-                .add(holding.value, (end - start).max(0));
+        let Some((hold, holding)) = self.hold.zip(self.last_reading) else {
+            return;
+        };
+        let start = holding.time.max(self.current.range.from);
+        let millis_of =
+            |length: i64| (until.min(holding.time + length).min(self.now) - start).max(0);
+        if self.needs_reported {
+            self.current.totals.reported_millis +=
+                millis_of(self.interval_of(hold, holding, until));
+        }
+        if self.needs_holds {
+            let millis = millis_of(self.hold_of(hold, holding, until));
+            self.current.totals.held.add(holding.value, millis);
         }
     }
 
@@ -202,12 +287,23 @@ impl Windows {
             let needed = TimeRange::new(since, range.to);
             self.missing.iter().any(|missing| missing.overlaps(needed))
         };
+        let is_at_an_end =
+            range.from == self.pieces.grid.range.from || range.to == self.pieces.grid.range.to;
         let elapsed = range.intersect(TimeRange::new(i64::MIN, self.now));
         totals.elapsed_millis = elapsed.len();
         totals.lacks_readings = lacks_since(range.from);
         totals.lacks_holds = self
             .hold
-            .is_none_or(|longest| lacks_since(held_since.max(range.from - longest)));
+            .is_none_or(|hold| lacks_since(held_since.max(range.from - hold.longest())));
+        totals.wanted_millis = if is_at_an_end {
+            self.pieces.window_from(range.from).1
+        } else {
+            range.len()
+        };
+        if range.len() < totals.wanted_millis {
+            totals.status = Status::Partial;
+        }
+        self.beats.forget_the_oldest();
         self.has_readings |= totals.summary.count > 0;
         let counts = self.pieces.counts(range.from);
         if counts {
@@ -227,7 +323,11 @@ impl Windows {
         if self.pieces.schedule.is_some() && piece.to < self.pieces.grid.end_of(piece.from) {
             return;
         }
-        let verdict = self.silence.end_window(self.hold.unwrap_or(0));
+        let verdict = self.silence.end_window(
+            self.hold
+                .zip(self.last_reading)
+                .map_or(0, |(hold, last)| self.hold_of(hold, last, piece.to)),
+        );
         if self.is_member && verdict.falls_short {
             self.caveats.insert(MEMBER_FALLS_SHORT);
         }
@@ -262,7 +362,10 @@ impl Consumer for Windows {
             }
             let inside = take_before(&mut readings, self.current.range.to);
             if self.hold.is_some() || self.needs_runs {
-                inside.iter().for_each(|&reading| self.follow(reading));
+                for &reading in inside {
+                    self.follow(reading);
+                    self.beats.add(reading, reading, 1);
+                }
             }
             let totals = &mut self.current.totals;
             if self.needs_values {
@@ -287,11 +390,23 @@ impl Consumer for Windows {
         }
         if self.hold.is_some() || self.needs_runs {
             self.follow(hour.summary.extremes.first);
-            if self.hold.is_some() && !self.current.totals.held.add_hour(hour) {
+            let Extremes { first, last, .. } = hour.summary.extremes;
+            self.current.totals.reported_millis += last.time - first.time;
+            self.beats.add_hour(hour);
+            if self.needs_holds && !self.current.totals.held.add_hour(hour) {
                 self.caveats.insert(EARLIER_ROLLUPS);
             }
             self.pass(hour.summary.extremes.last);
         }
         self.current.totals.summary.extend(&hour.summary);
+    }
+
+    fn add_bad_reading(&mut self, reading: Reading, _: i64) {
+        self.add_bad_count(reading.time, 1);
+    }
+
+    fn add_bad_count(&mut self, time: i64, count: i64) {
+        self.advance(time);
+        self.current.totals.bad_count += count;
     }
 }

@@ -4,9 +4,9 @@ use strum::{EnumString, VariantNames};
 
 use super::statistic::Statistic;
 use crate::meter::kind::{Gaps, MeterKind};
-use crate::meter::notes::STEP_OUTLASTS_WINDOW;
-use crate::meter::windows::StepRules;
+
 use crate::readings::basis::Basis;
+use crate::readings::rhythm::Hold;
 use crate::time::cycle::Cycle;
 use crate::time::schedule::Pieces;
 
@@ -22,8 +22,11 @@ pub enum Fill {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SeriesRules {
     pub meter: MeterKind,
-    /// The longest that a reading holds, in milliseconds.
-    pub hold: i64,
+    /// Whether the request or the catalog gives that kind.
+    pub is_a_meter: bool,
+    /// A sum of its readings has no meaning, since the catalog calls it a register.
+    pub has_no_sum: bool,
+    pub hold: Hold,
 }
 
 /// One step from readings to windows.
@@ -38,29 +41,34 @@ pub struct Reduction {
     /// Its totals are combined or ranked with those of other series, where a short one would not
     /// show.
     pub is_member: bool,
+    /// Its values are the readings of another reduction.
+    pub is_first_of_two: bool,
 }
 
 impl Reduction {
+    pub fn basis(&self, statistic: Statistic) -> Basis {
+        let is_judged =
+            self.rules.is_a_meter || self.statistics.iter().any(|asked| asked.is_of_a_meter());
+        match statistic {
+            Statistic::Sum if !self.rules.meter.is_register() => Basis::Steps,
+            Statistic::Rejected if is_judged => Basis::Steps,
+            _ => statistic.basis(),
+        }
+    }
+
     pub fn bases(&self) -> impl Iterator<Item = Basis> {
         self.statistics
             .iter()
-            .map(|statistic| statistic.basis(self.rules.meter))
+            .map(|&statistic| self.basis(statistic))
+    }
+
+    /// Whether it has a sum of plain readings, which is worth as much as they cover.
+    pub fn has_plain_sum(&self) -> bool {
+        self.statistics.contains(&Statistic::Sum) && self.basis(Statistic::Sum) != Basis::Steps
     }
 
     pub fn needs(&self, basis: Basis) -> bool {
         self.bases().any(|needed| needed == basis)
-    }
-
-    /// `None` if no statistic needs a meter's steps.
-    pub fn step_rules(&self) -> Option<StepRules> {
-        let kind = self.rules.meter;
-        let asks = |statistic: Statistic| self.statistics.contains(&statistic);
-        self.needs(Basis::Steps).then(|| StepRules {
-            kind,
-            increase: (asks(Statistic::Increase) && kind.is_register()).then_some(self.gaps),
-            has_rate: asks(Statistic::Rate),
-            long_step: STEP_OUTLASTS_WINDOW,
-        })
     }
 
     pub fn needs_holds(&self) -> bool {

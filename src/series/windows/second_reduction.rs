@@ -4,7 +4,7 @@ use super::line::Windows;
 use super::reduction::Reduction;
 use super::statistic::Statistic;
 use crate::engine::line::Figures;
-use crate::meter::carry::Carry;
+use crate::engine::read::carry::Carry;
 use crate::readings::Reading;
 use crate::table::cell::CqlType;
 use crate::table::column::Field;
@@ -28,7 +28,7 @@ impl SecondReduction {
         };
         Self {
             pieces: first.pieces.clone(),
-            windows: Windows::new(second, &values, now, &Carry::default()),
+            windows: Windows::new(second, &values, now, Carry::default(), None),
         }
     }
 
@@ -36,7 +36,12 @@ impl SecondReduction {
     /// that window ends. A null is no reading.
     pub fn add(&mut self, finished: &Figures) {
         let grid = self.pieces.grid;
-        for (&start, &value) in finished.times.iter().zip(&finished.columns[0].values) {
+        for (window, (&start, &value)) in finished
+            .times
+            .iter()
+            .zip(&finished.columns[0].values)
+            .enumerate()
+        {
             let start = start.max(grid.range.from);
             let end = grid.end_of(start);
             let time = if self.pieces.counts(start) {
@@ -45,7 +50,11 @@ impl SecondReduction {
                 self.pieces.end_of(start)
             };
             if value.is_finite() && time < end {
-                self.windows.add_reading_until(Reading { time, value }, end);
+                self.windows.add_reading_until(
+                    Reading { time, value },
+                    end,
+                    finished.status(window).unwrap_or_default(),
+                );
             }
         }
     }

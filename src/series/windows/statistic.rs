@@ -2,7 +2,6 @@
 
 use std::str::FromStr;
 
-use crate::meter::kind::MeterKind;
 use crate::readings::basis::{Basis, Threshold};
 use crate::table::cell::CqlType;
 
@@ -26,10 +25,11 @@ pub enum Statistic {
     DegreeDays(Threshold),
     Starts,
     LongestFlatHours,
+    Rejected,
 }
 
 /// The statistics that take no number. The parser and the OpenAPI document both read this.
-pub const NAMED: [(&str, Statistic); 15] = [
+pub const NAMED: [(&str, Statistic); 16] = [
     ("count", Statistic::Count),
     ("sum", Statistic::Sum),
     ("mean", Statistic::Mean),
@@ -45,6 +45,7 @@ pub const NAMED: [(&str, Statistic); 15] = [
     ("coverage", Statistic::Coverage),
     ("starts", Statistic::Starts),
     ("longest_flat_h", Statistic::LongestFlatHours),
+    ("rejected", Statistic::Rejected),
 ];
 
 /// Interpolates linearly between the two nearest of some sorted values.
@@ -99,7 +100,7 @@ impl Statistic {
     /// Whether a part of a window has only a part of its value.
     pub fn grows_with_time(self) -> bool {
         match self {
-            Self::Count | Self::Sum | Self::Increase | Self::Starts => true,
+            Self::Count | Self::Sum | Self::Increase | Self::Starts | Self::Rejected => true,
             Self::Hours(_) | Self::DegreeDays(_) => true,
             Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
             Self::Min | Self::Max | Self::First | Self::Last => false,
@@ -107,18 +108,43 @@ impl Statistic {
         }
     }
 
-    pub fn basis(self, meter: MeterKind) -> Basis {
+    /// For a series that is no meter.
+    pub fn basis(self) -> Basis {
         match self {
-            Self::Count | Self::Sum | Self::Mean | Self::Stddev => Basis::Summary,
+            Self::Count | Self::Rejected | Self::Sum | Self::Mean | Self::Stddev => Basis::Summary,
             Self::Min | Self::Max | Self::First | Self::Last => Basis::Summary,
             Self::TimeMean | Self::Coverage => Basis::Holds,
             Self::Hours(threshold) | Self::DegreeDays(threshold) => Basis::HoldsBeyond(threshold),
             Self::Starts => Basis::Switches,
             Self::LongestFlatHours => Basis::FlatRuns,
             Self::Percentile(_) => Basis::EveryReading,
-            Self::Increase if !meter.is_register() => Basis::Summary,
+
             Self::Increase | Self::Rate => Basis::Steps,
         }
+    }
+
+    /// Whether each of its windows has a status.
+    pub fn is_a_total(self) -> bool {
+        matches!(self, Self::Sum | Self::Increase)
+    }
+
+    /// The unit of its values, for readings in the given one. Counts and shares have none.
+    pub fn unit(self, readings: Option<&str>) -> Option<String> {
+        const OF_AN_HOUR: [&str; 5] = ["Wh", "VAh", "varh", "VArh", "Ah"];
+        Some(match self {
+            Self::Hours(_) | Self::LongestFlatHours => "h".to_owned(),
+            _ if self.is_unitless() => return None,
+            Self::DegreeDays(_) => format!("{}·d", readings?),
+            Self::Rate
+                if OF_AN_HOUR
+                    .iter()
+                    .any(|unit| readings.is_some_and(|own| own.ends_with(unit))) =>
+            {
+                readings?.strip_suffix('h')?.to_owned()
+            }
+            Self::Rate => format!("{}/h", readings?),
+            _ => readings?.to_owned(),
+        })
     }
 
     pub fn is_of_a_meter(self) -> bool {
@@ -128,7 +154,11 @@ impl Statistic {
     /// Whether it means the same whatever the unit of the readings.
     pub fn is_unitless(self) -> bool {
         match self {
-            Self::Count | Self::Coverage | Self::Starts | Self::LongestFlatHours => true,
+            Self::Count
+            | Self::Coverage
+            | Self::Starts
+            | Self::LongestFlatHours
+            | Self::Rejected => true,
             Self::Sum | Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
             Self::Min | Self::Max | Self::First | Self::Last => false,
             Self::Increase | Self::Rate | Self::Hours(_) | Self::DegreeDays(_) => false,
@@ -138,7 +168,7 @@ impl Statistic {
     /// The type of its values, for readings of the given type.
     pub fn kind(self, readings: CqlType) -> CqlType {
         match self {
-            Self::Count | Self::Starts => CqlType::Bigint,
+            Self::Count | Self::Starts | Self::Rejected => CqlType::Bigint,
             // These are among the readings, so they print as those do.
             Self::Min | Self::Max | Self::First | Self::Last if readings == CqlType::Float => {
                 readings

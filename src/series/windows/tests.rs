@@ -4,15 +4,16 @@ use proptest::sample::select;
 use super::line::*;
 use super::reduction::{Fill, Reduction, SeriesRules};
 use super::statistic::{NAMED, Statistic};
-use crate::answer::notes::Caveats;
+use crate::answer::notes::Note;
+
 use crate::engine::line::Figures;
-use crate::meter::carry::Carry;
+use crate::engine::read::carry::Carry;
 use crate::meter::kind::{Gaps, MeterKind};
-use crate::meter::notes::EARLIER_ROLLUPS;
 use crate::readings::Reading;
 use crate::readings::basis::Basis;
 use crate::readings::feed::Consumer;
 use crate::readings::hour::Hour;
+use crate::readings::rhythm::Hold;
 use crate::table::column::Field;
 use crate::testing::{OCTOBER, daily_table, readings, seeded, small_values};
 use crate::tiers::rolling::Hours;
@@ -26,7 +27,7 @@ const KINDS: &[MeterKind] = &[MeterKind::Cumulative, MeterKind::Resetting, Meter
 
 fn is_always_rolled_up(statistic: &Statistic) -> bool {
     matches!(
-        statistic.basis(MeterKind::Net),
+        statistic.basis(),
         Basis::Summary | Basis::Holds | Basis::Steps
     )
 }
@@ -50,24 +51,27 @@ fn windows(meter: MeterKind, gaps: Gaps, is_circular: bool, days: i64) -> Window
             .collect(),
         rules: SeriesRules {
             meter,
-            hold: 3 * HOUR,
+            is_a_meter: true,
+            has_no_sum: false,
+            hold: Hold::Learned(DAY),
         },
         gaps,
         fill: Fill::None,
         fold: None,
         is_member: false,
+        is_first_of_two: false,
     };
     let field = Field {
         is_circular,
         ..daily_table("unused").field(1)
     };
-    Windows::new(&reduction, &field, range.to, &Carry::default())
+    Windows::new(&reduction, &field, range.to, Carry::default(), None)
 }
 
-fn finished(mut windows: Windows) -> (Figures, Caveats) {
-    let caveats = windows.finish();
+fn finished(mut windows: Windows) -> (Figures, Vec<Note>) {
+    let notes = windows.finish("line");
     let count = windows.finished_count();
-    (windows.take_finished(count), caveats)
+    (windows.take_finished(count), notes)
 }
 
 fn hours_of(readings: &[Reading], is_circular: bool) -> Vec<Hour> {
@@ -121,28 +125,10 @@ proptest! {
         from_readings.add_readings(&readings);
         let mut from_hours = windows(kind, gaps, is_circular, 2);
         hours_of(&readings, is_circular).iter().for_each(|hour| from_hours.add_hour(hour));
-        let (raw, raw_caveats) = finished(from_readings);
-        let (rolled, rolled_caveats) = finished(from_hours);
+        let (raw, raw_notes) = finished(from_readings);
+        let (rolled, rolled_notes) = finished(from_hours);
         prop_assert_eq!(difference(&raw, &rolled), None);
-        prop_assert_eq!(raw_caveats, rolled_caveats);
-    }
-
-    #[test]
-    fn hours_of_the_first_format_are_right_or_say_that_they_may_not_be(
-        readings in erratic_meter(),
-        kind in select(KINDS),
-        is_circular in any::<bool>(),
-    ) {
-        let mut from_readings = windows(kind, Gaps::End, is_circular, 2);
-        from_readings.add_readings(&readings);
-        let mut from_hours = windows(kind, Gaps::End, is_circular, 2);
-        for hour in hours_of(&readings, is_circular) {
-            from_hours.add_hour(&Hour { trace: None, direction_area: None, ..hour });
-        }
-        let (rolled, caveats) = finished(from_hours);
-        if !caveats.0.contains(&EARLIER_ROLLUPS) {
-            prop_assert_eq!(difference(&finished(from_readings).0, &rolled), None);
-        }
+        prop_assert_eq!(format!("{raw_notes:?}"), format!("{rolled_notes:?}"));
     }
 }
 

@@ -3,9 +3,11 @@
 use super::runs::Runs;
 use super::statistic::{Statistic, percentile};
 use crate::meter::add_steps;
+use crate::meter::kind::Gaps;
 use crate::meter::windows::StepTotals;
 use crate::readings::basis::Threshold;
 use crate::readings::holds::{Beyond, Held};
+use crate::readings::status::Status;
 use crate::readings::summary::Summary;
 use crate::time::{DAY, HOUR};
 
@@ -23,6 +25,13 @@ pub struct ReadingTotals {
     pub values: Vec<f64>,
     /// How much of its time has passed.
     pub elapsed_millis: i64,
+    /// Its whole length, and the time in which readings came as they usually do.
+    pub wanted_millis: i64,
+    pub reported_millis: i64,
+    /// What it is worth apart from those.
+    pub status: Status,
+    /// The readings that were left out for their quality.
+    pub bad_count: i64,
     /// Whether a read failed on which its readings, or its holds, depend.
     pub lacks_readings: bool,
     pub lacks_holds: bool,
@@ -35,6 +44,10 @@ impl Poolable for ReadingTotals {
         self.runs.extend(&later.runs);
         self.values.append(&mut later.values);
         self.elapsed_millis += later.elapsed_millis;
+        self.wanted_millis += later.wanted_millis;
+        self.reported_millis += later.reported_millis;
+        self.status = self.status.max(later.status);
+        self.bad_count += later.bad_count;
         self.lacks_readings |= later.lacks_readings;
         self.lacks_holds |= later.lacks_holds;
     }
@@ -42,11 +55,15 @@ impl Poolable for ReadingTotals {
 
 impl Poolable for StepTotals {
     fn extend(&mut self, later: Self) {
-        self.increase = add_steps(self.increase, later.increase);
+        self.ended = add_steps(self.ended, later.ended);
         self.spread = add_steps(self.spread, later.spread);
         self.covered_millis += later.covered_millis;
-        self.ended_millis += later.ended_millis;
-        self.lacks_increase |= later.lacks_increase;
+        self.wanted_millis += later.wanted_millis;
+        self.doubtful += later.doubtful;
+        self.bridged_millis += later.bridged_millis;
+        self.status = self.status.max(later.status);
+        self.rejected += later.rejected;
+        self.lacks_ended |= later.lacks_ended;
         self.lacks_spread |= later.lacks_spread;
     }
 }
@@ -70,8 +87,8 @@ pub fn of_readings(
     };
     Some(match statistic {
         Statistic::Count => read?.summary.count as f64,
-        // An interval meter has no steps here, since its increase is the sum of its readings.
-        Statistic::Sum | Statistic::Increase => filled?.summary.sum,
+        Statistic::Rejected => read?.bad_count as f64,
+        Statistic::Sum => filled?.summary.sum,
         Statistic::Stddev => read?.summary.stddev()?,
         Statistic::Mean => shown?.mean()?,
         Statistic::Min => shown?.extremes.min.value,
@@ -87,17 +104,19 @@ pub fn of_readings(
         Statistic::Starts if held?.millis == 0 => filled?.runs.starts as f64,
         Statistic::Starts => read?.runs.starts as f64,
         Statistic::LongestFlatHours => hours(filled?.runs.longest_flat_millis),
-        Statistic::Rate => return None,
+        Statistic::Increase | Statistic::Rate => return None,
     })
 }
 
-/// For `increase` and `rate`.
-pub fn of_steps(statistic: Statistic, totals: &StepTotals) -> Option<f64> {
-    if statistic == Statistic::Increase {
-        return totals.increase.filter(|_| !totals.lacks_increase);
+/// For the statistics that come from a meter's steps.
+pub fn of_steps(statistic: Statistic, totals: &StepTotals, gaps: Gaps) -> Option<f64> {
+    let spread = totals.spread.filter(|_| !totals.lacks_spread);
+    match statistic {
+        Statistic::Rejected => Some(totals.rejected as f64),
+        Statistic::Rate => {
+            Some(spread.filter(|_| totals.covered_millis > 0)? / hours(totals.covered_millis))
+        }
+        Statistic::Increase if gaps == Gaps::Spread => spread,
+        _ => totals.ended.filter(|_| !totals.lacks_ended),
     }
-    let spread = totals
-        .spread
-        .filter(|_| !totals.lacks_spread && totals.covered_millis > 0)?;
-    Some(spread / hours(totals.covered_millis))
 }

@@ -6,9 +6,9 @@ use super::statistic::Statistic;
 use super::time_filter::TimeFilter;
 use super::totals::{Poolable, ReadingTotals, of_readings, of_steps};
 use crate::engine::line::Figures;
-use crate::meter::kind::MeterKind;
 use crate::meter::windows::StepTotals;
 use crate::readings::basis::Basis;
+use crate::readings::status::Status;
 use crate::readings::summary::Summary;
 use crate::table::cell::CqlType;
 use crate::time::TimeRange;
@@ -47,23 +47,24 @@ impl<T: Poolable> Pooling<T> {
 }
 
 pub struct ValueWriter {
-    statistics: Vec<Statistic>,
-    fill: Fill,
-    meter: MeterKind,
+    reduction: Reduction,
+    now: i64,
     readings: Pooling<ReadingTotals>,
     steps: Pooling<StepTotals>,
     /// The last window that had readings, unless one since could not be read.
     filler: Option<Summary>,
+    /// For `rejected`, each window's readings of bad quality, until its steps come.
+    bad_counts: Vec<i64>,
     /// The columns of steps may be shorter than the rest, since their windows finish later.
     finished: Figures,
 }
 
 impl ValueWriter {
-    pub fn new(reduction: &Reduction, readings: CqlType) -> Self {
+    pub fn new(reduction: &Reduction, readings: CqlType, now: i64) -> Self {
         Self {
-            statistics: reduction.statistics.clone(),
-            fill: reduction.fill,
-            meter: reduction.rules.meter,
+            reduction: reduction.clone(),
+            now,
+            bad_counts: Vec::new(),
             readings: Pooling::new(reduction),
             steps: Pooling::new(reduction),
             filler: None,
@@ -120,24 +121,60 @@ impl ValueWriter {
         if own.is_some() || totals.lacks_readings {
             self.filler = own;
         }
-        let shown = match self.fill {
-            Fill::Previous if counts => self.filler,
+        let shown = match self.reduction.fill {
+            Fill::Previous if counts && start <= self.now => self.filler,
             _ => own,
         };
         self.finished.times.push(start);
-        for (&statistic, column) in self.statistics.iter().zip(&mut self.finished.columns) {
-            if statistic.basis(self.meter) != Basis::Steps {
-                let value = of_readings(statistic, &totals, shown.as_ref());
-                column.values.push(value.unwrap_or(f64::NAN));
+        let reduction = &self.reduction;
+        for (&statistic, column) in reduction.statistics.iter().zip(&mut self.finished.columns) {
+            if reduction.basis(statistic) == Basis::Steps {
+                self.bad_counts
+                    .extend((statistic == Statistic::Rejected).then_some(totals.bad_count));
+                continue;
             }
+            let value = of_readings(statistic, &totals, shown.as_ref())
+                .filter(|_| statistic != Statistic::Sum || !reduction.rules.has_no_sum);
+            column.values.push(value.unwrap_or(f64::NAN));
+            let covered = match statistic {
+                Statistic::Sum => totals.reported_millis,
+                Statistic::TimeMean if reduction.is_first_of_two => totals.held.millis,
+                _ => continue,
+            };
+            let worth = totals
+                .status
+                .max(Status::of_coverage(covered, totals.wanted_millis));
+            column.status.push(if counts && value.is_none() {
+                Status::Partial
+            } else {
+                worth
+            });
         }
     }
 
     fn write_steps(&mut self, (_, totals): Window<StepTotals>) {
-        for (&statistic, column) in self.statistics.iter().zip(&mut self.finished.columns) {
-            if statistic.basis(self.meter) == Basis::Steps {
-                let value = totals.and_then(|totals| of_steps(statistic, &totals));
-                column.values.push(value.unwrap_or(f64::NAN));
+        let reduction = &self.reduction;
+        for (&statistic, column) in reduction.statistics.iter().zip(&mut self.finished.columns) {
+            if reduction.basis(statistic) != Basis::Steps {
+                continue;
+            }
+            let value = totals.and_then(|totals| of_steps(statistic, &totals, reduction.gaps));
+            if statistic == Statistic::Rejected {
+                let bad_count = self
+                    .bad_counts
+                    .get(column.values.len())
+                    .copied()
+                    .unwrap_or(0);
+                column.values.push(value.unwrap_or(0.0) + bad_count as f64);
+                continue;
+            }
+            column.values.push(value.unwrap_or(f64::NAN));
+            if statistic.is_a_total() || reduction.is_first_of_two {
+                column
+                    .status
+                    .push(totals.map_or(Status::Measured, |totals| {
+                        value.map_or(Status::Partial, |_| totals.worth())
+                    }));
             }
         }
     }

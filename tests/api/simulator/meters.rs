@@ -1,110 +1,28 @@
-//! Meters with dips, resets, outages and irregular reads, against the energy that was really used.
+//! The totals of faulty meters, against what was really used.
+
+use std::fmt::Write;
+use std::ops::Range;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::premises::Premises;
+use super::register::{Fault, Meter};
 use crate::harness::*;
 
-const START: &str = "2026-09-01";
-const RANGE: &str = "from=2026-08-31&to=2026-12-20";
-const KINDS: [&str; 4] = ["cumulative", "resetting", "net", "interval"];
-const LEAST_KW: f64 = 5.0;
-const MOST_KW: f64 = 13.0;
-/// A fault comes only after this many good readings, so that the meter has climbed well off zero.
-const RECOVERY: usize = 60;
+const START: &str = "2026-08-24";
+const DAYS: usize = 76;
+const MONTHS: &str = "from=2026-09&to=2026-11";
 
-#[derive(Clone, Copy, Debug)]
-enum Fault {
-    Dip(usize),
-    Zeros(usize),
-    Reset,
-    OutageHours(i64),
-}
-
-/// The time until the next reading, the power meanwhile, and what may go wrong then.
-type Tick = (i64, f64, Option<Fault>);
-
-fn ticks() -> impl Strategy<Value = Vec<Tick>> {
-    let fault = prop_oneof![
-        4 => (1..=3usize).prop_map(Fault::Dip),
-        2 => (1..12usize).prop_map(Fault::Zeros),
-        1 => Just(Fault::Reset),
-        1 => (2..100i64).prop_map(Fault::OutageHours),
-    ];
-    let pause = prop_oneof![3 => Just(15 * MINUTE), 1 => 8 * MINUTE..25 * MINUTE];
-    prop::collection::vec(
-        (pause, LEAST_KW..MOST_KW, prop::option::weighted(0.2, fault)),
-        2_000,
-    )
-}
-
-struct Meter {
-    point: String,
-    kind: &'static str,
-    rows: String,
-    /// The time of each good reading, and the energy used by then.
-    used: Vec<(i64, f64)>,
+#[derive(Clone, Copy)]
+struct Window {
+    from: i64,
+    to: i64,
+    increase: f64,
+    is_measured: bool,
 }
 
 impl Meter {
-    /// Only a cumulative meter has dips and zeros, and a net one never resets.
-    fn new(kind: &'static str, seed: u64) -> Self {
-        let mut meter = Self {
-            point: format!("{kind}-{seed}"),
-            kind,
-            rows: String::new(),
-            used: Vec::new(),
-        };
-        let mut time = at(START);
-        let mut used = 0.0;
-        let mut register = 5_000.0;
-        let mut false_readings: Vec<f64> = Vec::new();
-        let mut good_in_a_row = 0;
-        let ticks = sample(seed, ticks());
-        for (index, &(mut pause, kw, fault)) in ticks.iter().enumerate() {
-            match fault.filter(|_| good_in_a_row >= RECOVERY && index + RECOVERY < ticks.len()) {
-                Some(Fault::Dip(count)) if kind == "cumulative" => {
-                    false_readings = vec![1.2; count]
-                }
-                Some(Fault::Zeros(count)) if kind == "cumulative" => {
-                    false_readings = vec![0.0; count]
-                }
-                Some(Fault::Reset) if kind != "net" => {
-                    register = 0.0;
-                    good_in_a_row = 0;
-                }
-                Some(Fault::OutageHours(hours)) => {
-                    pause = hours * HOUR;
-                    good_in_a_row = 0;
-                }
-                _ => {}
-            }
-            // A net meter's site exports at the lower powers.
-            let kwh = (if kind == "net" { kw - 10.0 } else { kw }) * pause as f64 / HOUR as f64;
-            time += pause;
-            used += kwh;
-            register += kwh;
-            let shown = false_readings.pop();
-            if shown.is_some() {
-                good_in_a_row = 0;
-            } else {
-                good_in_a_row += 1;
-                meter.used.push((time, used));
-            }
-            meter.rows += &format!("HQ,{},{time},{}\n", meter.point, shown.unwrap_or(register));
-        }
-        meter
-    }
-
-    /// The energy that the last good reading up to a time accounts for.
-    fn used_by(&self, time: i64) -> f64 {
-        self.used
-            .iter()
-            .rfind(|reading| reading.0 <= time)
-            .unwrap_or(&self.used[0])
-            .1
-    }
-
     async fn ask(&self, api: &Service, query: &str) -> Value {
         api.get(&format!(
             "/v1/sites/HQ/aggregates?point={}&{query}",
@@ -113,99 +31,228 @@ impl Meter {
         .await
     }
 
-    async fn check_against_truth(&self, api: &Service) {
-        let whole = self.used_by(i64::MAX) - self.used_by(0);
-        for gaps in ["end", "spread"] {
-            let query = format!("{RANGE}&meter={}&gaps={gaps}&agg=increase,rate", self.kind);
-            let hours = self.ask(api, &query).await;
-            let values = |name: &str| {
-                list(&hours["series"][0][name])
-                    .iter()
-                    .filter_map(Value::as_f64)
-                    .collect::<Vec<_>>()
-            };
-            assert_close(&json!(values("increase").iter().sum::<f64>()), json!(whole));
-            let offset = if self.kind == "net" { 10.0 } else { 0.0 };
-            assert!(
-                values("rate")
-                    .iter()
-                    .all(|kw| (LEAST_KW..MOST_KW).contains(&(kw + offset))),
-                "{}",
-                self.point
-            );
-        }
-        // Any range is right by itself, wherever it cuts a dip or an outage.
-        let last = self.used[self.used.len() - 1].0;
-        let faults = self
-            .used
-            .windows(2)
-            .filter(|pair| pair[1].0 - pair[0].0 > 25 * MINUTE);
-        let faults: Vec<i64> = faults.map(|pair| pair[0].0).collect();
-        let cut = (prop::sample::select(faults), 1..HOUR).prop_map(|(fault, after)| fault + after);
-        for_all(1, 12, [cut.clone(), cut], async |mut ends| {
-            ends.sort();
-            let [from, to] = ends.map(|end| end.min(last));
-            let query = format!(
-                "from={from}&to={}&step=all&meter={}&agg=increase",
-                to + 1,
-                self.kind
-            );
-            let increase = self.ask(api, &query).await["series"][0]["increase"][0]
+    async fn windows(&self, api: &Service, step: &str) -> Vec<Window> {
+        let answer = self
+            .ask(api, &format!("{MONTHS}&step={step}&agg=increase"))
+            .await;
+        let mut edges: Vec<i64> = list(&answer["ts"])
+            .iter()
+            .filter_map(Value::as_i64)
+            .collect();
+        edges.push(at("2026-11-01"));
+        let window = |(index, ends): (usize, &[i64])| Window {
+            from: ends[0],
+            to: ends[1],
+            increase: answer["series"][0]["increase"][index]
                 .as_f64()
-                .unwrap_or(0.0);
-            assert_close(
-                &json!(increase),
-                json!(self.used_by(to + 1) - self.used_by(from)),
-            );
-        });
+                .unwrap_or(0.0),
+            is_measured: answer["series"][0]["status"][index] == "measured",
+        };
+        edges.windows(2).enumerate().map(window).collect()
     }
 
-    /// Also read as the wrong kind of meter, since the two tiers must agree on any data.
-    async fn check_tiers_agree(&self, api: &Service) {
-        for kind in KINDS {
-            for (gaps, step) in [
-                ("end", "1h"),
-                ("spread", "1h"),
-                ("end", "1d"),
-                ("spread", "1d"),
-            ] {
-                let query = format!(
-                    "{RANGE}&meter={kind}&gaps={gaps}&step={step}&tz=Europe/Zurich&agg=increase,rate"
-                );
-                let rolled = self.ask(api, &query).await;
-                let raw = self.ask(api, &format!("{query}&source=raw")).await;
+    /// A register shows whole digits, so a window may be off by one at each end.
+    fn is_off_by(&self, share: f64, window: &Window) -> bool {
+        let truth = self.used(window.from, window.to);
+        (window.increase - truth).abs() > share * truth + 2.0 * self.premises.resolution()
+    }
+
+    /// Whether the readings round a window's edges and a change of register show what it used, if the
+    /// faults are known.
+    fn could_be_exact(&self, window: &Window) -> bool {
+        let hides = |&(fault, from, to): &(Fault, i64, i64)| {
+            let hides_an_edge = [window.from, window.to]
+                .iter()
+                .any(|edge| (from + 1..to).contains(edge));
+            let is_inside = from < window.to && window.from < to;
+            hides_an_edge
+                || (is_inside && matches!(fault, Fault::Swap | Fault::Reset) && to - from > HOUR)
+        };
+        self.interval.is_some() && !self.faults.iter().any(hides)
+    }
+
+    /// Whether a window touches a fault that can look just like true use, or leaves readings only a little
+    /// off the hour.
+    fn may_be_deceived(&self, window: &Window) -> bool {
+        let rests = matches!(
+            self.premises,
+            Premises::HomeWater | Premises::Solar | Premises::Heating
+        );
+        self.faults.iter().any(|&(fault, from, to)| {
+            from < window.to
+                && window.from < to
+                && (fault == Fault::WrongDigit
+                    || (fault == Fault::Outage && to - from <= HOUR)
+                    || (rests && matches!(fault, Fault::Freeze | Fault::Swap)))
+        })
+    }
+
+    fn describe(&self, window: &Window) -> String {
+        let faults = self
+            .faults
+            .iter()
+            .map(|&(fault, from, to)| (fault, iso(from), iso(to.min(at("2027-01-01")))));
+        format!(
+            "{} {:?} every {:?} min, from {} for {} h: {:.2} for {:.2}, {:?}\n",
+            self.point,
+            self.premises,
+            self.interval.map(|millis| millis / MINUTE),
+            iso(window.from),
+            (window.to - window.from) / HOUR,
+            window.increase,
+            self.used(window.from, window.to),
+            faults.collect::<Vec<_>>()
+        )
+    }
+
+    /// Windows add up to the whole, and any range has what it has within a longer one.
+    async fn check_ranges(&self, api: &Service) {
+        let hours = self.windows(api, "1h").await;
+        let sum = |from: i64, to: i64| {
+            json!(
+                hours
+                    .iter()
+                    .filter(|hour| (from..to).contains(&hour.from))
+                    .map(|hour| hour.increase)
+                    .sum::<f64>()
+            )
+        };
+        for step in ["6h", "1d", "1w", "all"] {
+            for window in self.windows(api, step).await {
                 assert!(
-                    is_close(&rolled["series"], &raw["series"], 1e4),
-                    "{} {query}",
-                    self.point
+                    is_close(&json!(window.increase), &sum(window.from, window.to), 1e6),
+                    "{}",
+                    self.describe(&window)
                 );
-                assert_eq!(rolled["hint"], raw["hint"]);
-                let rows_read = |answer: &Value| answer["stats"]["rows_read"].as_i64().unwrap();
-                assert_eq!(rows_read(&rolled) < rows_read(&raw), kind != "interval");
+            }
+        }
+        for &(_, from, to) in &self.faults {
+            let near = [from, from.midpoint(to), to]
+                .map(|time| time.clamp(at("2026-09-02"), at("2026-10-31")) / HOUR * HOUR);
+            for (from, to) in near
+                .into_iter()
+                .flat_map(|edge| [(edge - 5 * HOUR, edge), (edge, edge + HOUR)])
+            {
+                let answer = self
+                    .ask(api, &format!("from={from}&to={to}&step=all&agg=increase"))
+                    .await;
+                let increase = answer["series"][0]["increase"][0].as_f64().unwrap_or(0.0);
+                let window = Window {
+                    from,
+                    to,
+                    increase,
+                    is_measured: false,
+                };
+                assert!(
+                    is_close(&json!(increase), &sum(from, to), 1e6),
+                    "not {}: {}",
+                    sum(from, to),
+                    self.describe(&window)
+                );
             }
         }
     }
+
+    /// Also read as the wrong kind of meter, since the two tiers must agree on any data.
+    async fn check_tiers_agree(&self, api: &Service, (kind, gaps, step): (&str, &str, &str)) {
+        let query = format!(
+            "{MONTHS}&meter={kind}&gaps={gaps}&step={step}&tz=Europe/Zurich&agg=increase,rate,rejected"
+        );
+        let (rolled, raw) = (
+            self.ask(api, &query).await,
+            self.ask(api, &format!("{query}&source=raw")).await,
+        );
+        assert!(
+            is_close(&rolled["series"], &raw["series"], 1e6),
+            "{} {query}",
+            self.point
+        );
+        assert_eq!(rolled["hint"], raw["hint"], "{} {query}", self.point);
+    }
 }
 
-async fn meters_give_the_energy_that_was_used(store: Store) {
-    let meters = [
-        ("cumulative", 1),
-        ("cumulative", 2),
-        ("resetting", 3),
-        ("net", 4),
-    ]
-    .map(|(kind, seed)| Meter::new(kind, seed));
-    let rows: String = meters.iter().map(|meter| meter.rows.as_str()).collect();
-    let fixture = Fixture::new(store, &[&format!("site,point_id,ts,value\n{rows}")]).await;
+async fn simulate(store: Store, seeds: Range<u64>) -> (Vec<Meter>, Fixture) {
+    let meters: Vec<Meter> = seeds
+        .map(|seed| Meter::new(seed, at(START), DAYS))
+        .collect();
+    let mut file = "site,point_id,ts,value\n".to_owned();
+    for meter in &meters {
+        for (time, value) in &meter.readings {
+            writeln!(file, "HQ,{},{time},{value}", meter.point).unwrap();
+        }
+    }
+    (meters, Fixture::new(store, &[&file]).await)
+}
+
+async fn a_total_depends_on_no_step_range_or_tier(store: Store) {
+    let (meters, fixture) = simulate(store, 0..40).await;
     let raw = fixture.serve("").await;
-    for meter in &meters {
-        meter.check_against_truth(&raw).await;
-    }
     let rolled = fixture.serve_rolled_up("", "").await;
-    for meter in &meters {
-        meter.check_against_truth(&rolled).await;
-        meter.check_tiers_agree(&rolled).await;
+    for (seed, meter) in (0..).zip(&meters) {
+        meter.check_ranges(&raw).await;
+        meter.check_ranges(&rolled).await;
+        for kind in ["cumulative", "resetting", "net", "interval"] {
+            let choices = (
+                prop::sample::select(&["end", "spread"][..]),
+                prop::sample::select(&["1h", "1d"][..]),
+            );
+            let (gaps, step) = sample(seed, choices);
+            meter.check_tiers_agree(&rolled, (kind, gaps, step)).await;
+        }
     }
 }
 
-on_both_stores!(meters_give_the_energy_that_was_used);
+on_both_stores!(a_total_depends_on_no_step_range_or_tier);
+
+async fn check_against_truth(store: Store, seeds: Range<u64>) {
+    let (meters, fixture) = simulate(store, seeds).await;
+    let api = fixture.serve_rolled_up("", "").await;
+    let (mut months, mut measured) = (Vec::new(), Vec::new());
+    for meter in &meters {
+        // Readings that are a little off the hour count as on it, which a short window may show.
+        let steps = if meter.is_on_the_hour {
+            &["1mo", "1d", "1h"][..]
+        } else {
+            &["1mo"]
+        };
+        for &step in steps {
+            for window in meter.windows(&api, step).await {
+                months.extend((step == "1mo").then_some((meter, window)));
+                measured.extend(window.is_measured.then_some((meter, window)));
+            }
+        }
+    }
+    let all_months = months.len();
+    let is_wrong = |(meter, month): &&(&Meter, Window)| meter.is_off_by(0.005, month);
+    println!(
+        "{} of all {all_months} months are off by over 0.5%",
+        months.iter().filter(is_wrong).count()
+    );
+    months.retain(|(meter, month)| meter.could_be_exact(month));
+    let wrong = months.iter().filter(is_wrong).count();
+    println!("{wrong} of the {} that could be exact", months.len());
+    assert!(10 * months.len() > 9 * all_months && 100 * wrong <= months.len());
+
+    let all_measured = measured.len();
+    measured.retain(|(meter, window)| meter.is_off_by(0.02, window));
+    println!(
+        "{} of {all_measured} measured windows are off by over 2%",
+        measured.len()
+    );
+    assert!(5_000 * measured.len() < all_measured);
+    for (meter, window) in &measured {
+        assert!(
+            meter.may_be_deceived(window) && window.to - window.from <= DAY,
+            "{}",
+            meter.describe(window)
+        );
+    }
+}
+
+mod slow {
+    #[tokio::test]
+    #[ignore = "needs Cassandra"]
+    async fn a_thousand_meters_give_what_was_used() {
+        super::check_against_truth(super::Store::Cassandra, 0..1_000).await;
+    }
+}

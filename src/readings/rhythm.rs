@@ -1,0 +1,218 @@
+//! How often a series reports. That decides how long a reading holds, where a chart breaks, and how
+//! far PromQL looks back.
+//!
+//! It goes by each hour's count and its first and last reading, so rollups tell the same as raw rows.
+
+use super::Reading;
+use super::feed::{Consumer, take_before};
+use super::hour::Hour;
+use crate::time::{DAY, HOUR, floor_to};
+
+/// A reading holds for this many of its series' intervals.
+const INTERVALS_OF_A_HOLD: i64 = 3;
+pub const LONGEST_STATE: i64 = 100 * DAY;
+/// A hold goes by the readings of this time before it.
+pub const MEMORY: i64 = 4 * DAY;
+const MOST_BEATS: usize = 12;
+/// A rhythm shows in this many hours with readings, or in fewer that have this many readings.
+const FEWEST_BEATS: usize = 4;
+const FEWEST_READINGS: i64 = 20;
+/// With this many readings, `FEWEST_BEATS` hours are enough.
+const PLENTY_OF_READINGS: i64 = 2_000;
+
+/// The readings of one hour.
+#[derive(Clone, Copy, Debug)]
+struct Beat {
+    first: Reading,
+    last: Reading,
+    count: i64,
+}
+
+/// In milliseconds, the usual pause between readings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rhythm {
+    Regular(i64),
+    /// It reports on change, or in bursts.
+    Uneven(i64),
+    Unknown,
+}
+
+/// The longest that a series' readings hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hold {
+    /// The request or the catalog gives it.
+    Given(i64),
+    /// It follows the rhythm, up to this.
+    Learned(i64),
+    /// Until the next reading.
+    OfState,
+}
+
+impl Hold {
+    pub fn longest(self) -> i64 {
+        match self {
+            Self::Given(millis) | Self::Learned(millis) => millis,
+            Self::OfState => LONGEST_STATE,
+        }
+    }
+
+    /// For the last of the readings up to a time. It is at least an hour, unless a shorter one is set.
+    pub fn at(self, beats: &Beats, time: i64) -> i64 {
+        let Self::Learned(longest) = self else {
+            return self.longest();
+        };
+        match beats.rhythm_until(time) {
+            Rhythm::Regular(interval) => (INTERVALS_OF_A_HOLD * interval).max(HOUR).min(longest),
+            Rhythm::Uneven(_) | Rhythm::Unknown => longest,
+        }
+    }
+
+    /// The longest pause after a time that a chart draws a line across.
+    pub fn longest_line(self, beats: &Beats, time: i64) -> i64 {
+        const PAUSES_OF_A_SILENCE: i64 = 100;
+        let Self::Learned(longest) = self else {
+            return self.longest();
+        };
+        match beats.rhythm_around(time) {
+            Rhythm::Regular(interval) => INTERVALS_OF_A_HOLD * interval,
+            Rhythm::Uneven(pause) => (PAUSES_OF_A_SILENCE * pause).max(HOUR).min(longest),
+            Rhythm::Unknown => longest,
+        }
+    }
+}
+
+/// A series' hours that have readings, ascending.
+#[derive(Clone, Debug, Default)]
+pub struct Beats(Vec<Beat>);
+
+impl Beats {
+    pub fn add(&mut self, first: Reading, last: Reading, count: i64) {
+        match self.0.last_mut() {
+            Some(beat) if floor_to(beat.last.time, HOUR) == floor_to(first.time, HOUR) => {
+                beat.last = last;
+                beat.count += count;
+            }
+            _ => self.0.push(Beat { first, last, count }),
+        }
+    }
+
+    pub fn followed_by(mut self, later: Self) -> Self {
+        later
+            .0
+            .into_iter()
+            .for_each(|beat| self.add(beat.first, beat.last, beat.count));
+        self
+    }
+
+    /// Whether earlier readings would change no hold from here on.
+    pub fn are_enough(&self) -> bool {
+        telling(&self.0).len() < self.0.len()
+    }
+
+    /// Whether the same holds from this time on.
+    pub fn are_enough_at(&self, time: i64) -> bool {
+        let beats = self.until(time);
+        telling(beats).len() < beats.len()
+    }
+
+    pub fn forget_the_oldest(&mut self) {
+        if self.0.len() > 4 * MOST_BEATS {
+            self.0.drain(..2 * MOST_BEATS);
+        }
+    }
+
+    pub fn longest_pause(&self) -> Option<i64> {
+        self.0
+            .windows(2)
+            .map(|pair| pair[1].first.time - pair[0].last.time)
+            .max()
+    }
+
+    fn until(&self, time: i64) -> &[Beat] {
+        &self.0[..self.0.partition_point(|beat| beat.first.time <= time)]
+    }
+
+    pub fn rhythm_until(&self, time: i64) -> Rhythm {
+        let beats = telling(self.until(time));
+        rhythm_of(&beats[beats.partition_point(|beat| beat.last.time < time - MEMORY)..])
+    }
+
+    /// At the start of a chart, the later readings have to tell.
+    fn rhythm_around(&self, time: i64) -> Rhythm {
+        let end = self.until(time).len().max(MOST_BEATS).min(self.0.len());
+        rhythm_of(&self.0[end.saturating_sub(MOST_BEATS)..end])
+    }
+}
+
+/// The last beats, as many as tell the rhythm.
+fn telling(beats: &[Beat]) -> &[Beat] {
+    let (mut taken, mut readings) = (0, 0);
+    for beat in beats.iter().rev().take(MOST_BEATS) {
+        if taken >= FEWEST_BEATS && readings >= PLENTY_OF_READINGS {
+            break;
+        }
+        (taken, readings) = (taken + 1, beat.count.saturating_add(readings));
+    }
+    &beats[beats.len() - taken..]
+}
+
+/// Pauses of about one length, and how many they are.
+struct Pauses {
+    millis: i64,
+    count: i64,
+    repeats_a_value: bool,
+}
+
+fn rhythm_of(beats: &[Beat]) -> Rhythm {
+    let between = |from: Reading, to: Reading, count: i64| Pauses {
+        millis: (to.time - from.time) / count,
+        count,
+        repeats_a_value: from.value == to.value,
+    };
+    let within = beats
+        .iter()
+        .filter(|beat| beat.count > 1)
+        .map(|beat| between(beat.first, beat.last, beat.count - 1));
+    let mut pauses: Vec<Pauses> = beats
+        .windows(2)
+        .map(|pair| between(pair[0].last, pair[1].first, 1))
+        .chain(within)
+        .collect();
+    let count = pauses
+        .iter()
+        .fold(0, |sum: i64, pauses| sum.saturating_add(pauses.count));
+    if beats.len() < FEWEST_BEATS && count < FEWEST_READINGS {
+        return Rhythm::Unknown;
+    }
+    pauses.sort_unstable_by_key(|pauses| pauses.millis);
+    let mut to_middle = count / 2;
+    let middle = pauses.iter().find(|pauses| {
+        to_middle -= pauses.count;
+        to_middle < 0
+    });
+    let usual = middle.map_or(1, |pauses| pauses.millis.max(1));
+    // A point that reports on change never repeats its value.
+    let is_steady = |pauses: &&Pauses| {
+        (usual / 2..=2 * usual).contains(&pauses.millis)
+            || (pauses.repeats_a_value && pauses.millis <= 4 * usual)
+    };
+    if 4 * pauses.iter().filter(is_steady).count() >= 3 * pauses.len() {
+        Rhythm::Regular(usual)
+    } else {
+        Rhythm::Uneven(usual)
+    }
+}
+
+impl Consumer for Beats {
+    fn add_readings(&mut self, mut readings: &[Reading]) {
+        while let Some(&first) = readings.first() {
+            let of_hour = take_before(&mut readings, floor_to(first.time, HOUR) + HOUR);
+            self.add(first, of_hour[of_hour.len() - 1], of_hour.len() as i64);
+        }
+    }
+
+    fn add_hour(&mut self, hour: &Hour) {
+        let summary = &hour.summary;
+        self.add(summary.extremes.first, summary.extremes.last, summary.count);
+    }
+}
