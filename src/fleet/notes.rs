@@ -133,3 +133,8 @@ pub fn position_was_frozen(range: TimeRange) -> Note {
         )
     })
 }
+
+pub const NEW_VEHICLES_UNKNOWN: Note = Note::fixed(
+    "new_vehicles_unknown",
+    "The search for new vehicles failed, so any that `trendgate rollup` has not seen are left out.",
+);

@@ -55,10 +55,16 @@ impl Overwritten {
         else {
             return;
         };
-        if points.len() > MOST_CHECKS {
-            points.retain(|point| is_older(point, STALE_AGE));
-        }
-        let mut due = self.due(site, &points, now);
+        let least_age = if points.len() > MOST_CHECKS {
+            STALE_AGE
+        } else {
+            SUSPECT_AGE
+        };
+        let suspects = points
+            .iter()
+            .map(|point| &**point)
+            .filter(|point| is_older(point, least_age));
+        let mut due = self.due(site, suspects, now);
         if due.len() > MOST_CHECKS + MOST_RECHECKS {
             reader.findings.note(NOT_ALL_CHECKED);
         }
@@ -104,7 +110,12 @@ impl Overwritten {
     }
 
     /// The points to look at, each with its stored time. Those that were never checked come first.
-    fn due(&self, site: &Key, points: &[&mut LatestPoint], now: i64) -> Vec<(Arc<str>, i64)> {
+    fn due<'a>(
+        &self,
+        site: &Key,
+        points: impl Iterator<Item = &'a LatestPoint>,
+        now: i64,
+    ) -> Vec<(Arc<str>, i64)> {
         let sites = self.0.lock();
         let checks = sites.get(site);
         let (mut unchecked, mut outdated) = (Vec::new(), Vec::new());

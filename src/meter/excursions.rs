@@ -7,6 +7,9 @@ use super::pace::{Brisk, PLAUSIBLE, Pace, USUAL, rate};
 /// The way back from a dip is at least this many times a brisk rise. A new register that climbs past
 /// the old one takes no such step.
 const LEAP: f64 = 1.5;
+/// A series with thousands of falls that never come back is no meter, and is searched no further.
+const MOST_LOOKS: usize = 5_000_000;
+const MARKS_OF_A_HORIZON: usize = 5_000;
 
 /// A logger that cannot reach its meter writes zeros. After a positive reading they are dropped, but
 /// for the last one before a lower reading, from which a new register may count.
@@ -29,18 +32,19 @@ pub fn without_false_zeros(marks: &[Mark]) -> Vec<Mark> {
 pub fn without_excursions(mut marks: Vec<Mark>, pace: &Pace<'_>) -> Vec<Mark> {
     let mut longest = 1;
     loop {
-        let (kept, has_odd_step) = without_those_up_to(longest, &marks, pace);
-        if !has_odd_step || longest >= marks.len() {
+        let (kept, odd_steps) = without_those_up_to(longest, &marks, pace);
+        let is_hopeless = odd_steps * longest.min(MARKS_OF_A_HORIZON) > MOST_LOOKS;
+        if odd_steps == 0 || is_hopeless || longest >= marks.len() {
             return kept;
         }
         (marks, longest) = (kept, 4 * longest);
     }
 }
 
-/// It also returns whether an odd step is left.
-fn without_those_up_to(longest: usize, mut rest: &[Mark], pace: &Pace<'_>) -> (Vec<Mark>, bool) {
+/// It also returns how many odd steps are left.
+fn without_those_up_to(longest: usize, mut rest: &[Mark], pace: &Pace<'_>) -> (Vec<Mark>, usize) {
     let mut kept: Vec<Mark> = Vec::with_capacity(rest.len());
-    let mut has_odd_step = false;
+    let mut odd_steps = 0;
     while let Some(next) = rest.first() {
         if let Some(from) = kept.last().filter(|_| pace.is_odd(&kept, next)) {
             let ahead = undoing_step(from, rest, pace)
@@ -56,11 +60,11 @@ fn without_those_up_to(longest: usize, mut rest: &[Mark], pace: &Pace<'_>) -> (V
                 (Some(count), None) => rest = &rest[count..],
                 (None, None) => {}
             }
-            has_odd_step |= pace.is_odd(&kept, &rest[0]);
+            odd_steps += usize::from(pace.is_odd(&kept, &rest[0]));
         }
         kept.extend(rest.split_off_first());
     }
-    (kept, has_odd_step)
+    (kept, odd_steps)
 }
 
 /// Whether a fall is no more than a register's jitter.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::kind::{HORIZON, NEAR, NEIGHBOURS, is_a_silence};
 use super::marks::Mark;
 use super::pace::{Pace, USUAL, rate};
+use crate::time::DAY;
 
 /// A meter with more stretches of equal readings than this, within the horizon, often rests.
 const MOST_OTHER_RESTS: usize = 2;
@@ -43,7 +44,7 @@ impl<'a> Rest<'a> {
             repeats.start.saturating_sub(2),
             repeats.end + 2,
         ];
-        (after.value > last.value && !is_cut_off).then(|| Self {
+        (after.value > last.value && last.value != 0.0 && !is_cut_off).then(|| Self {
             first: &marks[repeats.start - 1],
             last,
             after,
@@ -89,11 +90,18 @@ pub fn freezes(marks: &[Mark], pace: &Pace<'_>) -> Vec<Freeze> {
     }
     let ends = |rest: &Range<usize>| (marks[rest.start - 1].time, marks[rest.end - 1].time);
     let as_a_freeze = |repeats: &Range<usize>| {
-        let rest = Rest::new(marks, repeats)?;
         let (from, to) = ends(repeats);
         let near = &rests[rests.partition_point(|other| ends(other).1 < from - HORIZON)
             ..rests.partition_point(|other| ends(other).0 <= to + HORIZON)];
         let never_rests = near.len() <= MOST_OTHER_RESTS + 1;
+        if repeats.end == marks.len() {
+            let was_running = matches!(marks[..repeats.start], [.., a, b, c] if a.value < b.value && b.value < c.value);
+            return (never_rests && was_running && to - from > DAY).then(|| Freeze {
+                repeats: repeats.clone(),
+                is_sure: false,
+            });
+        }
+        let rest = Rest::new(marks, repeats)?;
         let is_as_long = |(start, end): &(i64, i64)| 2 * (end - start) >= to - from;
         let is_long = || {
             near.iter()

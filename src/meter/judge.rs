@@ -3,22 +3,20 @@
 use super::bridges::shaped_by_rejected;
 use super::excursions::{without_excursions, without_false_zeros};
 use super::freezes::{Freeze, freezes};
-use super::kind::{LONGEST_STEP, MeterKind, MeterRules};
+use super::kind::{HORIZON, LONGEST_STEP, MeterKind, MeterRules};
 use super::marks::{Mark, is_large_fall};
-use super::pace::{PLAUSIBLE, Pace, USUAL};
+use super::pace::{BURST, DOUBTFUL, PLAUSIBLE, Pace, USUAL, is_alike};
+use super::resets;
 use super::step::{Finding, Found, Step, Trust, Verdict};
-use crate::time::{DAY, TimeRange};
+use crate::time::{DAY, HOUR, TimeRange};
 
-/// Losing a burst pipe is worse than keeping a spike. So a lone rise that never comes back counts up
-/// to this many brisk ones, if it is at most the brisk use of this long.
-const BURST: f64 = 300.0;
+/// A lone rise that never comes back counts as a burst only if it is at most the brisk use of this long.
 const LONGEST_BURST: i64 = 60 * DAY;
-/// So does one that is this small a share of the reading, since another register would differ more.
+/// One that is this small a share of the reading always does, since another register would differ more.
 const SLIVER: f64 = 0.01;
-/// A lone rise of this many brisk ones is in doubt.
-const DOUBTFUL: f64 = 10.0;
-/// The use round a change of register is guessed from this many marks on each side.
-const MARKS_OF_A_MEAN: usize = 48;
+
+/// The use round a change of register is guessed from this time on each side, or from two steps.
+const TIME_OF_A_MEAN: i64 = 7 * DAY;
 /// A rate that changes this many times over with the register is most likely in another unit.
 const OTHER_UNIT: f64 = 200.0;
 
@@ -28,13 +26,13 @@ pub fn judge(marks: &[Mark], rules: MeterRules) -> Verdict {
         steps: Vec::with_capacity(marks.len()),
         ..Verdict::default()
     };
-    if rules.kind == MeterKind::Net || !has_trouble(marks, &pace, 0) {
+    let is_cumulative = rules.kind == MeterKind::Cumulative;
+    if rules.kind == MeterKind::Net || (is_cumulative && !has_trouble(marks, &pace, 0)) {
         verdict
             .steps
             .extend(marks.windows(2).map(|pair| plain_step(&pair[0], &pair[1])));
         return verdict;
     }
-    let is_cumulative = rules.kind == MeterKind::Cumulative;
     let mut kept = without_excursions(
         if is_cumulative {
             without_false_zeros(marks)
@@ -47,29 +45,17 @@ pub fn judge(marks: &[Mark], rules: MeterRules) -> Verdict {
         drop_unproven_register(&mut kept, &pace);
     }
     let mut bridges = note_rejected(marks, &kept, &mut verdict);
-    let mut doubtful = Vec::new();
-    for Freeze { repeats, is_sure } in freezes(&kept, &pace).into_iter().rev() {
-        let range = TimeRange::new(kept[repeats.start - 1].time, kept[repeats.end].time);
-        if !is_sure {
-            doubtful.extend(
-                kept[repeats.start..=repeats.end]
-                    .iter()
-                    .map(|mark| mark.time),
-            );
-            continue;
-        }
-        verdict.findings.push(Finding {
-            range,
-            what: Found::Frozen,
-        });
-        bridges.push(range.to);
-        kept.drain(repeats);
-    }
+    let doubtful = drop_frozen(&mut kept, &pace, &mut verdict, &mut bridges);
     bridges.sort_unstable();
-    doubtful.sort_unstable();
     for index in 1..kept.len() {
         let mut step = plain_step(&kept[index - 1], &kept[index]);
-        if !step.range.is_empty() && bridges.binary_search(&step.range.to).is_ok() {
+        if !is_cumulative {
+            step.trust = resets::trust_of_step(&kept[..=index], &pace);
+        }
+        if step.trust == Trust::Read
+            && !step.range.is_empty()
+            && bridges.binary_search(&step.range.to).is_ok()
+        {
             step.trust = Trust::Bridged;
         }
         if doubtful.binary_search(&step.range.to).is_ok() {
@@ -77,6 +63,14 @@ pub fn judge(marks: &[Mark], rules: MeterRules) -> Verdict {
         }
         if step.amount.is_some() && pace.is_odd(&kept[..index], &kept[index]) {
             settle(&mut step, &kept, index, &pace, &mut verdict.findings);
+            // Zeros before a register's first value say nothing of the use.
+            if is_cumulative
+                && step.trust == Trust::Guessed
+                && kept[..index].iter().all(|mark| mark.value == 0.0)
+                && step.amount != Some(kept[index].value)
+            {
+                verdict.steps.iter_mut().for_each(|step| step.amount = None);
+            }
         }
         let parts = (step.trust == Trust::Bridged).then(|| shaped_by_rejected(&step, marks, &pace));
         match parts.flatten() {
@@ -86,6 +80,41 @@ pub fn judge(marks: &[Mark], rules: MeterRules) -> Verdict {
     }
     verdict.findings.sort_by_key(|finding| finding.range.from);
     verdict
+}
+
+/// Notes each freeze, and adds the end of its step to `bridges`. Returns the ends of the steps that may
+/// or may not be of one.
+fn drop_frozen(
+    kept: &mut Vec<Mark>,
+    pace: &Pace<'_>,
+    verdict: &mut Verdict,
+    bridges: &mut Vec<i64>,
+) -> Vec<i64> {
+    let mut doubtful = Vec::new();
+    let mut is_frozen = vec![false; kept.len()];
+    for Freeze { repeats, is_sure } in freezes(kept, pace) {
+        let end = repeats.end.min(kept.len() - 1);
+        let range = TimeRange::new(kept[repeats.start - 1].time, kept[end].time);
+        if is_sure {
+            verdict.findings.push(Finding {
+                range,
+                what: Found::Frozen,
+            });
+            bridges.push(range.to);
+            is_frozen[repeats].fill(true);
+        } else {
+            verdict
+                .findings
+                .extend((end < repeats.end).then_some(Finding {
+                    range,
+                    what: Found::Stopped,
+                }));
+            doubtful.extend(kept[repeats.start..=end].iter().map(|mark| mark.time));
+        }
+    }
+    let mut is_frozen = is_frozen.into_iter();
+    kept.retain(|_| is_frozen.next() == Some(false));
+    doubtful
 }
 
 /// Nothing bears out a new register that has not moved by the newest reading.
@@ -185,6 +214,21 @@ fn use_of_odd_step(from: &Mark, to: &Mark, pace: &Pace<'_>) -> Option<f64> {
     Some(to.value + if rolls_over { to_the_top } else { 0.0 })
 }
 
+/// Whether another step within the horizon rises about as much. No meter is swapped twice so.
+fn recurs(kept: &[Mark], index: usize) -> bool {
+    let rise_to = |index: usize| kept[index].value - kept[index - 1].value;
+    let index_of = |time: i64| kept.partition_point(|mark| mark.time < time);
+    let time = kept[index].time;
+    let is_brief = |other: usize| {
+        kept[other].time - kept[other - 1].time <= 2 * (time - kept[index - 1].time).max(HOUR)
+    };
+    let mut near = index_of(time - HORIZON).max(1)..index_of(time + HORIZON);
+    rise_to(index) > 0.0
+        && near.any(|other| {
+            other != index && is_brief(other) && is_alike(rise_to(other), rise_to(index))
+        })
+}
+
 fn settle(
     step: &mut Step,
     kept: &[Mark],
@@ -204,7 +248,9 @@ fn settle(
         to: to.value,
     };
     let rise = to.value - from.value;
-    let (amount, is_a_guess) = match use_of_odd_step(from, to, pace) {
+    let (amount, is_a_guess) = match use_of_odd_step(from, to, pace)
+        .or_else(|| (pace.rules.max_rate.is_none() && recurs(kept, index)).then_some(rise))
+    {
         Some(_)
             if rise > 0.0
                 && (pace.rules.max_rate.is_some() || pace.is_within(DOUBTFUL, from, to)) =>
@@ -249,12 +295,13 @@ fn mean_rate(
     kept: &[Mark],
     pace: &Pace<'_>,
 ) -> Option<(f64, i64)> {
-    let (mut rise, mut millis, mut longest) = (0.0, 0, 0);
-    for index in indices
-        .take(MARKS_OF_A_MEAN)
-        .take_while(|&index| !pace.is_odd(&kept[..index], &kept[index]))
-    {
+    let (mut rise, mut millis, mut longest, mut count) = (0.0, 0, 0, 0);
+    for index in indices.take_while(|&index| !pace.is_odd(&kept[..index], &kept[index])) {
         let step = plain_step(&kept[index - 1], &kept[index]);
+        count += 1;
+        if count > 2 && millis + step.range.len() > TIME_OF_A_MEAN {
+            break;
+        }
         rise += step.amount?;
         millis += step.range.len();
         longest = longest.max(step.range.len());

@@ -14,7 +14,9 @@ use crate::readings::summary::Summary;
 use crate::time::{HOUR, TimeRange, floor_to};
 
 /// A search for context stops after this many raw readings, which is over the horizon at one a minute.
+/// Where the meter is in doubt it reads ten times as many.
 const MOST_RAW_CONTEXT: usize = 25_000;
+const MOST_RAW_IN_DOUBT: usize = 10 * MOST_RAW_CONTEXT;
 
 #[derive(Clone, Debug, Default)]
 pub struct MeterLog {
@@ -25,8 +27,10 @@ pub struct MeterLog {
     stretches: Vec<Summary>,
     /// The raw readings of the last hour, which may go on.
     open: Vec<Reading>,
-    /// The raw readings that were not zero, since the count was last started.
+    /// The raw readings outside the range.
     raw_count: usize,
+    /// Once it has what precedes the range, the range's end.
+    range_end: Option<i64>,
 }
 
 impl MeterLog {
@@ -40,8 +44,14 @@ impl MeterLog {
         }
     }
 
-    pub fn with_rules(self, rules: MeterRules) -> Self {
-        Self { rules, ..self }
+    /// Goes on into a range, which ends at this time.
+    pub fn continued(self, rules: MeterRules, end: i64) -> Self {
+        Self {
+            rules,
+            raw_count: 0,
+            range_end: Some(end),
+            ..self
+        }
     }
 
     /// Ends a stretch of an interval meter early, at the edge of a window.
@@ -49,10 +59,6 @@ impl MeterLog {
         if !self.rules.kind.is_register() {
             self.close();
         }
-    }
-
-    pub fn restart_count(&mut self) {
-        self.raw_count = 0;
     }
 
     fn close(&mut self) {
@@ -76,6 +82,7 @@ impl MeterLog {
             rules: later.rules,
             open: later.open,
             raw_count: self.raw_count + later.raw_count,
+            range_end: later.range_end,
             ..self
         }
     }
@@ -91,6 +98,7 @@ impl MeterLog {
         wider
             .stretches
             .retain(|stretch| stretch.extremes.first.time < first);
+        wider.raw_count = 0;
         *self = wider.followed_by(std::mem::take(self));
     }
 
@@ -137,7 +145,7 @@ impl MeterLog {
     /// search keeps to the horizon, and a later one reaches further.
     pub fn reaches_back(&self, searched: i64, reach: i64) -> bool {
         let (furthest, most_raw) = if reach > HORIZON {
-            (LONGEST_STEP, 2 * MOST_RAW_CONTEXT)
+            (LONGEST_STEP, MOST_RAW_IN_DOUBT)
         } else {
             (HORIZON, MOST_RAW_CONTEXT)
         };
@@ -213,7 +221,7 @@ impl MeterLog {
                 .stretches
                 .partition_point(|stretch| stretch.extremes.first.time < time + HORIZON);
             return !judge_intervals(&self.stretches[..early], self.rules)
-                .rejected
+                .findings
                 .is_empty();
         }
         let end = self
@@ -228,8 +236,11 @@ impl MeterLog {
         let Some(last) = self.readings().next_back() else {
             return false;
         };
-        if time - last.time > LONGEST_STEP || self.raw_count >= MOST_RAW_CONTEXT {
+        if time - last.time > LONGEST_STEP || self.raw_count >= MOST_RAW_IN_DOUBT {
             return false;
+        }
+        if self.raw_count >= MOST_RAW_CONTEXT {
+            return self.has_trouble_near(end);
         }
         let beyond = self
             .readings()
@@ -253,7 +264,7 @@ impl MeterLog {
                 .stretches
                 .partition_point(|stretch| stretch.extremes.first.time < end - HORIZON);
             return !judge_intervals(&self.stretches[late..], self.rules)
-                .rejected
+                .findings
                 .is_empty();
         }
         let [context, recent] = [2, 1].map(|horizons| {
@@ -295,10 +306,9 @@ impl Consumer for MeterLog {
                 self.close();
             }
             let of_hour = take_before(&mut readings, start + HOUR);
-            self.raw_count += of_hour
-                .iter()
-                .filter(|reading| reading.value != 0.0)
-                .count();
+            if self.range_end.is_none_or(|end| start + HOUR > end) {
+                self.raw_count += of_hour.len();
+            }
             self.open.extend_from_slice(of_hour);
         }
     }

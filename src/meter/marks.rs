@@ -121,16 +121,38 @@ fn of_known(extremes: &Extremes, count: i64, mut known: Vec<Reading>, marks: &mu
     ));
 }
 
+/// For an hour of a counter whose resets are no marks. Returns whether its use shows any.
+fn of_resets(
+    extremes: &Extremes,
+    count: i64,
+    increase: Option<f64>,
+    marks: &mut Vec<Mark>,
+) -> bool {
+    let rise = extremes.last.value - extremes.first.value;
+    let gain = increase
+        .filter(|increase| count > 2 && (increase - rise).abs() > 1e-9 * extremes.max.value.abs());
+    if gain.is_some() {
+        let last = Mark {
+            gain,
+            ..Mark::new(extremes.last, count as usize - 2)
+        };
+        marks.extend([Mark::new(extremes.first, 0), last]);
+    }
+    gain.is_some()
+}
+
 /// Appends the marks of one hour's readings.
 pub fn of_readings(readings: &[Reading], kind: MeterKind, marks: &mut Vec<Mark>) {
     let start = marks.len();
     ends_of_runs(readings, marks);
     if marks.len() - start > MOST_MARKS
-        && kind != MeterKind::Resetting
         && let Some(extremes) = Extremes::of(readings)
     {
         marks.truncate(start);
-        of_known(&extremes, readings.len() as i64, Vec::new(), marks);
+        let gain = use_with_resets(readings).filter(|_| kind == MeterKind::Resetting);
+        if !of_resets(&extremes, readings.len() as i64, gain, marks) {
+            of_known(&extremes, readings.len() as i64, Vec::new(), marks);
+        }
     }
 }
 
@@ -155,17 +177,8 @@ pub fn of_hour(hour: &Hour, kind: MeterKind, marks: &mut Vec<Mark>) {
         .as_ref()
         .and_then(|trace| trace.resetting)
         .or(hour.increase);
-    let rise = extremes.last.value - extremes.first.value;
-    let has_resets = |increase: &f64| (increase - rise).abs() > 1e-9 * extremes.max.value.abs();
-    if kind == MeterKind::Resetting
-        && count > 2
-        && let Some(gain) = increase.filter(has_resets)
-    {
-        let last = Mark {
-            gain: Some(gain),
-            ..Mark::new(extremes.last, count as usize - 2)
-        };
-        return marks.extend([Mark::new(extremes.first, 0), last]);
+    if kind == MeterKind::Resetting && of_resets(extremes, count, increase, marks) {
+        return;
     }
     let known = trace
         .iter()

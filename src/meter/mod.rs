@@ -7,6 +7,7 @@
 mod bridges;
 mod excursions;
 mod freezes;
+mod interval_sizes;
 mod intervals;
 pub mod judge;
 pub mod kind;
@@ -14,6 +15,7 @@ pub mod log;
 pub mod marks;
 pub mod notes;
 mod pace;
+mod resets;
 pub mod step;
 pub mod windows;
 

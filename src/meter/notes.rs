@@ -62,13 +62,20 @@ pub fn of_finding(line: &str, Finding { range, what }: Finding) -> Note {
                 |cases| format!("A meter's unit seems to have changed: {cases}."),
             )
         }
-        Found::LoneRise(rise) => {
-            Note::of_case("lone_rise", format!("{rise} of {line} at {to}"), |cases| {
+        Found::LoneRise(rise) => Note::of_case(
+            "lone_rise",
+            format!("{} of {line} at {to}", rise as f32),
+            |cases| {
                 format!(
                     "A lone rise far above the meter's usual counts as use, though it may be another meter; the catalog's max_rate can rule it out: {cases}."
                 )
-            })
-        }
+            },
+        ),
+        Found::Stopped => Note::of_case("stopped", format!("{line} since {from}"), |cases| {
+            format!(
+                "A meter that otherwise never rests has stood still, and may be stuck: {cases}."
+            )
+        }),
         Found::Frozen => Note::of_case("frozen", format!("{line} from {from} to {to}"), |cases| {
             format!("A meter froze and caught up, so its use is spread: {cases}.")
         }),

@@ -12,6 +12,15 @@ use crate::time::{DAY, HOUR};
 /// These are multiples of a brisk rise: one that needs no second look, and one that may well be true.
 pub const USUAL: f64 = 3.0;
 pub const PLAUSIBLE: f64 = 30.0;
+/// A lone rise is in doubt from the first of these. Losing a burst pipe is worse than keeping a spike,
+/// so it counts up to the second.
+pub const DOUBTFUL: f64 = 10.0;
+pub const BURST: f64 = 300.0;
+
+/// Whether two outsize amounts may be the same load again.
+pub fn is_alike(one: f64, other: f64) -> bool {
+    (0.5..=2.0).contains(&(one / other))
+}
 
 /// The highest of some figures of each day, and from that the highest near a time.
 #[derive(Default)]
@@ -24,6 +33,19 @@ impl DailyPeaks {
             Some((day, peak)) if *day == time.div_euclid(DAY) => *peak = peak.max(figure),
             _ => self.0.push((time.div_euclid(DAY), figure)),
         }
+    }
+
+    /// Within the horizon, but for a time's own day and the two beside it.
+    pub fn near_but_apart(&self, time: i64) -> Option<f64> {
+        let own = time.div_euclid(DAY);
+        let near = self.0[self
+            .0
+            .partition_point(|&(day, _)| day < own - HORIZON / DAY)..]
+            .iter()
+            .take_while(|&&(day, _)| day <= own + HORIZON / DAY);
+        near.filter(|&&(day, _)| (day - own).abs() > 1)
+            .map(|&(_, peak)| peak)
+            .reduce(f64::max)
     }
 
     /// Within the horizon or, failing that, on the nearest day to each side.
@@ -67,6 +89,8 @@ pub struct Pace<'a> {
     pub rules: MeterRules,
     /// A clean meter never needs these: the rates, and the rises of an hour at most.
     peaks: OnceCell<[DailyPeaks; 2]>,
+    /// The least rise of all.
+    digit: OnceCell<f64>,
 }
 
 impl<'a> Pace<'a> {
@@ -75,6 +99,7 @@ impl<'a> Pace<'a> {
             marks,
             rules,
             peaks: OnceCell::new(),
+            digit: OnceCell::new(),
         }
     }
 
@@ -115,7 +140,15 @@ impl<'a> Pace<'a> {
     pub fn is_within_max_rate(&self, rise: f64, millis: i64) -> Option<bool> {
         // Clocks jitter, and a register moves by whole digits.
         const LEEWAY: f64 = 1.1;
-        Some(rise <= LEEWAY * self.rules.max_rate? * millis as f64 / HOUR as f64)
+        let max_rate = self.rules.max_rate?;
+        let rises = self
+            .marks
+            .windows(2)
+            .map(|pair| pair[1].value - pair[0].value);
+        let digit = self
+            .digit
+            .get_or_init(|| rises.filter(|&rise| rise > 0.0).fold(max_rate, f64::min));
+        Some(rise <= LEEWAY * (max_rate * millis as f64 / HOUR as f64).max(*digit))
     }
 
     /// Whether a step is no fall, and at most so many times a brisk one.

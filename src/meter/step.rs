@@ -42,6 +42,8 @@ pub enum Found {
     NewRate(f64),
     LoneRise(f64),
     Frozen,
+    /// It has stood still since.
+    Stopped,
 }
 
 #[derive(Debug, Default)]

@@ -163,9 +163,10 @@ impl<E: Edges> MeterWindows<E> {
     pub fn new(edges: E, rules: MeterRules, before: MeterLog, last: Option<Reading>) -> Self {
         Self {
             next_edge: edges.range().from,
+            log: before.continued(rules, edges.range().to),
             edges,
             kind: rules.kind,
-            log: before.with_rules(rules),
+
             beside_edges: Vec::new(),
             last_raw: last,
         }
@@ -193,7 +194,6 @@ impl<E: Edges> MeterWindows<E> {
         while self.next_edge <= time {
             if self.next_edge >= range.to {
                 self.next_edge = i64::MAX;
-                self.log.restart_count();
             } else {
                 self.next_edge = self.edges.window_from(self.next_edge).0;
             }

@@ -83,22 +83,31 @@ impl Hold {
 
 /// A series' hours that have readings, ascending.
 #[derive(Clone, Debug, Default)]
-pub struct Beats(Vec<Beat>);
+pub struct Beats {
+    beats: Vec<Beat>,
+    /// Between two hours, forgotten ones included.
+    longest_pause: Option<i64>,
+}
 
 impl Beats {
     pub fn add(&mut self, first: Reading, last: Reading, count: i64) {
-        match self.0.last_mut() {
+        match self.beats.last_mut() {
             Some(beat) if floor_to(beat.last.time, HOUR) == floor_to(first.time, HOUR) => {
                 beat.last = last;
                 beat.count += count;
             }
-            _ => self.0.push(Beat { first, last, count }),
+            before => {
+                self.longest_pause = self
+                    .longest_pause
+                    .max(before.map(|before| first.time - before.last.time));
+                self.beats.push(Beat { first, last, count });
+            }
         }
     }
 
     pub fn followed_by(mut self, later: Self) -> Self {
         later
-            .0
+            .beats
             .into_iter()
             .for_each(|beat| self.add(beat.first, beat.last, beat.count));
         self
@@ -106,7 +115,7 @@ impl Beats {
 
     /// Whether earlier readings would change no hold from here on.
     pub fn are_enough(&self) -> bool {
-        telling(&self.0).len() < self.0.len()
+        telling(&self.beats).len() < self.beats.len()
     }
 
     /// Whether the same holds from this time on.
@@ -116,20 +125,17 @@ impl Beats {
     }
 
     pub fn forget_the_oldest(&mut self) {
-        if self.0.len() > 4 * MOST_BEATS {
-            self.0.drain(..2 * MOST_BEATS);
+        if self.beats.len() > 4 * MOST_BEATS {
+            self.beats.drain(..2 * MOST_BEATS);
         }
     }
 
     pub fn longest_pause(&self) -> Option<i64> {
-        self.0
-            .windows(2)
-            .map(|pair| pair[1].first.time - pair[0].last.time)
-            .max()
+        self.longest_pause
     }
 
     fn until(&self, time: i64) -> &[Beat] {
-        &self.0[..self.0.partition_point(|beat| beat.first.time <= time)]
+        &self.beats[..self.beats.partition_point(|beat| beat.first.time <= time)]
     }
 
     pub fn rhythm_until(&self, time: i64) -> Rhythm {
@@ -139,8 +145,8 @@ impl Beats {
 
     /// At the start of a chart, the later readings have to tell.
     fn rhythm_around(&self, time: i64) -> Rhythm {
-        let end = self.until(time).len().max(MOST_BEATS).min(self.0.len());
-        rhythm_of(&self.0[end.saturating_sub(MOST_BEATS)..end])
+        let end = self.until(time).len().max(MOST_BEATS).min(self.beats.len());
+        rhythm_of(&self.beats[end.saturating_sub(MOST_BEATS)..end])
     }
 }
 

@@ -45,7 +45,7 @@ fn flat(hour: i64) -> f64 {
 /// A meter's name, and the use of each hour.
 type Surprise = (&'static str, fn(i64) -> f64);
 
-const SURPRISES: [Surprise; 5] = [
+const SURPRISES: [Surprise; 6] = [
     ("car", |hour| {
         flat(hour)
             + if (500..504).contains(&hour) {
@@ -76,6 +76,10 @@ const SURPRISES: [Surprise; 5] = [
             flat(hour) * 40.0
         }
     }),
+    (
+        "irrigation",
+        |hour| if hour % 168 == 30 { 2_001.0 } else { 1.0 },
+    ),
 ];
 
 const BY_HAND: [(&str, f64); 7] = [
@@ -143,6 +147,42 @@ fn readings() -> String {
         "yearly",
         &[("2025-03-01", 1_000.0), ("2026-03-01", 4_650.0)],
     );
+    let boiler = (0..30 * 24).map(|hour| if hour % 24 == 6 { 7.0 } else { 0.01 });
+    file += &spaced("boiler", at("2026-09-01"), HOUR, boiler);
+    let with = |odd: &'static [(i32, f64)]| {
+        (0..30 * 24).map(|hour| {
+            odd.iter()
+                .find(|odd| odd.0 == hour)
+                .map_or(0.5, |odd| odd.1)
+        })
+    };
+    file += &spaced(
+        "leak",
+        at("2026-09-01"),
+        HOUR,
+        with(&[(300, 50_300.0), (301, 50_301.0)]),
+    );
+    let late = (0..30 * 24).map(|hour| match hour {
+        300..399 => 0.0,
+        399 => 50.0,
+        _ => 0.5,
+    });
+    file += &spaced("late-use", at("2026-09-01"), HOUR, late);
+    file += &spaced(
+        "watt-hours",
+        at("2026-09-01"),
+        HOUR,
+        (0..24).map(|hour| if hour == 9 { 65_535.0 } else { 250.0 }),
+    );
+    file += &spaced("short-hour", at("2026-09-01"), 15 * MINUTE, [1.0; 41]);
+    file += &spaced("short-hour", at("2026-09-01 10:45"), 15 * MINUTE, [1.0; 53]);
+    file += &spaced(
+        "today",
+        at("2026-09-01"),
+        HOUR,
+        (0..=72).map(|hour| f64::from(hour % 24)),
+    );
+    file += &hourly("stuck", |hour| if hour < 20 * 24 { 1.0 } else { 0.0 });
     file += &dated("by-hand", &BY_HAND);
     file.extend(SURPRISES.map(|(name, use_of_hour)| hourly(name, use_of_hour)));
     file
@@ -253,6 +293,18 @@ impl Meters {
             .await;
         self.check("holed-use", january, 504.0..=504.0, "partial")
             .await;
+        let september = "from=2026-09&to=2026-10&meter=interval";
+        self.check("boiler", september, 216.9..=216.9, "measured")
+            .await;
+        self.check("leak", september, 360.0..=360.0, "estimated")
+            .await;
+        self.check("late-use", september, 360.0..=360.0, "estimated")
+            .await;
+        let first_day = "from=2026-09-01&to=2026-09-02&meter=interval";
+        self.check("watt-hours", first_day, 6_000.0..=6_000.0, "estimated")
+            .await;
+        self.check("short-hour", first_day, 94.0..=94.0, "partial")
+            .await;
     }
 
     async fn sparse_and_dead_meters_say_so(&self) {
@@ -294,6 +346,20 @@ impl Meters {
             "from=2026-01&to=2026-09",
             1_201.0..=1_201.0,
             "partial",
+        )
+        .await;
+        self.check(
+            "stuck",
+            "from=2026-10-25&to=2026-10-26",
+            0.0..=0.0,
+            "estimated",
+        )
+        .await;
+        self.check(
+            "today",
+            "from=2026-09-02&to=2026-09-03&meter=resetting",
+            23.0..=24.0,
+            "estimated",
         )
         .await;
         let cut = self
@@ -420,7 +486,26 @@ async fn the_catalog_limits_a_rate_and_a_register_has_no_sum(store: Store) {
     );
 }
 
+async fn a_dense_meter_is_read_past_its_range_and_may_tick_above_its_limit(store: Store) {
+    // It uses 12 in each hour, in whole units, and is read at 25 seconds past each half minute.
+    let levels = (0..12 * 2_880).map(|n| f64::from(900 + (n + 1) / 10));
+    let rows = spaced("dense", at("2026-10-01") - 5 * SECOND, 30 * SECOND, levels);
+    let fixture = Fixture::new(store, &[&format!("site,point_id,ts,value\n{rows}")]).await;
+    let catalog = fixture
+        .files
+        .write("points.csv", "point,kind,max_rate\ndense,cumulative,20\n");
+    let meters = Meters {
+        api: fixture.serve(&format!("--points {catalog}")).await,
+        has_raw_rows: true,
+    };
+    let across_a_tick = "from=2026-10-01T00:04:10&to=2026-10-11T00:04:10";
+    meters
+        .check("dense", across_a_tick, 2_880.0..=2_880.0, "measured")
+        .await;
+}
+
 on_both_stores!(
+    a_dense_meter_is_read_past_its_range_and_may_tick_above_its_limit,
     dirty_meters_give_their_true_use,
     the_catalog_limits_a_rate_and_a_register_has_no_sum
 );

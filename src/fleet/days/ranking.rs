@@ -150,13 +150,25 @@ pub async fn ranking(
     };
     let vehicles = Vehicles::select(request, &question, 1).await?;
     let mut ranking = Ranking::new(by);
-    let add = |row: DeviceDay<'_>| ranking.add(row.device, &row.totals);
+    let enrolled: BTreeSet<String> = derived::roster(reader)
+        .await?
+        .iter()
+        .map(|key| key.texts.concat())
+        .collect();
+    // A vehicle's days are written before it is enrolled, so a new one may have some.
+    let mut days_of_the_new = BTreeSet::new();
+    let add = |row: DeviceDay<'_>| {
+        if !enrolled.contains(row.device) {
+            days_of_the_new.insert((row.device.to_owned(), row.day_start));
+        }
+        ranking.add(row.device, &row.totals);
+    };
     let complete_days = each_summarised_day(reader, &vehicles.selection, fleet, range, add).await?;
     let is_summarised = |day: &TimeRange| complete_days.binary_search(&day.from).is_ok();
     let summarised = join_ranges(fleet.days(range).windows().filter(is_summarised));
     let mut counted_days: Vec<i64> = fleet.days(range).starts().collect();
 
-    let unread = unsummarised(request, &vehicles, &summarised).await?;
+    let unread = unsummarised(request, &vehicles, &enrolled, &summarised).await?;
     let partitions = unread
         .iter()
         .map(|slice| reader.bounds.partitions(slice.table(), 1, slice.range));
@@ -175,7 +187,10 @@ pub async fn ranking(
         let mut reads = reads.buffered(VEHICLES_AT_ONCE);
         while let Some(((days, _), device)) = reads.try_next().await? {
             days.iter()
-                .filter(|(_, day)| day.events > 0)
+                .filter(|(range, day)| {
+                    day.events > 0
+                        && !days_of_the_new.contains(&(device.name().to_owned(), range.from))
+                })
                 .for_each(|(_, day)| ranking.add(device.name(), day));
         }
     } else {
@@ -211,6 +226,7 @@ pub async fn ranking(
 async fn unsummarised(
     request: &Request,
     vehicles: &Vehicles<'_>,
+    enrolled: &BTreeSet<String>,
     summarised: &[TimeRange],
 ) -> Result<Vec<Slice>> {
     let (reader, range) = (&request.reader, vehicles.slice.range);
@@ -222,19 +238,17 @@ async fn unsummarised(
                 .map(|(_, part)| part),
         )
     };
-    let enrolled: BTreeSet<String> = derived::roster(reader)
-        .await?
-        .iter()
-        .map(|key| key.texts.concat())
-        .collect();
     let mut devices = vehicles.slice.clone();
     // Without a roster, the vehicles were found by a walk already.
     if let Some(recent) = raw_parts(summarised).pop().filter(|_| !enrolled.is_empty()) {
-        devices = request
-            .engine
-            .listings
-            .with_devices_of(recent, devices, &vehicles.selection, reader)
-            .await?;
+        let listings = &request.engine.listings;
+        match listings
+            .with_devices_of(recent, devices.clone(), &vehicles.selection, reader)
+            .await
+        {
+            Ok(found) => devices = found,
+            Err(_) => reader.findings.note(notes::NEW_VEHICLES_UNKNOWN),
+        }
     }
     let mut slices = Vec::new();
     for device in devices.each_series() {

@@ -81,7 +81,7 @@ pub fn reading(point: usize, time: i64, started: i64) -> Option<Values> {
     let daily = TAU * (hours - 7.0) / 24.0;
     let weekly = TAU * hours / 168.0;
     let value = match quantity {
-        Co2(_) if is_spike => 2_350.0,
+        Co2(_) if is_spike || is_flagged => 2_350.0,
         Co2(full) => rounded(420.0 + full * people + 9.0 * jitter, 0),
         Room => rounded(
             20.2 + 2.3 * people
