@@ -6,7 +6,7 @@ use super::step::Step;
 use crate::time::TimeRange;
 
 /// Readings that are all off by one amount still count truly, so they give the step its shape.
-/// `None` unless they rise by all of it, but for a usual amount at its two ends.
+/// `None` unless they rise by most of it, and leave a usual amount for its two ends.
 pub fn shaped_by_rejected(bridge: &Step, marks: &[Mark], pace: &Pace<'_>) -> Option<Vec<Step>> {
     let TimeRange { from, to } = bridge.range;
     let inside = marks.get(
@@ -23,7 +23,10 @@ pub fn shaped_by_rejected(bridge: &Step, marks: &[Mark], pace: &Pace<'_>) -> Opt
     );
     let millis = lead.len() + tail.len();
     let fits = (0.0..=USUAL * pace.near(first, last)?.over(millis)).contains(&at_the_ends);
-    if !fits || last.value == first.value || !inside.is_sorted_by_key(|mark| mark.value) {
+    if !fits
+        || last.value - first.value <= at_the_ends
+        || !inside.is_sorted_by_key(|mark| mark.value)
+    {
         return None;
     }
     let of_end = |range: TimeRange| (range, at_the_ends * range.len() as f64 / millis as f64);

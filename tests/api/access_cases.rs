@@ -337,3 +337,45 @@ async fn a_sighup_makes_a_follower_take_up_its_files() {
         .await;
     }
 }
+
+#[tokio::test]
+async fn a_glob_in_a_key_reads_the_sites_that_it_matches() {
+    let rows: String = ["acme-1", "acme-*", "acmex", "not-acme-1"]
+        .map(|site| format!("{site},p,2026-10-01,1\n"))
+        .concat();
+    let fixture = Fixture::new(
+        Store::Embedded,
+        &[&format!("site,point_id,ts,value\n{rows}")],
+    )
+    .await;
+    let (wide, wide_entry) = new_key("--site 'acme-*'").await;
+    let (literal, literal_entry) = new_key(r"--site 'acme-\*'").await;
+    let api = serve_with(&fixture, &(wide_entry + &literal_entry), "").await;
+    for (key, sites) in [
+        (wide, json!(["acme-*", "acme-1"])),
+        (literal, json!(["acme-*"])),
+    ] {
+        assert_eq!(
+            api.get(&format!("/v1/sites?access_token={key}")).await["sites"],
+            sites
+        );
+        let report = api
+            .get(&format!(
+                "/v1/aggregates?site=*&match=*&from=2026-10-01&to=2026-10-02&access_token={key}"
+            ))
+            .await;
+        assert_eq!(list(&report["series"]).len(), list(&sites).len());
+        for other in ["acmex", "not-acme-1"] {
+            assert_eq!(
+                api.answer(&format!("/v1/sites/{other}/latest?access_token={key}"))
+                    .await
+                    .0,
+                403
+            );
+        }
+    }
+    eventually("the matches in the log", async || {
+        api.log().contains("acme-1")
+    })
+    .await;
+}

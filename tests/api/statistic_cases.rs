@@ -264,3 +264,27 @@ async fn an_old_reading_that_was_written_last_is_not_the_latest_value() {
         (&Value::Null, 1.0)
     );
 }
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn an_own_table_takes_any_quality_unless_its_config_names_the_good_codes() {
+    let keyspace = Keyspace::empty().await;
+    keyspace.cql("CREATE TABLE opc (tag text, ts timestamp, value double, quality int, PRIMARY KEY (tag, ts))").await;
+    let rows = [(1, 10, 192), (2, 20, 192), (3, 0, 0)].map(|(hour, value, code)| {
+        format!("'a', {}, {value}, {code}", at("2026-10-27") + hour * HOUR)
+    });
+    keyspace.insert("opc (tag, ts, value, quality)", rows).await;
+    let inspected = keyspace.run("inspect opc").await.ok();
+    assert!((inspected.stderr + &inspected.stdout).contains("192"));
+    let files = Files::new();
+    for (setting, mean) in [("", 10), ("good_quality = [192]", 15)] {
+        let config = files.write("opc.toml", format!("{}\n{setting}", inspected.stdout));
+        let api = keyspace.serve(&format!("--config {config}")).await;
+        let answer = api
+            .get(&format!(
+                "/v1/tables/opc/aggregates?key.tag=a&field=value&{DAY_RANGE}&step=1d"
+            ))
+            .await;
+        assert_close(&answer["series"][0]["mean"], json!([mean]));
+    }
+}
