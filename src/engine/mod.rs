@@ -18,6 +18,7 @@ pub mod explain;
 pub mod line;
 pub mod notes;
 pub mod plan;
+mod probe;
 pub mod read;
 pub mod readiness;
 pub mod request;

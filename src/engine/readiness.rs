@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use futures::{FutureExt, TryStreamExt};
 
+use super::probe::Probe;
 use super::read::prefetch::Pace;
 use super::read::raw;
 use super::read::reader::{ReadOptions, Reader};
@@ -22,14 +23,6 @@ use crate::table::schema::AnyTable;
 use crate::time::{Order, TimeRange};
 
 const UNNAMED_FAULT: &str = "A table has been dropped or has changed; the log says which, and so does this route to a key that covers it.";
-
-/// How one table fared.
-pub struct Probe {
-    /// Its name in `/v1/tables`, if it has one.
-    name: Option<String>,
-    is_derived: bool,
-    outcome: Result<()>,
-}
 
 /// It succeeds if some served table can be read, and then says what is wrong with any others.
 /// Callers that ask at the same time share one probe. With no `scope`, no table is named.

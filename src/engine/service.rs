@@ -7,8 +7,8 @@ use parking_lot::RwLock;
 
 use super::budget::admission::Places;
 use super::budget::limits::{Capacity, Limits};
+use super::probe::Probe;
 use super::read::reader::{Backend, ReadOptions, Reader};
-use super::readiness::Probe;
 use super::select::listings::Listings;
 use super::shared::Shared;
 use super::workers::Workers;

@@ -202,7 +202,13 @@ fn rhythm_of(beats: &[Beat]) -> Rhythm {
         (usual / 2..=2 * usual).contains(&pauses.millis)
             || (pauses.repeats_a_value && pauses.millis <= 4 * usual)
     };
-    if 4 * pauses.iter().filter(is_steady).count() >= 3 * pauses.len() {
+    // A logger with many outages still keeps its time between them.
+    let is_punctual = |pauses: &&Pauses| (pauses.millis - usual).abs() <= usual / 20;
+    let [steady, punctual] = [
+        pauses.iter().filter(is_steady).count(),
+        pauses.iter().filter(is_punctual).count(),
+    ];
+    if 4 * steady >= 3 * pauses.len() || 2 * punctual >= pauses.len() {
         Rhythm::Regular(usual)
     } else {
         Rhythm::Uneven(usual)
@@ -220,5 +226,27 @@ impl Consumer for Beats {
     fn add_hour(&mut self, hour: &Hour) {
         let summary = &hour.summary;
         self.add(summary.extremes.first, summary.extremes.last, summary.count);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_logger_with_many_outages_is_regular() {
+        let is_up = |minute: &i64| minute % 190 < 100;
+        let readings: Vec<Reading> = (0..24 * 60)
+            .filter(is_up)
+            .map(|minute| Reading {
+                time: minute * 60_000,
+                value: minute as f64,
+            })
+            .collect();
+        let mut beats = Beats::default();
+        beats.add_readings(&readings);
+        for reading in &readings[30..] {
+            assert_eq!(beats.rhythm_until(reading.time), Rhythm::Regular(60_000));
+        }
     }
 }

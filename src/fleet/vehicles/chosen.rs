@@ -27,7 +27,6 @@ pub const DAY_BYTES: usize = 600;
 
 pub const VEHICLES_AT_ONCE: usize = 8;
 
-/// The selected vehicles, with room reserved for reading them.
 pub enum Whose {
     /// The vehicle in the path. Its answer speaks of "this device", and says more of what it lacks.
     One(String),
