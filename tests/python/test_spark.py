@@ -94,7 +94,8 @@ def test_archive(spark, keyspace, minio):
 def test_a_unit_that_fails_fails_the_job(spark, keyspace, tmp_path):
     flags = ["archive", "out", "--table", "readings_by_point_day", "--to", "2026-03-02"]
     keyspace.run(*flags, cwd=tmp_path)
-    (tmp_path / "out/readings_by_point_day/day=2026-03-01/rows.parquet").write_bytes(b"not Parquet")
+    # A file that was only cut short would be copied again.
+    (tmp_path / "out/readings_by_point_day/day=2026-03-01/rows.parquet").write_bytes(b"not Parquet\x04\0\0\0PAR1")
     assert spark.submit([*flags, *keyspace.flags], master="local[1]", cwd=tmp_path).wait(timeout=600) == 1
     assert "the archived file cannot be read" in spark.output().split("trendgate failed on an executor")[-1]
     assert "already archived" not in spark.output()
