@@ -30,7 +30,8 @@ async fn one_node_can_go_unnoticed_and_two_give_errors_but_no_short_answer() {
                 .await;
             assert!(
                 status != 200
-                    || body["series"] == json!([{"name": "p", "count": [240], "sum": [28_680.0]}]),
+                    || body["series"]
+                        == json!([{"name": "p", "count": [240], "sum": [28_680.0], "status": ["measured"]}]),
                 "{body}"
             );
             statuses.borrow_mut().push(status);
