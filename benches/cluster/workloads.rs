@@ -332,9 +332,20 @@ impl Bench {
                 == Some(CAMPUS_POINTS),
             "points are missing"
         );
-        let [floor, cold] = self
-            .against_floor(61, &Read::Latest("Campus"), &self.cold, path)
-            .await?;
+        // The seeded values are all old, so the first snapshots also look for newer readings.
+        let read = Read::Latest("Campus");
+        let [floor, checking] = self.against_floor(21, &read, &self.cold, path).await?;
+        report(
+            "Latest for 20,000 stale points, checking 100 each time",
+            ("floor", floor),
+            checking,
+            "ms",
+            Target::None,
+        );
+        for _ in 0..CAMPUS_POINTS / 100 {
+            self.cold.fetch(path).await?;
+        }
+        let [floor, cold] = self.against_floor(61, &read, &self.cold, path).await?;
         report(
             "Latest for 20,000 points, cache off",
             ("floor", floor),

@@ -1,6 +1,6 @@
 //! The one memory budget. Work reserves what it may need before it reads, and waits its turn.
 //!
-//! The budget has three parts, so that heavy requests can crowd out neither small ones nor live
+//! The budget has parts, so that larger requests can crowd out neither smaller ones nor live
 //! streams. What would need more than its whole part gets all of it, and so runs alone.
 
 use std::sync::Arc;
@@ -19,7 +19,11 @@ use crate::store::scan::Room;
 
 /// A permit stands for this many bytes.
 const UNIT: usize = 1_000;
+/// A tile reads a few partitions, so it never holds its memory for long.
+const LARGEST_TILE: usize = 6_000_000;
 const LARGEST_SMALL_REQUEST: usize = 24_000_000;
+/// Any request may use this much without a reservation, such as for the series that it names.
+const UNCOUNTED_BYTES: usize = 100_000;
 /// A live stream's connection, and the one piece of an event that it has in hand.
 const STREAM_BYTES: usize = 32_000;
 
@@ -83,6 +87,7 @@ impl Part {
 pub struct Budget {
     any_request: Part,
     small_requests: Part,
+    tiles: Part,
     live_streams: Part,
     /// How long work waits. It leaves most of the deadline for the work itself.
     patience: Duration,
@@ -94,18 +99,24 @@ fn exhausted() -> Error {
 }
 
 impl Budget {
+    /// Where a request of this size turns when the part for any request is taken.
+    fn part_for(&self, bytes: usize) -> &Part {
+        if bytes <= LARGEST_TILE {
+            &self.tiles
+        } else if bytes <= LARGEST_SMALL_REQUEST {
+            &self.small_requests
+        } else {
+            &self.any_request
+        }
+    }
+
     /// It takes no more than `most`.
     async fn wait_for(&self, bytes: usize, most: usize) -> Result<Held> {
-        let is_small = bytes <= LARGEST_SMALL_REQUEST;
+        let queue = self.part_for(bytes);
         let bytes = bytes.min(most);
         if let Some(held) = self.any_request.take(bytes) {
             return Ok(held);
         }
-        let queue = if is_small {
-            &self.small_requests
-        } else {
-            &self.any_request
-        };
         let held = tokio::time::timeout(self.patience, queue.wait_for(bytes)).await;
         held.unwrap_or_default().ok_or_else(exhausted)
     }
@@ -113,12 +124,18 @@ impl Budget {
     pub fn new(capacity: &Capacity, freshness: &Freshness) -> Arc<Self> {
         let whole = capacity.max_memory_mb as usize * 1_000_000;
         // A cache that is set to more than half of the budget exceeds it.
-        let eighth = (whole - freshness.cache_bytes().min(whole / 2)) / 8;
+        let rest = whole - freshness.cache_bytes().min(whole / 2);
+        Self::of(rest, capacity.deadline / 3)
+    }
+
+    fn of(bytes: usize, patience: Duration) -> Arc<Self> {
+        let sixteenth = bytes / 16;
         Arc::new(Self {
-            any_request: Part::new(5 * eighth),
-            small_requests: Part::new(eighth),
-            live_streams: Part::new(2 * eighth),
-            patience: capacity.deadline / 3,
+            any_request: Part::new(9 * sixteenth),
+            small_requests: Part::new(2 * sixteenth),
+            tiles: Part::new(sixteenth),
+            live_streams: Part::new(4 * sixteenth),
+            patience,
         })
     }
 }
@@ -189,6 +206,8 @@ impl Reservation {
 
     /// Waits for this much, and keeps it beside whatever is reserved later.
     pub async fn set_aside(&self, bytes: usize) -> Result<()> {
+        // It may be kept for long, so it never comes from the tiles' part.
+        let bytes = bytes.max(LARGEST_TILE + 1);
         let held = self.budget.wait_for(bytes, self.largest() / 4).await?;
         self.standing.lock().push(held);
         Ok(())
@@ -224,14 +243,9 @@ impl Reservation {
     pub fn grow_to(&self, bytes: usize) -> Result<()> {
         let budget = &*self.budget;
         let lacking = bytes.min(self.largest()).saturating_sub(self.bytes());
-        if lacking > 0 {
-            let is_small = bytes <= LARGEST_SMALL_REQUEST;
-            let of_small = || {
-                is_small
-                    .then(|| budget.small_requests.take(lacking))
-                    .flatten()
-            };
-            let held = budget.any_request.take(lacking).or_else(of_small);
+        if lacking > 0 && bytes > UNCOUNTED_BYTES {
+            let of_own_part = || budget.part_for(bytes).take(lacking);
+            let held = budget.any_request.take(lacking).or_else(of_own_part);
             self.held.lock().push(held.ok_or_else(exhausted)?);
         }
         Ok(())
@@ -243,5 +257,45 @@ impl Reservation {
             held.keep(bytes);
             bytes = bytes.saturating_sub(held.bytes());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    const MB: usize = 1_000_000;
+
+    /// Requests of this size take all that they can. The last of them is left waiting.
+    async fn crowd(budget: &Arc<Budget>, bytes: usize) -> Vec<Arc<Reservation>> {
+        let mut served = Vec::new();
+        loop {
+            let request = Reservation::empty(budget);
+            served.push(request.clone());
+            let waiting = tokio::spawn(async move { request.reserve(bytes).await });
+            tokio::time::sleep(Duration::from_millis(1)).await;
+            if !waiting.is_finished() {
+                return served;
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_tile_passes_crowds_of_larger_requests() {
+        let budget = Budget::of(160 * MB, Duration::from_secs(60));
+        let _crowds = (crowd(&budget, 50 * MB).await, crowd(&budget, 8 * MB).await);
+        let tile = Reservation::empty(&budget);
+        assert!(matches!(tile.reserve(3 * MB).now_or_never(), Some(Ok(()))));
+        assert!(tile.grow_to(4 * MB).is_ok());
+        assert!(tile.grow_to(8 * MB).is_err());
+    }
+
+    #[tokio::test]
+    async fn naming_a_few_series_is_not_refused_while_others_wait() {
+        let budget = Budget::of(160 * MB, Duration::from_secs(60));
+        let _crowds = (crowd(&budget, 50 * MB).await, crowd(&budget, 3 * MB).await);
+        assert!(Reservation::empty(&budget).grow_to(200 * 400).is_ok());
     }
 }
