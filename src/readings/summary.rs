@@ -12,6 +12,13 @@ pub struct Extremes {
 }
 
 impl Extremes {
+    /// Whether they lie as those of real readings do. Stored ones may not.
+    #[inline]
+    pub fn are_in_order(&self) -> bool {
+        let span = self.first.time..=self.last.time;
+        span.contains(&self.min.time) && span.contains(&self.max.time)
+    }
+
     pub fn readings(&self) -> [Reading; 4] {
         [self.first, self.min, self.max, self.last]
     }

@@ -139,6 +139,9 @@ pub fn read<'a>(
                 min: min.get(row, start)?,
                 max: max.get(row, start)?,
             };
+            if !extremes.are_in_order() {
+                return None;
+            }
             let summary = Summary {
                 count,
                 extremes,

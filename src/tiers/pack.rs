@@ -220,6 +220,9 @@ impl Unread<'_> {
             min: self.reading(start)?,
             max: self.reading(start)?,
         };
+        if !extremes.are_in_order() {
+            return None;
+        }
         let meter_ends = self.optional(has(METER_ENDS), |unread| {
             Some([unread.reading(start)?, unread.reading(start)?])
         })?;
@@ -289,7 +292,9 @@ impl Unread<'_> {
 
     #[inline(always)]
     fn number(&mut self) -> Option<f64> {
-        self.bytes().map(f64::from_le_bytes)
+        self.bytes()
+            .map(f64::from_le_bytes)
+            .filter(|number| number.is_finite())
     }
 
     #[inline(always)]
@@ -369,6 +374,24 @@ mod tests {
             let checksum = crc32fast::hash(&changed[5..]);
             changed[1..5].copy_from_slice(&checksum.to_le_bytes());
             unpacked(OCTOBER, &changed, true);
+        }
+    }
+
+    #[test]
+    fn an_hour_that_no_readings_could_give_is_refused() {
+        let readings = [(5, 10.0), (7, 30.0)].map(|(offset, value)| Reading {
+            time: OCTOBER + offset,
+            value,
+        });
+        let faults: [fn(&mut Extremes); 3] = [
+            |ends| ends.last.value = f64::NAN,
+            |ends| ends.first.time += 9,
+            |ends| ends.min.time -= 1,
+        ];
+        for fault in faults {
+            let mut hours = first_day(&readings, false);
+            fault(&mut hours[0].summary.extremes);
+            assert_eq!(unpacked(OCTOBER, &pack(&hours).unwrap(), false), None);
         }
     }
 }
