@@ -87,7 +87,8 @@ CREATE TABLE IF NOT EXISTS telemetry.packed_rollups (
     field  text,
     month  date,
     day    timestamp, -- the start of the UTC day
-    hours  blob,      -- empty if the copy has been withdrawn
+    hours  blob,      -- empty unless the day is whole
+    receipt blob,     -- when the raw rows of each hour expire, which tells a deletion from expiry
     PRIMARY KEY ((source, series, field, month), day)
 );
 
@@ -98,10 +99,12 @@ CREATE TABLE IF NOT EXISTS telemetry.rollup_checkpoints (
     bucket       date,      -- these two are always the epoch
     since        timestamp,
     series       text,      -- as in hourly_rollups; '' for the row with the rest
-    searched_at  timestamp, -- the last walk of the whole table
+    searched_at  timestamp, -- the end of the last sweep of all the raw rows
     rechecked_at timestamp,
     rolled_until timestamp,
     made_with    int,
+    swept        double,    -- the share of the next sweep that is done
+    extent       text,      -- where the series has raw rows and rollups, as JSON
     PRIMARY KEY ((source, part, bucket), since, series)
 );
 
@@ -126,6 +129,7 @@ CREATE TABLE IF NOT EXISTS telemetry.device_days (
     rules         int,        -- the version of the rules that made the row
     made_with     int,        -- a fingerprint of the config and the zones; null from another writer
     parked_fuel_loss_pct double, -- the part of fuel_used_pct that went while it was parked
+    receipt       blob,       -- a digest of its events, and when they expire
     PRIMARY KEY ((source, tz, bucket), day_start, device_id)
 );
 

@@ -1,4 +1,4 @@
-//! The process's counters. Every label comes from a fixed set, never from a request.
+//! The process's counters. No label comes from a request.
 
 use std::sync::LazyLock;
 
@@ -31,6 +31,8 @@ pub struct Metrics {
     pub cache_bytes: Gauge,
     pub shared_reads: Counter,
     pub baselines_learned: Counter,
+    pub rollup_lag_seconds: Family<Labels<2>, Gauge>,
+    pub rollup_sweep_age_seconds: Family<Labels<2>, Gauge>,
     pub registry: Registry,
 }
 
@@ -98,6 +100,16 @@ impl Metrics {
                 all,
                 "baselines_learned",
                 "Baselines that were not in the cache",
+            ),
+            rollup_lag_seconds: add(
+                all,
+                "rollup_lag_seconds",
+                "Time since the end of the last rolled-up hour, by table and the job's sites",
+            ),
+            rollup_sweep_age_seconds: add(
+                all,
+                "rollup_sweep_age_seconds",
+                "Time since the rollups were last checked against all the raw rows",
             ),
             registry,
         }

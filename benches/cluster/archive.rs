@@ -1,4 +1,4 @@
-//! `trendgate archive` against the floor, and the rates from which the docs project a large estate.
+//! `archive` and `rollup` against the floor, and the rates from which the docs project a large estate.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -15,6 +15,7 @@ use crate::services::{node, peak_mib, trendgate_on};
 
 const DAYS: i64 = 2;
 const ROUNDS: usize = 5;
+const ROLLUP_ROUNDS: usize = 3;
 
 struct Cost {
     millis: f64,
@@ -65,23 +66,68 @@ async fn forget_rollups(keyspace: &str) -> Result<()> {
     Ok(())
 }
 
+/// Each round has the floor, a first run, and a run with nothing to change.
+async fn time_rollups(keyspace: &str, (floor, read): (&Floor, &Read), what: &str) -> Result<()> {
+    let (mut of_floor, mut first, mut unchanged) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..ROLLUP_ROUNDS {
+        forget_rollups(keyspace).await?;
+        of_floor.push(millis(floor.read(read)).await?);
+        first.push(cost_of(keyspace, &["rollup"])?.millis);
+        unchanged.push(cost_of(keyspace, &["rollup"])?.millis);
+    }
+    let floor = ("floor", median(&of_floor));
+    report(
+        &format!("A first rollup of {what}"),
+        floor,
+        median(&first),
+        "ms",
+        Target::AtMost(2.0),
+    );
+    report(
+        "A plain rollup of them with nothing to change",
+        floor,
+        median(&unchanged),
+        "ms",
+        Target::AtMost(1.3),
+    );
+    Ok(())
+}
+
+/// A table with a history, where the archive's have many series.
+pub async fn rollups_of_a_history() -> Result<()> {
+    let (keyspace, points, days) = ("bench_history", 60, 59);
+    seed_alone(keyspace, points, days).await?;
+    let floor = Floor::on(keyspace).await?;
+    let read = Read::Readings {
+        points: 0..points,
+        days: YEAR / DAY..YEAR / DAY + days,
+    };
+    let rows = floor.read(&read).await?;
+    time_rollups(
+        keyspace,
+        (&floor, &read),
+        &format!("{rows} rows of {days} days"),
+    )
+    .await
+}
+
 pub async fn run() -> Result<()> {
     for points in [350, 3_500] {
         let keyspace = format!("bench_{points}_points");
         seed_alone(&keyspace, points, DAYS).await?;
-        let floor = Floor::on(&keyspace).await?;
+        let bare = Floor::on(&keyspace).await?;
         let days = YEAR / DAY..YEAR / DAY + DAYS;
         let read = Read::Readings {
             points: 0..points,
             days,
         };
-        let rows = floor.read(&read).await?;
+        let rows = bare.read(&read).await?;
         let (mut of_floor, mut of_archive, mut peak) = (Vec::new(), Vec::new(), 0.0_f64);
         let folder = tempfile::tempdir()?;
         let url = folder.path().to_string_lossy();
         for _ in 0..ROUNDS {
             std::fs::remove_dir_all(&folder)?;
-            of_floor.push(millis(floor.read(&read)).await?);
+            of_floor.push(millis(bare.read(&read)).await?);
             let cost = cost_of(&keyspace, &["archive", &url])?;
             of_archive.push(cost.millis);
             peak = peak.max(cost.peak_mib);
@@ -103,15 +149,20 @@ pub async fn run() -> Result<()> {
         let work = "Its peak memory, the higher of the two";
         let peak = peak.max(again.peak_mib);
         report(work, ("allowed", 200.0), peak, "MiB", Target::AtMost(1.0));
-        forget_rollups(&keyspace).await?;
-        let rollup = cost_of(&keyspace, &["rollup"])?;
+        let checked = cost_of(&keyspace, &["archive", &url])?;
         report(
-            "The first rollup of the same rows",
+            "A plain run with nothing to copy",
             floor,
-            rollup.millis,
+            checked.millis,
             "ms",
             Target::None,
         );
+        time_rollups(
+            &keyspace,
+            (&bare, &read),
+            &format!("{rows} rows of {DAYS} days"),
+        )
+        .await?;
     }
     Ok(())
 }

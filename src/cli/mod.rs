@@ -3,6 +3,8 @@
 mod demo;
 mod key;
 mod reload;
+#[cfg(test)]
+mod rollup_model;
 mod serve;
 mod service;
 mod tables;
@@ -33,6 +35,8 @@ enum Command {
     Rollup(tables::Rollup),
     /// Copy closed days to Parquet files, in a folder or on S3
     Archive(tables::Archive),
+    /// Remove a site, a vehicle or other series from the derived tables and the archive
+    Forget(tables::Forget),
     /// Print the --config TOML that serves an existing table
     Inspect(tables::Inspect),
     /// Size a partition and an estate
@@ -81,6 +85,7 @@ async fn execute(command: Command) -> Result<()> {
         Command::Load(load) => load.run().await,
         Command::Rollup(rollup) => rollup.run().await,
         Command::Archive(archive) => archive.run().await,
+        Command::Forget(forget) => forget.run().await,
         Command::Inspect(inspect) => inspect.run().await,
         Command::Size(size) if size.json => {
             print(serde_json::to_string_pretty(&size.sizes())? + "\n")

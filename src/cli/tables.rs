@@ -1,5 +1,5 @@
 //! The commands that work on a cluster's tables and then end: `init`, `load`, `rollup`,
-//! `archive` and `inspect`.
+//! `archive`, `forget` and `inspect`.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -19,6 +19,7 @@ use crate::import::rows::options::{Kind, LoadOptions};
 use crate::import::rows::reader::DeviceNames;
 use crate::jobs::archive::ArchiveOptions;
 use crate::jobs::copies::{self, Copies, parse_copies};
+use crate::jobs::forget::ForgetOptions;
 use crate::jobs::init::{add_derived_columns, migrate, statements};
 use crate::jobs::inspect::options::InspectOptions;
 use crate::jobs::inspect::{Inspection, inspect, read_back};
@@ -308,6 +309,23 @@ impl Archive {
         }
         self.options
             .run(target, schemas, self.place.retry_for)
+            .await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Forget {
+    #[command(flatten)]
+    options: ForgetOptions,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Forget {
+    pub async fn run(self) -> Result<()> {
+        let target = self.place.target().await?;
+        self.options
+            .run(&target, self.place.retry_for, |line| eprintln!("{line}"))
             .await
     }
 }

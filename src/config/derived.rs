@@ -64,7 +64,7 @@ mod tests {
             parked_fuel_loss_pct: Some(1.0),
             ..DayTotals::default()
         };
-        let batch = rows_of(&table, [device_days::row(0, "van", &totals, 0)]);
+        let batch = rows_of(&table, [device_days::row(0, "van", &totals, 0, &[])]);
         let read = device_days::read(&table, &batch).next().unwrap();
         assert_eq!(
             (read.device, read.totals),

@@ -6,7 +6,7 @@ use parquet::basic::{Compression, Encoding, LogicalType, Repetition, TimeUnit, T
 use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::Result as ParquetResult;
-use parquet::file::metadata::SortingColumn;
+use parquet::file::metadata::{KeyValue, SortingColumn};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{ColumnPath, Type};
@@ -133,6 +133,12 @@ impl<R: Records> Parquet<R> {
             waiting: Vec::new(),
             waiting_rows: 0,
         })
+    }
+
+    /// Adds an entry to the metadata in the file's footer.
+    pub fn note(&mut self, key: &str, value: String) {
+        self.file
+            .append_key_value_metadata(KeyValue::new(key.to_owned(), value));
     }
 
     /// Ends the row group early. Its bytes come with the next that are ready.

@@ -113,8 +113,12 @@ async fn explain_tiers(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Resu
         segments: Vec::new(),
         why_raw: None,
     };
+    let tiers = Tiers {
+        trusts_holes: true,
+        ..plan.tiers.clone()
+    };
     let of_series =
-        stream::iter(slice.each_series()).map(|series| segments_of(reader, series, &plan.tiers));
+        stream::iter(slice.each_series()).map(|series| segments_of(reader, series, &tiers));
     let mut of_series = of_series.buffered(EXPLAINED_AT_ONCE);
     while let Some((series, parts)) = of_series.try_next().await? {
         explanation.add_series(&reader.bounds, &series, parts);

@@ -22,6 +22,7 @@ mod probe;
 pub mod read;
 pub mod readiness;
 pub mod request;
+pub mod rollup_status;
 pub mod select;
 pub mod service;
 pub mod shared;

@@ -97,13 +97,15 @@ fn furthest_search(inputs: Inputs<'_>, planned: usize) -> i64 {
 
 impl Plan {
     /// Refuses what is too much whichever hours are rolled up.
-    pub fn new(tiers: Tiers, before: Need, after: Need, inputs: Inputs<'_>) -> Result<Self> {
+    pub fn new(mut tiers: Tiers, before: Need, after: Need, inputs: Inputs<'_>) -> Result<Self> {
         let Inputs {
             table,
             series,
             bounds,
             ..
         } = inputs;
+        // Real meters have a dozen holes a month, which is too many reads for a large report.
+        tiers.trusts_holes = series > bounds.limits.max_series;
         let lines = series * inputs.fields.len();
         let range = tiers.read_range();
         let raw_partitions = bounds.partitions(table, series, range);

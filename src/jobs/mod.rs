@@ -2,7 +2,11 @@
 
 pub mod archive;
 pub mod copies;
+mod derived_rows;
+mod digest;
 mod failures;
+pub mod forget;
+mod forgotten;
 pub mod init;
 pub mod inspect;
 pub mod load;

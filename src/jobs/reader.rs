@@ -9,6 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use crate::answer::error::Result;
 use crate::engine::budget::limits::Limits;
+use crate::engine::read::backfill::filled_holes;
 use crate::engine::read::derived;
 use crate::engine::read::hours::typed_hours;
 use crate::engine::read::prefetch::{Pace, concatenate, read_ahead};
@@ -21,7 +22,6 @@ use crate::fleet::days::totals::DayTotals;
 use crate::fleet::journeys::read::VehicleRead;
 use crate::fleet::settings::Fleet;
 use crate::metrics::METRICS;
-use crate::readings::feed::{SeriesData, feed};
 use crate::readings::hour::Hour;
 use crate::store::scan::{Lane, any_room};
 use crate::table::Table;
@@ -30,14 +30,13 @@ use crate::table::cell::Key;
 use crate::table::column::Field;
 use crate::table::key::SeriesKey;
 use crate::table::latest::LatestPoint;
-use crate::tiers::rolling::Hours;
 use crate::time::{ALL_TIME, DAY, Order, TimeRange};
 
 /// The page reads that a job has in flight.
-const READS_AT_ONCE: usize = 8;
+const READS_AT_ONCE: usize = 16;
 /// These keep the cluster busy while an archive encodes a row group.
 const PARTITIONS_AHEAD: usize = 32;
-const LONG_SILENCE: i64 = 100 * DAY;
+pub const LONG_SILENCE: i64 = 100 * DAY;
 
 /// A series, and a range that holds rows of it.
 type Extent = (Arc<SeriesKey>, TimeRange);
@@ -90,12 +89,13 @@ impl JobReader {
         raw::find(&self.0, slice, Order::Asc, |_, _| true).await
     }
 
-    /// Visits a table's partitions as `Store::partition_keys` gives them. Each counts as a read.
+    /// Visits each partition's series, its bucket, and the time of its first row as it is stored. Each
+    /// counts as a read.
     pub async fn each_partition(
         &self,
         table: &Arc<Table>,
         times: TimeRange,
-        mut visit: impl FnMut(Arc<SeriesKey>, TimeRange),
+        mut visit: impl FnMut(Arc<SeriesKey>, TimeRange, i64),
     ) -> Result<()> {
         let mut partitions = self.0.partition_keys(table, times);
         while let Some((key, time)) = partitions.try_next().await? {
@@ -105,6 +105,7 @@ impl JobReader {
             visit(
                 key,
                 rule.map_or(ALL_TIME, |rule| rule.bucket_at(time).range),
+                time,
             );
         }
         Ok(())
@@ -132,7 +133,7 @@ impl JobReader {
         is_wanted: impl Fn(&SeriesKey) -> bool,
     ) -> Result<Vec<Extent>> {
         let mut by_era: BTreeMap<(Arc<SeriesKey>, i64), TimeRange> = BTreeMap::new();
-        let note = |key: Arc<SeriesKey>, bucket: TimeRange| {
+        let note = |key: Arc<SeriesKey>, bucket: TimeRange, _| {
             if is_wanted(&key) {
                 let era = by_era
                     .entry((key, bucket.from / LONG_SILENCE))
@@ -198,24 +199,43 @@ impl JobReader {
         }
     }
 
-    /// For each field, the hours that have readings, computed from the raw rows.
-    pub async fn roll(
+    /// A series' raw rows, in ascending time.
+    pub fn raw_rows(&self, table: &Arc<Table>, key: &Arc<SeriesKey>, range: TimeRange) -> Batches {
+        raw::batches(
+            &self.0,
+            Slice::unscoped(table, key, range),
+            Order::Asc,
+            Pace::Whole { beside: 4 },
+        )
+    }
+
+    /// The time of a series' newest row in a range.
+    pub async fn newest_time(
         &self,
         table: &Arc<Table>,
         key: &Arc<SeriesKey>,
-        fields: &[Field],
         range: TimeRange,
-    ) -> Result<Vec<Vec<Hour>>> {
-        let mut hours: Vec<Hours> = fields
-            .iter()
-            .map(|field| Hours::new(field.is_circular))
-            .collect();
-        let slice = Slice::unscoped(table, key, range);
-        let mut batches = raw::batches(&self.0, slice, Order::Asc, Pace::Whole { beside: 4 });
-        while let Some(batch) = batches.try_next().await? {
-            feed(&SeriesData::Raw(batch), fields, &mut hours);
-        }
-        Ok(hours.into_iter().map(Hours::finish).collect())
+    ) -> Result<Option<i64>> {
+        let newest = raw::find(
+            &self.0,
+            Slice::unscoped(table, key, range),
+            Order::Desc,
+            |_, _| true,
+        )
+        .await?;
+        Ok(newest.map(|row| row.times()[0]))
+    }
+
+    /// Whether readings of a field have come into a hole of its rolled-up hours.
+    pub async fn has_filled_hole(
+        &self,
+        table: &Arc<Table>,
+        key: &Arc<SeriesKey>,
+        field: &Field,
+        hours: Vec<Hour>,
+    ) -> Result<bool> {
+        let slice = Slice::unscoped(table, key, ALL_TIME).with_fields(vec![field.clone()]);
+        Ok(!filled_holes(&self.0, &slice, &[hours]).await?.is_empty())
     }
 
     /// The rows of one series after another, each in ascending time, with the series' index.
@@ -227,7 +247,7 @@ impl JobReader {
     ) -> BoxStream<'static, Result<(usize, Batch)>> {
         let series_ahead = PARTITIONS_AHEAD.div_ceil(table.shard_values().len());
         let (reader, table) = (self.0.clone(), table.clone());
-        let pace = Pace::for_series(READS_AT_ONCE);
+        let pace = Pace::for_series(READS_AT_ONCE / 2);
         let start = move |(index, key): (usize, Arc<SeriesKey>)| {
             let slice = Slice::unscoped(&table, &key, range);
             let batches = raw::batches(&reader, slice, Order::Asc, pace);
@@ -265,17 +285,20 @@ impl JobReader {
         )
     }
 
-    /// A device's totals for each of the fleet's days in the range, computed from its events.
+    /// A device's totals for each of the fleet's days in the range, computed from its events, which
+    /// `see` is shown too.
     pub async fn days(
         &self,
+        events: &Arc<Table>,
         device: &Arc<SeriesKey>,
         fleet: &Fleet,
         range: TimeRange,
+        see: impl FnMut(&Batch),
     ) -> Result<Vec<(TimeRange, DayTotals)>> {
-        let slice = Slice::unscoped(self.0.tables().events()?, device, range);
+        let slice = Slice::unscoped(events, device, range);
         let (days, _) = VehicleRead::new(&self.0, &slice, fleet)
             .without_notes()
-            .days()
+            .days_seeing(see)
             .await?;
         Ok(days)
     }

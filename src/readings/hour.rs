@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::summary::Summary;
+use super::summary::{Extremes, Summary};
 use crate::time::{HOUR, TimeRange};
 
 /// The readings of an hour that were left out for their quality.
@@ -37,13 +37,23 @@ pub struct Hour {
 }
 
 impl Hour {
-    /// How many readings it had, good or bad.
-    pub fn row_count(&self) -> i64 {
-        self.left_out
+    /// The summary of all its readings, good or bad.
+    fn of_all(&self) -> &Summary {
+        &self
+            .left_out
             .as_ref()
             .map_or(self, |left_out| &left_out.whole)
             .summary
-            .count
+    }
+
+    /// How many readings it had, good or bad.
+    pub fn row_count(&self) -> i64 {
+        self.of_all().count
+    }
+
+    /// The extremes of those.
+    pub fn ends(&self) -> &Extremes {
+        &self.of_all().extremes
     }
 
     pub fn range(&self) -> TimeRange {

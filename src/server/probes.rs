@@ -13,14 +13,18 @@ use utoipa::ToSchema;
 
 use crate::answer::error::{Code, Error, Result};
 use crate::engine::readiness::check_ready;
+use crate::engine::rollup_status::{RollupStatus, rollup_statuses};
 use crate::engine::select::grant::forbidden;
+use crate::engine::service::Engine;
 use crate::http::app::App;
 use crate::http::call::Call;
 use crate::http::gate::scope_if_any;
 use crate::http::problem::Problem;
 use crate::metrics::METRICS;
+use crate::time::{self, SECOND};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, ToSchema)]
 pub struct Health {
@@ -103,6 +107,7 @@ pub async fn metrics(call: Call) -> Result<Response> {
             "the metrics, which need a key with no limit on its scope",
         ));
     }
+    measure_rollups(&call.app.engine).await;
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &METRICS.registry)
         .map_err(Error::internal)?;
@@ -110,4 +115,29 @@ pub async fn metrics(call: Call) -> Result<Response> {
         "application/openmetrics-text; version=1.0.0; charset=utf-8",
         text.into_bytes(),
     ))
+}
+
+/// While the cluster is away, the gauges are left out and the other metrics still come.
+async fn measure_rollups(engine: &Engine) {
+    let read = async { rollup_statuses(engine.backend()?).await };
+    let statuses = tokio::time::timeout(STATUS_TIMEOUT, read).await;
+    let gauges = [
+        &METRICS.rollup_lag_seconds,
+        &METRICS.rollup_sweep_age_seconds,
+    ];
+
+    gauges.iter().for_each(|gauge| gauge.clear());
+    for RollupStatus {
+        table,
+        sites,
+        marks,
+    } in statuses.into_iter().flatten().flatten()
+    {
+        let labels = [("table", table), ("sites", sites.join(","))];
+        for (gauge, since) in gauges.iter().zip([marks.rolled_until, marks.searched_at]) {
+            gauge
+                .get_or_create(&labels)
+                .set((time::now() - since) / SECOND);
+        }
+    }
 }

@@ -13,7 +13,7 @@ use super::embedded::Embedded;
 use super::freshness::Freshness;
 use super::scan::{Caller, Lane, Scan, any_room};
 use super::throttled::Throttled;
-use super::{LatestRead, Nulls, Sink, Store, write_series};
+use super::{LatestRead, Nulls, Sink, Stamp, Store, Writing, write_series};
 use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, CqlType, Key};
@@ -130,7 +130,7 @@ impl Subject {
         }
     }
 
-    async fn write(&self, id: &str, rows: &[Row], nulls: Nulls) {
+    async fn write(&self, id: &str, rows: &[Row], writing: impl Into<Writing>) {
         let mut batch = self.table.builder(rows.len());
         for &(time, seq, value) in rows {
             batch.push(
@@ -144,7 +144,7 @@ impl Subject {
             &self.table,
             &key,
             batch.finish(Order::Asc),
-            nulls,
+            writing,
         )
         .await
         .unwrap();
@@ -264,6 +264,43 @@ impl Subject {
         }
     }
 
+    async fn a_later_stamp_wins_and_a_deletion_takes_only_what_it_names(&self) {
+        let rows_now = async || {
+            self.read(Scan {
+                caller: caller(true),
+                ..self.scan_of("d")
+            })
+            .await
+        };
+        let start = Stamp::now().0 - 1_000_000;
+        let replacing = |stamp: i64| Writing {
+            replaces: Some(TimeRange::new(OCTOBER, OCTOBER + HOUR)),
+            ..Stamp(start + stamp).into()
+        };
+        let outside = (OCTOBER + HOUR, 0, Some(3.0));
+        self.write(
+            "d",
+            &[
+                (OCTOBER, 0, Some(1.0)),
+                (OCTOBER + 1, 0, Some(2.0)),
+                outside,
+            ],
+            Stamp(start),
+        )
+        .await;
+        self.write("d", &[(OCTOBER, 0, None)], replacing(20)).await;
+        self.write("d", &[(OCTOBER, 0, Some(9.0))], replacing(10))
+            .await;
+        assert_eq!(rows_now().await, [(OCTOBER, 0, None), outside]);
+
+        let partition = self.scan_of("d").partition;
+        let row = [partition.clone(), vec![Key::Int(OCTOBER), Key::Int(0)]].concat();
+        self.sink.delete(&self.table, row).await.unwrap();
+        assert_eq!(rows_now().await, [outside]);
+        self.sink.delete(&self.table, partition).await.unwrap();
+        assert_eq!(rows_now().await, []);
+    }
+
     async fn latest_values_come_sorted_for_one_site(&self) {
         let point = |name: &str| LatestPoint {
             point: name.into(),
@@ -305,6 +342,8 @@ impl Subject {
             .await;
         self.a_walk_finds_each_partition_once().await;
         self.a_fresh_scan_sees_what_each_write_did().await;
+        self.a_later_stamp_wins_and_a_deletion_takes_only_what_it_names()
+            .await;
         self.latest_values_come_sorted_for_one_site().await;
     }
 }

@@ -11,7 +11,7 @@ use parking_lot::RwLock;
 
 use super::instants::whole_instants;
 use super::scan::{Caller, Scan};
-use super::{LatestRead, Nulls, Sink, Store};
+use super::{LatestRead, Nulls, Sink, Stamp, Store, Writing};
 use crate::answer::error::Result;
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
@@ -21,9 +21,15 @@ use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
 use crate::time::{Order, TimeRange};
 
+type PartitionId = (Source, Vec<Key>);
+
+/// The latest stamp of each time and ties that a stamped write has had.
+type Stamps = BTreeMap<(i64, Vec<Key>), Stamp>;
+
 pub struct Embedded {
     page_rows: usize,
-    partitions: RwLock<HashMap<(Source, Vec<Key>), Batch>>,
+    partitions: RwLock<HashMap<PartitionId, Batch>>,
+    stamps: RwLock<HashMap<PartitionId, Stamps>>,
     latest: RwLock<HashMap<Key, BTreeMap<Arc<str>, LatestPoint>>>,
 }
 
@@ -32,6 +38,7 @@ impl Embedded {
         Self {
             page_rows,
             partitions: RwLock::default(),
+            stamps: RwLock::default(),
             latest: RwLock::default(),
         }
     }
@@ -47,6 +54,7 @@ impl Store for Embedded {
         let Some(rows) = stored.map(|rows| rows.within(scan.range)) else {
             return stream::empty().boxed();
         };
+        let rows = with_no_lifetimes(rows, &scan.table);
         let size = scan
             .wanted_rows
             .unwrap_or(usize::MAX)
@@ -109,13 +117,48 @@ impl Sink for Embedded {
         table: &'a Table,
         partition: Vec<Key>,
         rows: Batch,
-        nulls: Nulls,
+        writing: Writing,
     ) -> BoxFuture<'a, Result<()>> {
+        let id = (table.source.clone(), partition);
         let mut partitions = self.partitions.write();
         let stored = partitions
-            .entry((table.source.clone(), partition))
+            .entry(id.clone())
             .or_insert_with(|| rows.slice(0..0));
-        *stored = upsert(stored, &rows, table.ties, nulls);
+        let Some(stamp) = writing.stamp else {
+            *stored = upsert(stored, &rows, table.ties, writing.nulls);
+            return ready(Ok(())).boxed();
+        };
+        let mut stamps = self.stamps.write();
+        let stamps = stamps.entry(id).or_default();
+        let place =
+            |batch: &Batch, row: usize| (batch.times()[row], batch.tie_keys(table.ties, row));
+        let is_outdone = |batch: &Batch, row: usize| stamps.get(&place(batch, row)) > Some(&stamp);
+        if let Some(range) = writing.replaces {
+            *stored = stored
+                .filter(|row| !range.contains(stored.times()[row]) || is_outdone(stored, row));
+        }
+        let rows = rows.filter(|row| !is_outdone(&rows, row));
+        stamps.extend((0..rows.len()).map(|row| (place(&rows, row), stamp)));
+        *stored = upsert(stored, &rows, table.ties, writing.nulls);
+        ready(Ok(())).boxed()
+    }
+
+    fn delete<'a>(&'a self, table: &'a Table, mut key: Vec<Key>) -> BoxFuture<'a, Result<()>> {
+        let clustering = key.split_off(table.partition_columns().count());
+        if let Some(stored) = self
+            .partitions
+            .write()
+            .get_mut(&(table.source.clone(), key))
+        {
+            let place = |row: usize| {
+                [
+                    vec![Key::Int(stored.times()[row])],
+                    stored.tie_keys(table.ties, row),
+                ]
+                .concat()
+            };
+            *stored = stored.filter(|row| !place(row).starts_with(&clustering));
+        }
         ready(Ok(())).boxed()
     }
 
@@ -133,6 +176,16 @@ impl Sink for Embedded {
             .extend(points.into_iter().map(|point| (point.point.clone(), point)));
         ready(Ok(())).boxed()
     }
+}
+
+/// Nothing expires here.
+fn with_no_lifetimes(rows: Batch, table: &Table) -> Batch {
+    if table.lifetimes.is_empty() {
+        return rows;
+    }
+    let mut padded = table.builder(rows.len());
+    (0..rows.len()).for_each(|row| padded.copy_row(&rows, row));
+    padded.finish(Order::Asc)
 }
 
 fn upsert(old: &Batch, new: &Batch, ties: usize, nulls: Nulls) -> Batch {

@@ -9,24 +9,23 @@ pub mod freshness;
 mod instants;
 pub mod scan;
 pub mod throttled;
+mod writing;
 
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::stream::BoxStream;
 
 use self::scan::{Caller, Scan};
+pub use self::writing::{Nulls, Sink, Stamp, Writing, write_series};
 use crate::answer::error::Result;
 use crate::table::Table;
-use crate::table::batch::{Batch, Batches};
+use crate::table::batch::Batches;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
 use crate::table::schema::AnyTable;
 use crate::time::TimeRange;
-
-const PARTITIONS_WRITTEN_AT_ONCE: usize = 4;
 
 /// Nothing is read until a stream or future is polled, and dropping it stops further pages.
 pub trait Store: Send + Sync {
@@ -69,49 +68,4 @@ pub struct LatestRead {
     pub site: Key,
     /// With none, it reads them all. There are `MOST_NAMED_POINTS` at most.
     pub points: Vec<Key>,
-}
-
-/// Writes a series' rows into the partitions that hold them.
-pub async fn write_series(
-    sink: &dyn Sink,
-    table: &Table,
-    series: &SeriesKey,
-    rows: Batch,
-    nulls: Nulls,
-) -> Result<()> {
-    let writes = stream::iter(table.partitions_of(series, rows)).map(Ok);
-    writes
-        .try_for_each_concurrent(PARTITIONS_WRITTEN_AT_ONCE, |(partition, rows)| {
-            sink.write(table, partition, rows, nulls)
-        })
-        .await
-}
-
-/// What a null cell does to a value that is already stored.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Nulls {
-    /// Leaves it, and writes no tombstone.
-    Skip,
-    Erase,
-}
-
-/// Writing, which `serve` never holds.
-pub trait Sink: Send + Sync {
-    /// Upserts rows with distinct keys into one partition.
-    fn write<'a>(
-        &'a self,
-        table: &'a Table,
-        partition: Vec<Key>,
-        rows: Batch,
-        nulls: Nulls,
-    ) -> BoxFuture<'a, Result<()>>;
-
-    /// Overwrites points, except any that somebody else has written since the instant `read_at`.
-    fn write_latest<'a>(
-        &'a self,
-        table: &'a LatestTable,
-        site: Key,
-        points: Vec<LatestPoint>,
-        read_at: std::time::SystemTime,
-    ) -> BoxFuture<'a, Result<()>>;
 }

@@ -62,6 +62,8 @@ pub struct Lane {
     pub permits: Semaphore,
     /// How many more pages it may read before it counts as long.
     short_for: AtomicUsize,
+    /// Whether its reads show in the metrics.
+    pub is_counted: bool,
 }
 
 impl Lane {
@@ -69,18 +71,24 @@ impl Lane {
 
     /// For a job, or for a statement of the store's own.
     pub fn new(permits: usize) -> Arc<Self> {
-        Self::with(permits, usize::MAX)
+        Self::with(permits, usize::MAX, true)
+    }
+
+    /// For the reads that give the metrics, which must not move them.
+    pub fn uncounted(permits: usize) -> Arc<Self> {
+        Self::with(permits, usize::MAX, false)
     }
 
     /// For requests. Those that read much leave room for those that read little.
     pub fn giving_way(permits: usize) -> Arc<Self> {
-        Self::with(permits, Self::PAGES_OF_A_SHORT_READ)
+        Self::with(permits, Self::PAGES_OF_A_SHORT_READ, true)
     }
 
-    fn with(permits: usize, short_for: usize) -> Arc<Self> {
+    fn with(permits: usize, short_for: usize, is_counted: bool) -> Arc<Self> {
         Arc::new(Self {
             permits: Semaphore::new(permits),
             short_for: AtomicUsize::new(short_for),
+            is_counted,
         })
     }
 

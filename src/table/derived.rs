@@ -102,6 +102,14 @@ impl<'a> StoredColumn<'a> {
         }
     }
 
+    pub fn blob(&self, row: usize) -> Option<&'a [u8]> {
+        if let Cell::Blob(blob) = self.cell(row) {
+            Some(blob)
+        } else {
+            None
+        }
+    }
+
     pub fn cell(&self, row: usize) -> Cell<'a> {
         self.index
             .map_or(Cell::Null, |index| self.batch.cell(index, row))

@@ -49,6 +49,9 @@ pub struct Table {
     /// How many of `columns` order rows. A time column finer than a millisecond is the first of
     /// them.
     pub ties: usize,
+    /// Columns that a read adds to a batch after `columns`. Each has the seconds that the stored column of
+    /// its name has left to live.
+    pub lifetimes: Vec<Column>,
     pub is_rolled_up: bool,
     /// The quality codes of the readings that count in statistics. `None` is any.
     pub good_quality: Option<Arc<[i64]>>,
@@ -84,6 +87,7 @@ impl Table {
             unit,
             ties: ties.len(),
             columns: ties.into_iter().chain(fields).collect(),
+            lifetimes: Vec::new(),
             is_rolled_up: false,
             good_quality: None,
             is_derived: false,
@@ -120,6 +124,31 @@ impl Table {
             is_circular,
             good: good.map(|(column, codes)| GoodQuality { column, codes }),
         }
+    }
+
+    /// The same table, whose reads also tell when each of its numbers will expire. A counter never does.
+    pub fn with_lifetimes(&self) -> Arc<Self> {
+        let stored = self
+            .numeric_fields()
+            .flat_map(|field| self.columns[field.column].stored());
+        let mortal = stored.filter(|column| column.kind != CqlType::Counter);
+        let lifetimes = mortal
+            .map(|column| Column::new(&column.name, CqlType::Int))
+            .collect();
+        Arc::new(Self {
+            lifetimes,
+            ..self.clone()
+        })
+    }
+
+    /// The places in a batch of the lifetimes of one of `columns`.
+    pub fn lifetimes_of(&self, column: usize) -> Vec<usize> {
+        let stored = self.columns[column].stored();
+        let places = (self.columns.len()..).zip(&self.lifetimes);
+        places
+            .filter(|(_, lifetime)| stored.iter().any(|column| column.name == lifetime.name))
+            .map(|(place, _)| place)
+            .collect()
     }
 
     /// Whether the first of `columns` is the time column itself, at its own precision.
@@ -178,7 +207,8 @@ impl Table {
     }
 
     pub fn builder(&self, capacity: usize) -> BatchBuilder {
-        BatchBuilder::new(self.columns.iter().map(|column| column.kind), capacity)
+        let columns = self.columns.iter().chain(&self.lifetimes);
+        BatchBuilder::new(columns.map(|column| column.kind), capacity)
     }
 
     /// Cuts a series' rows into the partitions that a writer puts them in, always in the first

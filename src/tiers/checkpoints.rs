@@ -1,6 +1,6 @@
 //! How far `trendgate rollup` has got with a table, as rows of `rollup_checkpoints`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,8 @@ pub const FORMAT: Format = Format {
         ("rechecked_at", CqlType::Timestamp),
         ("rolled_until", CqlType::Timestamp),
         (provenance::COLUMN, CqlType::Int),
+        ("swept", CqlType::Double),
+        ("extent", CqlType::Text),
     ],
 };
 
@@ -36,20 +38,33 @@ const MARKS: &str = "";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Marks {
-    /// When the whole table was last walked.
+    /// When the last sweep of all the raw rows ended.
     pub searched_at: i64,
-    /// When late rows and new series were last looked for.
+    /// When recent rows, holes and new series were last looked at.
     pub rechecked_at: i64,
     /// Every known series is rolled up until this time.
     pub rolled_until: i64,
     /// A fingerprint of the settings.
     pub made_with: i64,
+    /// The share of the next sweep that is done.
+    pub swept: f64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+/// Where a series has something to look at. Both lists ascend.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Extent {
+    /// Where it may have raw rows.
+    pub rows: Vec<TimeRange>,
+    /// Where it has rollups.
+    pub records: Vec<TimeRange>,
+}
+
+pub type Extents = BTreeMap<Arc<SeriesKey>, Extent>;
+
+#[derive(Clone)]
 pub struct Checkpoint {
     pub marks: Marks,
-    pub series: BTreeSet<Arc<SeriesKey>>,
+    pub series: Extents,
 }
 
 /// Jobs for other sites of the same table keep checkpoints of their own.
@@ -59,22 +74,40 @@ pub fn key(raw: &Table, sites: &[String]) -> Arc<SeriesKey> {
     SeriesKey::of_texts([&raw.source.to_string(), &part.to_string()])
 }
 
+/// The name of a key's table, and its sites.
+pub fn part_of(key: &SeriesKey) -> Option<(String, Vec<String>)> {
+    let names: Vec<String> = serde_json::from_str(key.texts.get(1)?).ok()?;
+    let (table, sites) = names.split_first()?;
+    Some((table.clone(), sites.to_vec()))
+}
+
 /// The checkpoint in all the rows of one key. `None` if they lack their marks.
 pub fn read(table: &Table, raw: &Table, batches: &[Batch]) -> Option<Checkpoint> {
     let marks = read_marks(table, batches.first()?)?;
-    let mut series = BTreeSet::new();
+    let mut series = Extents::new();
     for batch in batches {
-        let [texts, searched_at] =
-            ["series", "searched_at"].map(|name| StoredColumn::named(table, batch, name));
-        // A series that the last search did not find has no rows left.
+        let [texts, searched_at, extents] =
+            ["series", "searched_at", "extent"].map(|name| StoredColumn::named(table, batch, name));
+        // A series that the last sweep did not find has no rows left.
         let current =
             (0..batch.len()).filter(|&row| searched_at.integer(row) >= Some(marks.searched_at));
-        series.extend(current.filter_map(|row| parse_series(raw, texts.text(row)?)));
+        series.extend(current.filter_map(|row| {
+            parse_series(raw, texts.text(row)?).zip(parse_extent(extents.text(row)?))
+        }));
     }
     Some(Checkpoint { marks, series })
 }
 
-fn read_marks(table: &Table, batch: &Batch) -> Option<Marks> {
+fn parse_extent(text: &str) -> Option<Extent> {
+    let extent: Extent = serde_json::from_str(text).ok()?;
+    let mut ranges = extent.rows.iter().chain(&extent.records);
+    ranges
+        .all(|&range| ALL_TIME.covers(range) && !range.is_empty())
+        .then_some(extent)
+}
+
+/// The marks in the first rows of one key. A release that made no sweeps left none.
+pub fn read_marks(table: &Table, batch: &Batch) -> Option<Marks> {
     let column = |name: &str| StoredColumn::named(table, batch, name);
     let time = |name: &str| {
         column(name)
@@ -89,23 +122,28 @@ fn read_marks(table: &Table, batch: &Batch) -> Option<Marks> {
         rechecked_at: time("rechecked_at")?,
         rolled_until: time("rolled_until")?,
         made_with: column(provenance::COLUMN).integer(0)?,
+        swept: column("swept").double(0)?,
     })
 }
 
-pub fn series_row(series: &str, marks: Marks) -> (i64, NamedCells<'_>) {
+/// `extent` is an `Extent` as JSON.
+pub fn series_row<'a>(series: &'a str, extent: &'a str, marks: Marks) -> (i64, NamedCells<'a>) {
     let cells = vec![
         ("series", Cell::Text(series)),
         ("searched_at", Cell::Int(marks.searched_at)),
+        ("extent", Cell::Text(extent)),
     ];
     (TIME.from, cells)
 }
 
 pub fn marks_row(marks: Marks) -> (i64, NamedCells<'static>) {
-    let (time, mut cells) = series_row(MARKS, marks);
-    cells.extend([
+    let cells = vec![
+        ("series", Cell::Text(MARKS)),
+        ("searched_at", Cell::Int(marks.searched_at)),
         ("rechecked_at", Cell::Int(marks.rechecked_at)),
         ("rolled_until", Cell::Int(marks.rolled_until)),
         (provenance::COLUMN, Cell::Int(marks.made_with)),
-    ]);
-    (time, cells)
+        ("swept", Cell::Double(marks.swept)),
+    ];
+    (TIME.from, cells)
 }

@@ -2,10 +2,13 @@
 //! `docs/internals/formats.md` has their formats.
 
 pub mod checkpoints;
+pub mod expiry;
+pub mod holes;
 pub mod hourly_rollups;
 pub mod pack;
 pub mod packed_rollups;
 pub mod provenance;
+pub mod receipt;
 pub mod rolling;
 pub mod roster;
 pub mod tiling;

@@ -1,5 +1,6 @@
-//! The rows of `packed_rollups`. Each has the pack of one day, under the key of its hourly rollups.
+//! The rows of `packed_rollups`. Each has the pack and the receipt of one day, under the key of its hourly rollups.
 
+use super::receipt::Receipt;
 use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, CqlType};
@@ -7,17 +8,19 @@ use crate::table::derived::{Format, NamedCells, StoredColumn};
 use crate::time::DAY;
 use crate::time::period::Period;
 
+const RECEIPT: &str = "receipt";
+
 pub const FORMAT: Format = Format {
     name: "packed_rollups",
     keys: &["source", "series", "field"],
     bucket: ("month", Period::MONTH),
     time: "day",
     clustering: &[],
-    values: &[("hours", CqlType::Blob)],
+    values: &[("hours", CqlType::Blob), (RECEIPT, CqlType::Blob)],
 };
 
-/// What stands in place of a pack that must no longer serve. Unlike a null, it leaves no tombstone.
-pub const WITHDRAWN: &[u8] = &[];
+/// What stands for no pack, or no receipt. Unlike a null, it leaves no tombstone.
+pub const NOTHING: &[u8] = &[];
 
 /// The start of each day that has a pack, and the pack, which may be damaged.
 pub fn read<'a>(
@@ -27,11 +30,27 @@ pub fn read<'a>(
     let packs = StoredColumn::named(table, batch, "hours");
     let days = batch.times().iter().enumerate();
     days.filter_map(move |(row, &day)| match packs.cell(row) {
-        Cell::Blob(pack) if pack != WITHDRAWN && day % DAY == 0 => Some((day, pack)),
+        Cell::Blob(pack) if pack != NOTHING && day % DAY == 0 => Some((day, pack)),
         _ => None,
     })
 }
 
-pub fn row(day: i64, pack: &[u8]) -> (i64, NamedCells<'_>) {
-    (day, vec![("hours", Cell::Blob(pack))])
+/// The start of each day that has a sound receipt, and the receipt.
+pub fn receipts<'a>(
+    table: &Table,
+    batch: &'a Batch,
+) -> impl Iterator<Item = (i64, Receipt)> + use<'a> {
+    let receipts = StoredColumn::named(table, batch, RECEIPT);
+    let days = batch.times().iter().enumerate();
+    days.filter_map(move |(row, &day)| Some((day, Receipt::from_bytes(receipts.blob(row)?)?)))
+}
+
+/// A part that is not given stays as it is.
+pub fn row<'a>(
+    day: i64,
+    pack: Option<&'a [u8]>,
+    receipt: Option<&'a [u8]>,
+) -> (i64, NamedCells<'a>) {
+    let cell = |blob: Option<&'a [u8]>| blob.map_or(Cell::Null, Cell::Blob);
+    (day, vec![("hours", cell(pack)), (RECEIPT, cell(receipt))])
 }

@@ -106,6 +106,8 @@ pub struct Tiers {
     pub is_beside: bool,
     /// Outside this, the hours that are not rolled up go unread.
     pub raw_within: TimeRange,
+    /// Whether rollups serve without a look for raw rows in their holes.
+    pub trusts_holes: bool,
 }
 
 /// The piece of a window in which an hour starts.
@@ -164,6 +166,7 @@ impl Tiers {
             bases: Vec::new(),
             is_beside: false,
             raw_within: ALL_TIME,
+            trusts_holes: false,
         }
     }
 
@@ -193,6 +196,7 @@ impl Tiers {
             bases: Vec::from_iter(self.has_steps().then_some(Basis::Steps)),
             is_beside: true,
             raw_within: ALL_TIME,
+            trusts_holes: self.trusts_holes,
         }
     }
 

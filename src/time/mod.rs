@@ -91,6 +91,11 @@ impl TimeRange {
         }
     }
 
+    /// The range with this much more on each side.
+    pub fn widened(self, margin: i64) -> Self {
+        Self::new(self.from - margin, self.to + margin).intersect(ALL_TIME)
+    }
+
     /// The least range of whole UTC days that covers it.
     pub fn whole_days(self) -> Self {
         Self::new(floor_to(self.from, DAY), ceil_to(self.to, DAY))
@@ -124,6 +129,16 @@ pub fn join_ranges(ranges: impl IntoIterator<Item = TimeRange>) -> Vec<TimeRange
     joined
 }
 
+/// The time that any of some ranges covers, as ascending ranges that lie apart.
+pub fn union(ranges: impl IntoIterator<Item = TimeRange>) -> Vec<TimeRange> {
+    let mut ranges: Vec<TimeRange> = ranges
+        .into_iter()
+        .filter(|range| !range.is_empty())
+        .collect();
+    ranges.sort_by_key(|range| range.from);
+    join_ranges(ranges)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Order {
@@ -132,6 +147,14 @@ pub enum Order {
 }
 
 impl Order {
+    pub fn reversed(self) -> Self {
+        if self == Self::Asc {
+            Self::Desc
+        } else {
+            Self::Asc
+        }
+    }
+
     /// Turns an ascending comparison into this order's.
     pub fn apply(self, ascending: std::cmp::Ordering) -> std::cmp::Ordering {
         if self == Self::Asc {

@@ -195,7 +195,7 @@ async fn refusing_writes_after(writes: usize, address: std::net::SocketAddr) -> 
 
 #[tokio::test]
 #[ignore = "needs Cassandra"]
-async fn a_redo_that_stops_at_any_write_leaves_no_pack_that_differs_from_its_rows() {
+async fn a_plain_run_mends_a_redo_that_stops_at_any_write() {
     let (keyspace, api) = rolled_up().await;
     let second_day = format!(
         "{} AND hour >= {} AND hour < {}",
@@ -215,20 +215,13 @@ async fn a_redo_that_stops_at_any_write_leaves_no_pack_that_differs_from_its_row
             keyspace.name
         );
         let has_finished = trendgate(&redo).await.is_ok;
-        let typed = keyspace
-            .number(&format!(
-                "SELECT sum(count) FROM hourly_rollups WHERE {second_day}"
-            ))
-            .await;
+        keyspace.run("rollup").await.ok();
+        let typed = format!("SELECT sum(count) FROM hourly_rollups WHERE {second_day}");
         assert_eq!(
-            counts(&api, DAYS).await[0],
-            json!([48, typed, 48, 48]),
+            keyspace.number(&typed).await,
+            49 + stops,
             "after {stops} writes"
         );
-        keyspace
-            .run("rollup --from 2026-10-02 --to 2026-10-03")
-            .await
-            .ok();
         assert_eq!(
             counts(&api, DAYS).await,
             json!([[48, 49 + stops, 48, 48], 4])
@@ -239,7 +232,7 @@ async fn a_redo_that_stops_at_any_write_leaves_no_pack_that_differs_from_its_row
         stops += 1;
     }
     assert_eq!(
-        stops, 4,
-        "the withdrawal, the hour, the pack and the bookmark"
+        stops, 3,
+        "the pack with its receipt, the hours, and the mark"
     );
 }

@@ -182,6 +182,20 @@ fn keeps(actual: &Value, released: &Value) -> bool {
 
 async fn assert_answers_outlast_a_rollup(format: &str) {
     let release = Release::restore(format).await;
+    let totals = async || {
+        let hours = release
+            .keyspace
+            .number("SELECT sum(count) FROM hourly_rollups")
+            .await;
+        [
+            hours,
+            release
+                .keyspace
+                .number("SELECT sum(events) FROM device_days")
+                .await,
+        ]
+    };
+    let recorded = totals().await;
     release.assert_answers_match("").await;
     release
         .assert_answers_match("--cache-mb 0 --page-rows 3")
@@ -192,6 +206,23 @@ async fn assert_answers_outlast_a_rollup(format: &str) {
         .await
         .ok();
     release.assert_answers_match("").await;
+
+    // The second run has the first one's receipts, and no raw row.
+
+    let taken_over = totals().await;
+    assert!(
+        taken_over[0] >= recorded[0] && taken_over[1] >= recorded[1],
+        "{taken_over:?} {recorded:?}"
+    );
+    for table in ["readings_by_point_day", "device_events"] {
+        release.keyspace.cql(&format!("TRUNCATE {table}")).await;
+    }
+    release
+        .keyspace
+        .run(&format!("rollup {} {ANY_QUALITY}", release.config))
+        .await
+        .ok();
+    assert_eq!(totals().await, taken_over);
 }
 
 #[tokio::test]
@@ -234,7 +265,7 @@ async fn meters_of_format_2_are_judged_by_default_though_their_raw_rows_are_gone
     }
 }
 
-fn parquet_rows(path: &Path) -> Vec<String> {
+pub fn parquet_rows(path: &Path) -> Vec<String> {
     let file = SerializedFileReader::try_from(path).unwrap();
     let rows = file.get_row_iter(None).unwrap();
     rows.map(|row| row.unwrap().to_string()).collect()

@@ -88,7 +88,9 @@ async fn late_rows_show_after_the_next_rollup_or_load() {
     let files = Files::new();
     let recent = now() / HOUR * HOUR - 20 * HOUR;
     let old = now() / HOUR * HOUR - 9 * DAY;
-    keyspace.insert_readings("p", [(recent, 1), (old, 1)]).await;
+    // With a reading a minute, neither hour has a hole.
+    let minutes = (0..60).flat_map(|minute| [recent, old].map(|hour| (hour + minute * MINUTE, 1)));
+    keyspace.insert_readings("p", minutes).await;
     assert!(
         keyspace
             .run("rollup --site HQ --site Nowhere")
@@ -107,14 +109,17 @@ async fn late_rows_show_after_the_next_rollup_or_load() {
     keyspace
         .insert_readings("p", [(recent + 1, 1), (old + 1, 1)])
         .await;
-    assert_eq!(both().await, json!([1, 1]));
-    keyspace.run("rollup").await.ok();
-    assert_eq!(both().await, json!([2, 1]));
+    assert_eq!(both().await, json!([60, 60]));
+    keyspace
+        .run("rollup --incremental --recheck-every 0s --site HQ --site Nowhere")
+        .await
+        .ok();
+    assert_eq!(both().await, json!([61, 60]));
     keyspace
         .run(&format!("rollup --from {old} --to {}", old + 1))
         .await
         .ok();
-    assert_eq!(both().await, json!([2, 2]));
+    assert_eq!(both().await, json!([61, 61]));
     keyspace
         .run(&format!(
             "load readings --site HQ {}",
@@ -122,7 +127,7 @@ async fn late_rows_show_after_the_next_rollup_or_load() {
         ))
         .await
         .ok();
-    assert_eq!(both().await, json!([2, 3]));
+    assert_eq!(both().await, json!([61, 62]));
 }
 
 #[tokio::test]

@@ -71,7 +71,11 @@ async fn ten_times_the_history_costs_a_scheduled_run_no_more() {
     let (short, long) = tokio::join!(costs_with_history(10), costs_with_history(100));
     let [hourly, recheck, plain] = long;
     assert_eq!(hourly[2], POINTS, "one raw partition for each point");
-    assert_eq!([hourly, recheck], short[..2]);
+    assert_eq!(hourly, short[0]);
+    assert_eq!(
+        recheck[2], short[1][2],
+        "a recheck reads old packs for their holes, but no old raw row"
+    );
     assert!(
         plain[0] > 3 * short[2][0],
         "a plain run walks it all: {short:?} {long:?}"
@@ -97,7 +101,9 @@ async fn a_recheck_catches_late_rows_and_new_series_and_a_search_old_backfills()
     let recent = noon();
     let old = recent - 90 * DAY;
     let older = recent - 170 * DAY;
-    keyspace.insert_readings("known", [(recent, 1)]).await;
+    keyspace
+        .insert_readings("known", (0..60).map(|minute| (recent + minute * MINUTE, 1)))
+        .await;
     keyspace.run("rollup").await.ok();
     keyspace.insert_readings("known", [(recent + 1, 1)]).await;
     keyspace
@@ -106,9 +112,9 @@ async fn a_recheck_catches_late_rows_and_new_series_and_a_search_old_backfills()
     keyspace.insert_readings("backfill", [(old, 1)]).await;
     let api = keyspace.serve("--cache-mb 0").await;
     for (flags, late_count, new, backfill) in [
-        ("", 1, "raw", "raw"),
-        ("--recheck-every 0s", 2, "rollup", "raw"),
-        ("--search-every 0s", 2, "rollup", "rollup"),
+        ("", 60, "raw", "raw"),
+        ("--recheck-every 0s", 61, "rollup", "raw"),
+        ("--search-every 0s", 61, "rollup", "rollup"),
     ] {
         keyspace
             .run(&format!("rollup --incremental {flags}"))

@@ -7,6 +7,7 @@ use scylla::client::session_builder::SessionBuilder;
 use serde_json::json;
 
 use crate::harness::*;
+use crate::late_cases::{archived_rows, daily, day, every};
 
 const CLIENTS: usize = 4;
 
@@ -96,4 +97,80 @@ async fn one_node_can_go_unnoticed_and_two_give_errors_but_no_short_answer() {
     };
     tokio::join!(faults, futures::future::join_all((0..CLIENTS).map(client)));
     assert_eq!(api.answer("/readyz").await.0, 200);
+}
+
+#[tokio::test]
+#[ignore = "needs the three Cassandra nodes"]
+async fn rows_that_a_repair_brings_in_reach_the_rollups_and_the_archive() {
+    let keyspace = Keyspace::on(SessionBuilder::new(), port(1), 3).await;
+    keyspace.run("init").await.ok();
+    let half = |offset: i64| every(HOUR, day(0) + offset, day(3));
+    let files = Files::new();
+    let (lake, first_half) = (
+        files.path("lake"),
+        String::from_iter(half(0).map(|(time, _)| format!("{time},1\n"))),
+    );
+    let first_half = files.write("half.csv", format!("ts,p\n{first_half}"));
+    keyspace
+        .run(&format!(
+            "load readings --site HQ --consistency ALL {first_half}"
+        ))
+        .await
+        .ok();
+
+    // Only the first node gets the other half, and it is away while the jobs run.
+    cassandra_script("nodetool three disablehandoff").await;
+    cassandra_script("kill three 2").await;
+    cassandra_script("kill three 3").await;
+    let second_half = files.write(
+        "rest.csv",
+        format!(
+            "ts,p\n{}",
+            String::from_iter(half(30 * MINUTE).map(|(time, _)| format!("{time},1\n")))
+        ),
+    );
+    keyspace
+        .run(&format!(
+            "load readings --site HQ --consistency ONE {second_half}"
+        ))
+        .await
+        .ok();
+    cassandra_script("start three 2").await;
+    cassandra_script("start three 3").await;
+    cassandra_script("nodetool three drain").await;
+    cassandra_script("kill three 1").await;
+    let flags = format!("--nodes 127.0.0.2:{} --keyspace {}", port(1), keyspace.name);
+    let counts_after_the_jobs = async || {
+        for job in ["rollup".to_owned(), format!("archive {lake}")] {
+            trendgate(&format!("{job} {flags}")).await.ok();
+        }
+        let api = Service::start(&format!("serve {flags}")).await;
+        let archived = Vec::from_iter(
+            (0..3).map(|number| archived_rows(&lake, "readings_by_point_day", day(number)).len()),
+        );
+        [daily(&api, "p", "count", 3).await, json!(archived)]
+    };
+    assert_eq!(
+        counts_after_the_jobs().await,
+        [24; 2].map(|count| json!(vec![count; 3]))
+    );
+
+    cassandra_script("start three 1").await;
+    let repair = format!(
+        "nodetool three repair --full {} readings_by_point_day",
+        keyspace.name
+    );
+    eventually("every node", async || {
+        cassandra_script("nodetool three status")
+            .await
+            .matches("\nUN ")
+            .count()
+            == 3
+    })
+    .await;
+    cassandra_script(&repair).await;
+    assert_eq!(
+        counts_after_the_jobs().await,
+        [48; 2].map(|count| json!(vec![count; 3]))
+    );
 }

@@ -7,12 +7,13 @@ use futures::future::try_join_all;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
+use super::backfill::take_in_backfills;
 use super::hours::{Fetched, HoursRead};
 use super::prefetch::{Pace, concatenate, started};
 use super::raw;
 use super::reader::Reader;
 use super::slice::Slice;
-use crate::answer::error::{Obstacle, Result};
+use crate::answer::error::{Error, Obstacle, Result};
 use crate::engine::notes::{OF_ANY_QUALITY, OTHER_LAYOUT, ROLLUPS_ARE_GONE};
 use crate::readings::hour::Hour;
 use crate::table::batch::Batch;
@@ -62,15 +63,20 @@ pub fn tilings(
         let fetched = started(try_join_all(keys.iter().map(read)));
         let tiling = async move {
             let (slice, tiers) = &*shared;
-            let hours_of_fields =
-                async { try_join_all(fetched.await?.into_iter().map(Fetched::hours)).await };
-            match hours_of_fields.await {
-                Ok(mut hours) => {
-                    if tiers.why_raw.is_none() {
-                        drop_outdated(&reader, &slice.during(range), &mut hours).await?;
+            let hours_of_fields = async {
+                let mut hours =
+                    try_join_all(fetched.await?.into_iter().map(Fetched::hours)).await?;
+                if tiers.why_raw.is_none() {
+                    drop_outdated(&reader, &slice.during(range), &mut hours).await?;
+                    if !tiers.trusts_holes {
+                        let readable = slice.during(range.intersect(tiers.raw_within));
+                        take_in_backfills(&reader.strictly_aside(), &readable, &mut hours).await?;
                     }
-                    Ok(tiers.tile(range, &slice.fields, hours))
                 }
+                Ok::<_, Error>(hours)
+            };
+            match hours_of_fields.await {
+                Ok(hours) => Ok(tiers.tile(range, &slice.fields, hours)),
                 Err(error) if error.is(Obstacle::TableIsGone) => {
                     reader.findings.note(ROLLUPS_ARE_GONE);
                     Ok(tiers.tile(range, &slice.fields, Vec::new()))

@@ -1,5 +1,6 @@
 //! Turns a slice of a table into streams of rows and rollups. Nothing here knows of a scope.
 
+pub mod backfill;
 pub mod carry;
 pub mod derived;
 pub mod expiry;

@@ -93,11 +93,23 @@ impl Reader {
 
     /// A reader for reads that are no part of the answer, and so of its statistics and findings.
     pub fn aside(&self) -> Arc<Self> {
+        self.aside_with(self.options)
+    }
+
+    /// The same, for reads that the answer rests on. So it passes over no failure, even for a partial answer.
+    pub fn strictly_aside(&self) -> Arc<Self> {
+        self.aside_with(ReadOptions {
+            is_partial: false,
+            ..self.options
+        })
+    }
+
+    fn aside_with(&self, options: ReadOptions) -> Arc<Self> {
         Self::new(
             self.backend.clone(),
             self.bounds.limits.clone(),
             self.caller.lane.clone(),
-            self.options,
+            options,
             self.caller.room.clone(),
         )
     }

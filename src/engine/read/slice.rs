@@ -146,6 +146,11 @@ impl Slice {
         self.series.len() * self.table.shard_values().len()
     }
 
+    /// Whether a read leaves some rows out for their quality.
+    pub fn is_filtered(&self) -> bool {
+        self.qualities.is_filter()
+    }
+
     pub fn keep_qualities(&self, batch: Batch) -> Batch {
         let Some(column) = self
             .table

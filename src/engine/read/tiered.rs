@@ -7,7 +7,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
 use super::derived;
-use super::expiry::{Tally, expired_range};
+use super::expiry::{Expectations, Tally, expectations, expired_range};
 use super::prefetch::{Pace, concatenate};
 use super::raw::{self, RowStream};
 use super::reader::Reader;
@@ -34,6 +34,8 @@ pub struct TieredRead {
     tiers: Tiers,
     items: Items,
     tally: Tally,
+    /// For a range that is all read raw.
+    expectations: Option<Expectations>,
     /// The end of the last range that needed raw rows, and did not get them all.
     pub skipped_until: Option<i64>,
 }
@@ -65,6 +67,8 @@ impl TieredRead {
             tiers: tiers.clone(),
             items: concatenate(opening, move |done| pace.open_buckets(shards, done) + 1),
             tally: Tally::default(),
+            expectations: (tiers.why_raw.is_some() && !tiers.is_beside)
+                .then(|| expectations(reader, slice, tiers)),
             skipped_until: None,
         }
     }
@@ -92,13 +96,34 @@ impl TieredRead {
             }
             return Ok(Some(data));
         }
-        let tally = std::mem::take(&mut self.tally);
-        if self.skipped_until.is_none()
-            && let Some(range) = expired_range(&self.reader, &self.slice, &self.tiers, tally).await
-        {
-            self.reader.findings.note(notes::expired(range));
+        if self.skipped_until.is_none() {
+            self.note_expiry().await;
         }
         Ok(None)
+    }
+
+    async fn note_expiry(&mut self) {
+        let Self {
+            reader,
+            slice,
+            tiers,
+            ..
+        } = self;
+        let tally = std::mem::take(&mut self.tally);
+        // Readings beside the range matter less, so they are checked only if they have holes.
+        let range = tiers.grid.range;
+        let is_in_doubt = tiers.is_beside
+            && tiers.why_raw.is_some()
+            && !range.is_empty()
+            && tally.has_holes(range);
+        let expected = self
+            .expectations
+            .take()
+            .or_else(|| is_in_doubt.then(|| expectations(reader, slice, tiers)));
+        let expected = expected.unwrap_or_else(|| stream::empty().boxed());
+        if let Some(range) = expired_range(reader, slice, tally, expected).await {
+            reader.findings.note(notes::expired(range));
+        }
     }
 }
 

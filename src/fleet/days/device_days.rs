@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::receipt::DayReceipt;
 use super::totals::DayTotals;
 use crate::table::Table;
 use crate::table::batch::Batch;
@@ -18,6 +19,7 @@ use crate::time::zone::Tz;
 pub const RULES_COLUMN: &str = "rules";
 const CURRENT_RULES: i64 = 2;
 const PARKED_LOSS: &str = "parked_fuel_loss_pct";
+const RECEIPT: &str = "receipt";
 
 pub const FORMAT: Format = Format {
     name: DAYS_TABLE,
@@ -40,6 +42,7 @@ pub const FORMAT: Format = Format {
         (RULES_COLUMN, CqlType::Int),
         (provenance::COLUMN, CqlType::Int),
         (PARKED_LOSS, CqlType::Double),
+        (RECEIPT, CqlType::Blob),
     ],
 };
 
@@ -54,6 +57,7 @@ pub struct DeviceDay<'a> {
     pub follows_earlier_rules: bool,
     /// The fingerprint of the settings that made it, if that is known.
     pub made_with: Option<i64>,
+    pub receipt: DayReceipt,
 }
 
 pub fn read<'a>(table: &Table, batch: &'a Batch) -> impl Iterator<Item = DeviceDay<'a>> + use<'a> {
@@ -64,7 +68,7 @@ pub fn read<'a>(table: &Table, batch: &'a Batch) -> impl Iterator<Item = DeviceD
         ["distance_m", "moving_s", "idle_s", "dwell_s"].map(column);
     let [fuel_used, refuelled, max_speed, parked_loss] =
         ["fuel_used_pct", "refuelled_pct", "max_speed", PARKED_LOSS].map(column);
-    let [rules, made_with] = [RULES_COLUMN, provenance::COLUMN].map(column);
+    let [rules, made_with, receipt] = [RULES_COLUMN, provenance::COLUMN, RECEIPT].map(column);
     batch
         .times()
         .iter()
@@ -90,6 +94,10 @@ pub fn read<'a>(table: &Table, batch: &'a Batch) -> impl Iterator<Item = DeviceD
                 totals,
                 follows_earlier_rules: rules.integer(row) < Some(CURRENT_RULES),
                 made_with: made_with.integer(row),
+                receipt: receipt
+                    .blob(row)
+                    .and_then(DayReceipt::from_bytes)
+                    .unwrap_or(DayReceipt::NONE),
             }
         })
 }
@@ -99,6 +107,7 @@ pub fn row<'a>(
     device: &'a str,
     totals: &DayTotals,
     made_with: i64,
+    receipt: &'a [u8],
 ) -> (i64, NamedCells<'a>) {
     let cells = vec![
         (DEVICE_COLUMN, Cell::Text(device)),
@@ -114,10 +123,26 @@ pub fn row<'a>(
         ("max_speed", double_or_null(totals.max_speed)),
         ("dwell_s", Cell::Double(totals.dwell_s)),
         ("anomalies", Cell::Int(totals.anomalies)),
+        (RECEIPT, Cell::Blob(receipt)),
         (RULES_COLUMN, Cell::Int(CURRENT_RULES)),
         (provenance::COLUMN, Cell::Int(made_with)),
     ];
     (day_start, cells)
+}
+
+/// Changes only the receipt of a row.
+pub fn receipt_row<'a>(
+    day_start: i64,
+    device: &'a str,
+    receipt: &'a [u8],
+) -> (i64, NamedCells<'a>) {
+    (
+        day_start,
+        vec![
+            (DEVICE_COLUMN, Cell::Text(device)),
+            (RECEIPT, Cell::Blob(receipt)),
+        ],
+    )
 }
 
 /// A row with no totals: an entry of the roster, or the mark of a complete day.

@@ -2,9 +2,11 @@
 
 pub mod device_days;
 pub mod fingerprint;
+pub mod late;
 pub mod parked_fuel;
 pub mod periods;
 pub mod ranking;
+pub mod receipt;
 pub mod routes;
 pub mod summarised;
 pub mod summary;

@@ -7,8 +7,7 @@ use serde::Serialize;
 use strum::{EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::device_days::DeviceDay;
-use super::summarised::each_summarised_day;
+use super::late::each_day_with_late_ones;
 use super::totals::DayTotals;
 use crate::answer::error::{Error, Result};
 use crate::encode::lists::{ListColumn, Listed, column, of_part};
@@ -157,13 +156,13 @@ pub async fn ranking(
         .collect();
     // A vehicle's days are written before it is enrolled, so a new one may have some.
     let mut days_of_the_new = BTreeSet::new();
-    let add = |row: DeviceDay<'_>| {
-        if !enrolled.contains(row.device) {
-            days_of_the_new.insert((row.device.to_owned(), row.day_start));
+    let add = |device: &str, start: i64, totals: &DayTotals| {
+        if !enrolled.contains(device) {
+            days_of_the_new.insert((device.to_owned(), start));
         }
-        ranking.add(row.device, &row.totals);
+        ranking.add(device, totals);
     };
-    let complete_days = each_summarised_day(reader, &vehicles.selection, fleet, range, add).await?;
+    let complete_days = each_day_with_late_ones(reader, &vehicles, fleet, range, add).await?;
     let is_summarised = |day: &TimeRange| complete_days.binary_search(&day.from).is_ok();
     let summarised = join_ranges(fleet.days(range).windows().filter(is_summarised));
     let mut counted_days: Vec<i64> = fleet.days(range).starts().collect();

@@ -6,6 +6,7 @@ use futures::TryStreamExt;
 
 use super::device_days::{self, DeviceDay};
 use super::fingerprint;
+use super::receipt::DayReceipt;
 use super::totals::DayTotals;
 use crate::answer::error::{Code, Error, Obstacle, Result};
 use crate::engine::read::prefetch::Pace;
@@ -99,6 +100,7 @@ pub async fn each_summarised_day(
         } else if let Some(day) = days
             .last_mut()
             .filter(|day| day.stored_start == row.day_start)
+            && row.receipt != DayReceipt::NO_EVENTS
             && selection.device(row.device).is_some()
         {
             if day.start != day.stored_start {
@@ -131,6 +133,7 @@ pub async fn each_summarised_day(
                 totals: totals.clone(),
                 follows_earlier_rules: false,
                 made_with: None,
+                receipt: DayReceipt::NONE,
             });
         }
     }

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::device_days::DeviceDay;
+use super::late::each_day_with_late_ones;
 use super::periods::Periods;
-use super::summarised::each_summarised_day;
-use super::totals::Day;
+
+use super::totals::{Day, DayTotals};
 use crate::answer::error::{Error, Result};
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::explain::Explanation;
@@ -69,17 +69,17 @@ impl<'a> Draft<'a> {
                     .iter()
                     .map(|key| key.texts.concat()),
             );
-            let add = |row: DeviceDay<'_>| {
+            let add = |device: &str, start: i64, totals: &DayTotals| {
                 if let Some(periods) = periods
-                    .get_mut(row.device)
-                    .filter(|_| enrolled.contains(row.device))
+                    .get_mut(device)
+                    .filter(|_| enrolled.contains(device))
                 {
-                    periods.add(row.day_start, &row.totals);
+                    periods.add(start, totals);
                 }
             };
             let whole_days = whole_days(fleet.days(range));
             complete_days =
-                each_summarised_day(reader, &vehicles.selection, fleet, whole_days, add).await?;
+                each_day_with_late_ones(reader, &vehicles, fleet, whole_days, add).await?;
         }
         let days = fleet.days(range).windows();
         let summarised = days.filter(|day| complete_days.binary_search(&day.from).is_ok());

@@ -21,6 +21,7 @@ use crate::fleet::judge::event::{Event, Roles};
 use crate::fleet::judge::journey::Journey;
 use crate::fleet::judge::survey::Survey;
 use crate::fleet::settings::Fleet;
+use crate::table::batch::Batch;
 use crate::time::{ALL_TIME, DAY, HOUR, Order, TimeRange};
 
 const CONTEXT_PAGE_ROWS: usize = 128;
@@ -62,7 +63,15 @@ impl<'a> VehicleRead<'a> {
     }
 
     /// Gives `add` the judged events of the range, and some on each side of it.
-    pub async fn follow(&self, mut add: impl FnMut(&Event)) -> Result<Survey> {
+    pub async fn follow(&self, add: impl FnMut(&Event)) -> Result<Survey> {
+        self.follow_seeing(add, |_| {}).await
+    }
+
+    async fn follow_seeing(
+        &self,
+        mut add: impl FnMut(&Event),
+        mut see: impl FnMut(&Batch),
+    ) -> Result<Survey> {
         let Self {
             reader,
             slice,
@@ -92,6 +101,7 @@ impl<'a> VehicleRead<'a> {
         let mut tally = Tally::default();
         while let Some(batch) = next {
             tally.count(&batch);
+            see(&batch);
             journey.add(
                 (0..batch.len()).map(|row| roles.event(&batch, row)),
                 &mut out,
@@ -111,6 +121,14 @@ impl<'a> VehicleRead<'a> {
 
     /// For each of the fleet's days in the range, its part of the range and the device's totals.
     pub async fn days(&self) -> Result<(Vec<(TimeRange, DayTotals)>, Survey)> {
+        self.days_seeing(|_| {}).await
+    }
+
+    /// The same, and `see` is shown the rows of the range.
+    pub async fn days_seeing(
+        &self,
+        see: impl FnMut(&Batch),
+    ) -> Result<(Vec<(TimeRange, DayTotals)>, Survey)> {
         let Self {
             reader,
             slice,
@@ -123,7 +141,7 @@ impl<'a> VehicleRead<'a> {
         let grid = fleet.days(slice.range);
         reader.bounds.check_grid(grid, 1)?;
         let mut days = Days::new(fleet, slice.name(), grid);
-        let survey = self.follow(|event| days.add(event)).await?;
+        let survey = self.follow_seeing(|event| days.add(event), see).await?;
         Ok((days.finish(), survey))
     }
 

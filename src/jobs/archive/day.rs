@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::stream::BoxStream;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use object_store::ObjectMeta;
 use tokio::runtime::Handle;
 
-use super::day_file::{DayFile, Outcome};
+use super::day_file::{DIGEST_KEY, DayFile, Outcome};
 use super::destination::{DayPlace, Destination};
+use crate::jobs::digest::Digest;
+
 use super::misfiled::MisfiledRows;
-use super::options::NamedTable;
+use super::options::{ArchiveOptions, NamedTable};
 use crate::answer::error;
 use crate::engine::read::reader::Backend;
 use crate::import::words::counted;
@@ -38,7 +40,7 @@ pub(super) struct DayCopy<'a> {
     /// In the order of the file.
     pub series: Vec<Arc<SeriesKey>>,
     pub day: TimeRange,
-    pub replaces: bool,
+    pub options: &'a ArchiveOptions,
 }
 
 impl DayCopy<'_> {
@@ -48,6 +50,12 @@ impl DayCopy<'_> {
         let cannot = || format!("cannot archive {place}");
         for _ in 0..ATTEMPTS {
             let before = self.destination.find(&place).await.with_context(cannot)?;
+            if let Some(file) = &before
+                && self.is_unchanged(file).await.with_context(cannot)?
+            {
+                self.series.iter().for_each(|_| progress.step());
+                return Ok(Outcome::UNCHANGED);
+            }
             let misfiled = MisfiledRows::new(self.backend.store.clone());
             let reader = JobReader::new(Backend {
                 store: misfiled.clone(),
@@ -73,6 +81,35 @@ impl DayCopy<'_> {
             }
         }
         bail!("another run keeps writing {place}; let it finish")
+    }
+
+    /// `--replace` reaches only recent days and those that were named, since older ones may be expiring.
+    fn replaces(&self, file: &ObjectMeta) -> bool {
+        self.options.replace
+            && self
+                .options
+                .redoes(self.day, file.last_modified.timestamp_millis())
+    }
+
+    /// Whether the cluster has the very rows that a file was made from, or none at all.
+    async fn is_unchanged(&self, file: &ObjectMeta) -> Result<bool> {
+        if self.options.names_days() || self.replaces(file) {
+            return Ok(false);
+        }
+        let Some(stored) = self.destination.note_of(file, DIGEST_KEY).await? else {
+            return Ok(false);
+        };
+        let table = &self.named.table;
+        let mut digest = Digest::new(table);
+        let mut rows = JobReader::new(self.backend.clone()).rows_by_series(
+            table,
+            self.series.clone(),
+            self.day,
+        );
+        while let Some((index, batch)) = rows.try_next().await? {
+            digest.add((index, &self.series[index]), &batch);
+        }
+        Ok(digest.is_empty() || digest.number().to_string() == stored)
     }
 
     async fn keep_misfiled(
@@ -130,13 +167,14 @@ impl DayCopy<'_> {
         (series, mut rows): Rows,
         progress: &Progress,
     ) -> Result<(File, Outcome)> {
-        let earlier = match before.filter(|_| !self.replaces) {
+        let earlier = match before.filter(|file| !self.replaces(file)) {
             Some(object) if self.destination.is_whole(object).await? => {
                 Some(self.destination.download(object).await?)
             }
             _ => None,
         };
         let mut file = DayFile::new(&self.named.table, earlier)?;
+        let mut digest = Digest::new(&self.named.table);
         let progress = progress.clone();
         // Encoding blocks, so it gets a thread of its own. It ends soon after this future does.
         let (_still_wanted, wanted) = tokio::sync::watch::channel(());
@@ -149,11 +187,12 @@ impl DayCopy<'_> {
             while let Some(next) = Handle::current().block_on(rows.next()) {
                 wanted.has_changed()?;
                 let (index, batch) = next?;
+                digest.add((index, &series[index]), &batch);
                 file.add(&series[index], batch)?;
                 reach(index);
             }
             reach(series.len());
-            file.finish()
+            file.finish(&digest)
         };
         tokio::task::spawn_blocking(encode).await?
     }

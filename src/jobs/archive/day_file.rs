@@ -14,6 +14,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::archived::{ArchivedRow, ArchivedRows, comparable};
+use crate::jobs::digest::Digest;
+
 use crate::encode::parquet::Parquet;
 use crate::encode::records::{Columns, Encoder, Records, raw_columns};
 use crate::import::words::counted;
@@ -24,6 +26,8 @@ use crate::table::column::Field;
 use crate::table::key::SeriesKey;
 use crate::table::rows::{Layout, SeriesRows};
 
+/// In a file's metadata: the digest of the cluster's rows that it was made from.
+pub const DIGEST_KEY: &str = "trendgate.digest";
 /// Readers take a column of this name from the folder's name.
 const PARTITION_COLUMN: &str = "day";
 const KEPT_ROWS_OF_A_PIECE: usize = 1_000;
@@ -36,6 +40,17 @@ pub struct Outcome {
     pub rows: usize,
     /// Those of the rows that come from an earlier file.
     kept: usize,
+    /// Days whose files already have all of their rows.
+    pub unchanged_days: usize,
+}
+
+impl Outcome {
+    pub const UNCHANGED: Self = Self {
+        days: 0,
+        rows: 0,
+        kept: 0,
+        unchanged_days: 1,
+    };
 }
 
 impl std::ops::AddAssign for Outcome {
@@ -43,6 +58,7 @@ impl std::ops::AddAssign for Outcome {
         self.days += other.days;
         self.rows += other.rows;
         self.kept += other.kept;
+        self.unchanged_days += other.unchanged_days;
     }
 }
 
@@ -284,13 +300,25 @@ impl DayFile {
         written.context("cannot write a temporary file; set TMPDIR to a folder with room")
     }
 
-    pub fn finish(mut self) -> Result<(File, Outcome)> {
-        while let Some(gone) = self.take_earlier(KEPT_ROWS_OF_A_PIECE, |_| true)? {
+    /// `digest` is that of the rows that were added.
+    pub fn finish(mut self, digest: &Digest) -> Result<(File, Outcome)> {
+        self.encoder.note(DIGEST_KEY, digest.number().to_string());
+        Ok(self.finish_without(|_| false)?.0)
+    }
+
+    /// Leaves out those of the earlier file's remaining rows whose series pass a test, and counts them.
+    pub fn finish_without(
+        mut self,
+        is_dropped: impl Fn(&[Key]) -> bool,
+    ) -> Result<((File, Outcome), usize)> {
+        let mut dropped = 0;
+        while let Some(mut gone) = self.take_earlier(KEPT_ROWS_OF_A_PIECE, |_| true)? {
+            dropped += gone.extract_if(.., |row| is_dropped(&row.series)).count();
             self.write(Piece::Kept(gone))?;
         }
         let footer = self.encoder.finish()?;
         self.append(&footer)?;
         self.outcome.days = 1;
-        Ok((self.file, self.outcome))
+        Ok(((self.file, self.outcome), dropped))
     }
 }

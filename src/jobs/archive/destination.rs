@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +17,7 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
+use parquet::file::metadata::ParquetMetaDataReader;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Mutex;
 
@@ -53,7 +55,7 @@ impl DayPlace {
     /// Where the rows are kept that lie in this day's partitions, but belong in others.
     pub fn of_misfiled_rows(&self) -> Self {
         Self {
-            folder: format!("{OWN_FOLDER}/misfiled/{}", self.folder),
+            folder: misfiled_folder(&self.folder),
             day: self.day.clone(),
         }
     }
@@ -72,9 +74,13 @@ impl fmt::Display for DayPlace {
     }
 }
 
+pub fn misfiled_folder(folder: &str) -> String {
+    format!("{OWN_FOLDER}/misfiled/{folder}")
+}
+
 /// The start of the day that a file holds. `None` if it is no day's file.
 fn day_of(folder: &str, path: &Path) -> Option<i64> {
-    let day = path.parts().nth(1)?;
+    let day = path.parts().nth(folder.split('/').count())?;
     let date: NaiveDate = day.as_ref().strip_prefix("day=")?.parse().ok()?;
     let start = date.and_time(NaiveTime::MIN).and_utc().timestamp_millis();
     (DayPlace::new(folder, start).path() == *path).then_some(start)
@@ -149,7 +155,7 @@ impl Destination {
     }
 
     /// The source whose days a table's folder holds.
-    async fn claimant(&self, folder: &str) -> Result<Option<String>> {
+    pub async fn claimant(&self, folder: &str) -> Result<Option<String>> {
         let read = async { self.store.get(&claim_path(folder)).await?.bytes().await };
         let bytes = self.unless_absent(read.await)?;
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned()))
@@ -197,33 +203,81 @@ impl Destination {
     }
 
     /// Each day's file, by the start of the day.
-    pub async fn written_days(&self, folder: &str) -> Result<BTreeMap<i64, ObjectMeta>> {
-        let listing = self.store.list(Some(&Path::from(folder)));
-        let objects: Vec<ObjectMeta> = listing
+    async fn list(&self, folder: &str) -> Result<Vec<ObjectMeta>> {
+        let listing = self.store.list(Some(&folder.split('/').collect()));
+        listing
             .try_collect()
             .await
-            .map_err(|cause| self.failure(cause))?;
-        let written = |object: &ObjectMeta| {
-            let start = day_of(folder, &object.location)?;
-            Some((start, object.clone()))
-        };
-        Ok(objects.iter().filter_map(written).collect())
+            .map_err(|cause| self.failure(cause))
     }
 
-    /// Whether a file ends as Parquet does: with the length of its footer, and a mark.
-    pub async fn is_whole(&self, object: &ObjectMeta) -> Result<bool> {
+    /// Each day's file, by the start of the day.
+    pub async fn written_days(&self, folder: &str) -> Result<BTreeMap<i64, ObjectMeta>> {
+        let written = |object: ObjectMeta| Some((day_of(folder, &object.location)?, object));
+        Ok(self
+            .list(folder)
+            .await?
+            .into_iter()
+            .filter_map(written)
+            .collect())
+    }
+
+    /// The copies of a folder's damaged files, and the parts of files that killed runs left behind.
+    pub async fn strays(&self, folder: &str) -> Result<[Vec<ObjectMeta>; 2]> {
+        let mut strays = [Vec::new(), Vec::new()];
+        for (found, kind) in strays.iter_mut().zip(["damaged", "staging"]) {
+            *found = self.list(&format!("{OWN_FOLDER}/{kind}/{folder}")).await?;
+        }
+        Ok(strays)
+    }
+
+    pub async fn remove(&self, object: &ObjectMeta) -> Result<()> {
+        self.unless_absent(self.store.delete(&object.location).await)
+            .map(drop)
+    }
+
+    /// Where a file's footer lies, if it ends as Parquet does: with the length of that, and a mark.
+    async fn footer_of(&self, object: &ObjectMeta) -> Result<Option<Range<u64>>> {
         let Some(end_at) = object.size.checked_sub(8) else {
-            return Ok(false);
+            return Ok(None);
         };
         let end = self
             .store
             .get_range(&object.location, end_at..object.size)
             .await;
         let end = end.map_err(|cause| self.failure(cause))?;
-        let fits = |length: &[u8; 4]| u64::from(u32::from_le_bytes(*length)) < end_at;
-        Ok(end
+        let length = end
             .split_first_chunk()
-            .is_some_and(|(length, mark)| fits(length) && mark == PARQUET_MARK))
+            .filter(|(_, mark)| *mark == PARQUET_MARK);
+        let length = length.map(|(length, _)| u64::from(u32::from_le_bytes(*length)));
+        Ok(length
+            .filter(|&length| length < end_at)
+            .map(|length| end_at - length..end_at))
+    }
+
+    pub async fn is_whole(&self, object: &ObjectMeta) -> Result<bool> {
+        Ok(self.footer_of(object).await?.is_some())
+    }
+
+    /// An entry of a file's metadata. `None` if it has none, or is damaged.
+    pub async fn note_of(&self, object: &ObjectMeta, key: &str) -> Result<Option<String>> {
+        let Some(place) = self
+            .footer_of(object)
+            .await?
+            .filter(|place| !place.is_empty())
+        else {
+            return Ok(None);
+        };
+        let footer = self.store.get_range(&object.location, place).await;
+        let footer = footer.map_err(|cause| self.failure(cause))?;
+        let metadata = ParquetMetaDataReader::decode_metadata(&footer).ok();
+        let entries = metadata
+            .iter()
+            .filter_map(|metadata| metadata.file_metadata().key_value_metadata());
+        Ok(entries
+            .flatten()
+            .find(|entry| entry.key == key)
+            .and_then(|entry| entry.value.clone()))
     }
 
     /// Keeps a copy of a damaged file where no reader looks, and returns its name.

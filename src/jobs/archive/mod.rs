@@ -5,6 +5,8 @@ mod archived;
 mod day;
 mod day_file;
 mod destination;
+
+pub mod forget;
 mod misfiled;
 mod options;
 mod s3;
@@ -25,7 +27,7 @@ use self::day_file::{Outcome, sort_key};
 use self::destination::Destination;
 
 pub use self::options::ArchiveOptions;
-use self::options::NamedTable;
+use self::options::{NamedTable, chosen_tables};
 use super::units::{Round, SplitJob};
 use super::{Progress, Target};
 use crate::engine::read::reader::Backend;
@@ -50,7 +52,7 @@ impl ArchiveOptions {
         let target = target.throttled(self.max_rows_per_s);
         let mut archive = Archive {
             options: self,
-            tables: self.chosen_tables(&target.backend.tables)?,
+            tables: chosen_tables(&target.backend.tables, &self.tables)?,
             schemas,
             backend: target.backend,
             retry_for,
@@ -84,7 +86,7 @@ struct Plan {
     days: TimeRange,
     /// The ranges that hold each series' rows, in the order of a file.
     extents: Vec<(Arc<SeriesKey>, TimeRange)>,
-    /// The days that an earlier run has finished.
+    /// The days that `--incremental` passes over.
     already_done: usize,
 }
 
@@ -134,7 +136,8 @@ impl Archive<'_> {
             let written_at = written
                 .get(&day.from)
                 .map(|file| file.last_modified.timestamp_millis());
-            damaged.contains(&day.from)
+            !self.options.incremental
+                || damaged.contains(&day.from)
                 || written_at.is_none_or(|written_at| self.options.redoes(*day, written_at))
         };
         let whole = starts.iter().map(|&from| TimeRange::new(from, from + DAY));
@@ -230,7 +233,7 @@ impl SplitJob for Archive<'_> {
             "{}: {} written, with {outcome}; {} already archived",
             self.table(&plan)?.table.source,
             counted(outcome.days, "day"),
-            counted(plan.already_done, "day"),
+            counted(plan.already_done + outcome.unchanged_days, "day"),
         );
         self.round(plan.table + 1, plan.days).await
     }
@@ -255,7 +258,7 @@ impl SplitJob for Archive<'_> {
             named,
             series: plan.series_of(day),
             day,
-            replaces: self.options.replace,
+            options: self.options,
         };
         copy.run(progress).await
     }

@@ -25,8 +25,11 @@ pub struct ArchiveOptions {
     to: Option<String>,
     /// Only this table, by its name in /v1/tables; may be repeated
     #[arg(long = "table", value_name = "NAME")]
-    tables: Vec<String>,
-    /// Copy a day again, for late rows, if it was archived within this time of its end
+    pub(super) tables: Vec<String>,
+    /// Look only at new days, and at those of --redo; for a large table
+    #[arg(long)]
+    pub(super) incremental: bool,
+    /// With --incremental or --replace: copy a day again if it was archived within this time of its end
     #[arg(long, value_name = "DURATION", default_value = "48h", value_parser = parse_duration)]
     redo: Duration,
     /// How long after its end a day is archived
@@ -58,28 +61,33 @@ impl ArchiveOptions {
             .intersect(TimeRange::new(ALL_TIME.from, closed_until)))
     }
 
-    /// Whether a day whose file was written at this time is to be copied again.
-    pub(super) fn redoes(&self, day: TimeRange, written_at: i64) -> bool {
-        self.from.is_some() || self.to.is_some() || written_at < day.to + time::millis(self.redo)
+    pub(super) fn names_days(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
     }
 
-    pub(super) fn chosen_tables(&self, tables: &TableSet) -> Result<Vec<NamedTable>> {
-        for name in &self.tables {
-            tables.table(name)?;
-        }
-        // A built-in table whose name one of the user's has taken goes by its source.
-        let named = tables.served().map(|table| NamedTable {
-            folder: if tables.named.iter().any(|named| Arc::ptr_eq(named, table)) {
-                table.name.clone()
-            } else {
-                table.source.to_string()
-            },
-            table: table.clone(),
-        });
-        let chosen: Vec<NamedTable> = named
-            .filter(|named| self.tables.is_empty() || self.tables.contains(&named.folder))
-            .collect();
-        ensure!(!chosen.is_empty(), "the keyspace has no table of rows");
-        Ok(chosen)
+    /// Whether a day whose file was written at this time is to be copied again.
+    pub(super) fn redoes(&self, day: TimeRange, written_at: i64) -> bool {
+        self.names_days() || written_at < day.to + time::millis(self.redo)
     }
+}
+
+/// With no names, it is all of them.
+pub(super) fn chosen_tables(tables: &TableSet, names: &[String]) -> Result<Vec<NamedTable>> {
+    for name in names {
+        tables.table(name)?;
+    }
+    // A built-in table whose name one of the user's has taken goes by its source.
+    let named = tables.served().map(|table| NamedTable {
+        folder: if tables.named.iter().any(|named| Arc::ptr_eq(named, table)) {
+            table.name.clone()
+        } else {
+            table.source.to_string()
+        },
+        table: table.clone(),
+    });
+    let chosen: Vec<NamedTable> = named
+        .filter(|named| names.is_empty() || names.contains(&named.folder))
+        .collect();
+    ensure!(!chosen.is_empty(), "the keyspace has no table of rows");
+    Ok(chosen)
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::jobs::Target;
-use crate::store::{Nulls, write_series};
+use crate::store::{Stamp, write_series};
 use crate::table::Table;
 use crate::table::derived::rows_of;
 use crate::table::key::SeriesKey;
-use crate::tiers::checkpoints::{self, Checkpoint, Marks, TIME};
+use crate::tiers::checkpoints::{self, Checkpoint, TIME};
 use crate::tiers::hourly_rollups::series_text;
 
 pub(super) struct CheckpointStore<'a> {
@@ -36,20 +36,27 @@ impl<'a> CheckpointStore<'a> {
         Ok(checkpoints::read(self.table, raw, &rows?))
     }
 
-    /// `series` are those that are not yet stored under these marks' search.
-    pub async fn save(&self, marks: Marks, series: &[Arc<SeriesKey>]) -> Result<()> {
-        let mut texts: Vec<String> = series.iter().map(|series| series_text(series)).collect();
+    /// `unsaved` are the series that are not yet stored under these marks' sweep.
+    pub async fn save(
+        &self,
+        Checkpoint { marks, series }: &Checkpoint,
+        unsaved: &[Arc<SeriesKey>],
+    ) -> Result<()> {
+        let stamp = Stamp::now();
+        let mut texts = Vec::new();
+        for (series, extent) in unsaved.iter().filter_map(|key| series.get_key_value(key)) {
+            texts.push((series_text(series), serde_json::to_string(extent)?));
+        }
         texts.sort();
         let series_rows = texts
             .iter()
-            .map(|text| checkpoints::series_row(text, marks));
+            .map(|(series, extent)| checkpoints::series_row(series, extent, *marks));
         // The marks come last, so that they never speak for a list that is half written.
-
         for rows in [
             rows_of(self.table, series_rows),
-            rows_of(self.table, [checkpoints::marks_row(marks)]),
+            rows_of(self.table, [checkpoints::marks_row(*marks)]),
         ] {
-            write_series(&*self.target.sink, self.table, &self.key, rows, Nulls::Skip).await?;
+            write_series(&*self.target.sink, self.table, &self.key, rows, stamp).await?;
         }
         Ok(())
     }

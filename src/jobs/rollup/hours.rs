@@ -1,247 +1,93 @@
 //! Hourly rollups, a series and a month at a time.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, Serialize};
 
-use super::packs::Packer;
-use super::pass::{Extents, MONTHS_AT_ONCE, Pass, SeriesMonth};
-use crate::jobs::reader::JobReader;
+use super::month::FieldMonth;
+use super::pass::{Loss, Outcome, Pass, Task};
+use super::records::{Records, StoredDays};
+use super::sighting::Sighting;
+use crate::jobs::reader::{JobReader, LONG_SILENCE};
 use crate::jobs::{Progress, Target};
 use crate::readings::hour::Hour;
-use crate::store::{Nulls, write_series};
+use crate::store::Stamp;
 use crate::table::Table;
-use crate::table::key::SeriesKey;
-use crate::tiers::{hourly_rollups, provenance};
+use crate::table::column::Field;
+use crate::tiers::checkpoints::Extent;
+use crate::tiers::hourly_rollups;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
 use crate::time::zone::Tz;
-use crate::time::{self, ALL_TIME, DAY, HOUR, TimeRange, floor_to, join_ranges};
+use crate::time::{self, DAY, TimeRange, union};
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Outcome {
-    /// Rows of the derived table that the stage writes.
-    pub written: usize,
-    /// Hours left alone because their raw rows are now fewer.
-    pub kept: usize,
-    pub packed_days: usize,
+const MONTHS_AT_ONCE: usize = 16;
+
+/// What is done with each month.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Follow,
+    /// For `load`, which leaves alone what was never rolled up.
+    FollowIfRecorded,
+    Repack,
 }
 
-impl std::ops::AddAssign for Outcome {
-    fn add_assign(&mut self, other: Self) {
-        *self = Self {
-            written: self.written + other.written,
-            kept: self.kept + other.kept,
-            packed_days: self.packed_days + other.packed_days,
-        };
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} rollup rows written", self.written)?;
-        if self.packed_days > 0 {
-            write!(f, ", {} days packed", self.packed_days)?;
-        }
-        if self.kept > 0 {
-            write!(
-                f,
-                ", {} kept because they hold more readings than the raw table now does (--force \
-                 replaces them)",
-                self.kept
-            )?;
-        }
-        Ok(())
-    }
-}
-
-fn cut(range: TimeRange, step: Period) -> impl Iterator<Item = TimeRange> {
-    Grid {
-        range,
-        step: Some(step),
-        tz: Tz::UTC,
-    }
-    .windows()
-}
-
-struct Roller<'a> {
-    target: &'a Target,
-    reader: JobReader,
-    table: &'a Arc<Table>,
-    rollups: &'a Arc<Table>,
-    packer: Packer<'a>,
-    /// The field under which finished days are noted. It names the fields, so that a change of them
-    /// starts afresh.
-    bookmarks: String,
-    /// What a bookmark must be made with in order to count.
-    made_with: i64,
-}
-
-impl<'a> Roller<'a> {
-    fn new(target: &'a Target, table: &'a Arc<Table>) -> Result<Self> {
-        let rollups = target.derived(&hourly_rollups::FORMAT)?;
-        let fields: BTreeSet<String> = table.numeric_fields().map(|field| field.name).collect();
-        let columns = table.numeric_fields().map(|field| field.column);
-        Ok(Self {
-            made_with: provenance::of_fields(table, columns),
-            target,
-            reader: target.reader(),
-            table,
-            rollups,
-            packer: Packer::new(target)?,
-            bookmarks: format!("done:{}", serde_json::to_string(&fields)?),
-        })
-    }
-
-    async fn stored(
-        &self,
-        series: &SeriesKey,
-        field: &str,
-        range: TimeRange,
-    ) -> Result<BTreeMap<i64, Hour>> {
-        let key = hourly_rollups::key(self.table, series, field);
-        let hours = self.reader.stored_hours(self.rollups, &key, range).await?;
-        Ok(hours.into_iter().map(|hour| (hour.start, hour)).collect())
-    }
-
-    async fn write(
-        &self,
-        series: &SeriesKey,
-        field: &str,
-        hours: &[Hour],
-        nulls: Nulls,
-    ) -> Result<()> {
-        let key = hourly_rollups::key(self.table, series, field);
-        let rows = hourly_rollups::rows(self.rollups, hours);
-        Ok(write_series(&*self.target.sink, self.rollups, &key, rows, nulls).await?)
-    }
-
-    /// Rolls up every hour of `range`. A day with no reading gets no rows: its partition is cheap
-    /// to read. It also returns the start of each day that has a reading.
-    async fn roll(
-        &self,
-        series: &Arc<SeriesKey>,
-        range: TimeRange,
-        force: bool,
-    ) -> Result<(Outcome, BTreeSet<i64>)> {
-        let fields: Vec<_> = self.table.numeric_fields().collect();
-        let rolled = self.reader.roll(self.table, series, &fields, range).await?;
-        let days: BTreeSet<i64> = rolled
+/// Cuts tasks into UTC months, and leaves out those with nothing to look at. The newest come first,
+/// so that recent charts are the first to get quick.
+pub fn months(tasks: &[Task]) -> Vec<Task> {
+    let mut months = Vec::new();
+    for task in tasks {
+        let Extent { rows, records } = &task.extent;
+        let busy = rows
             .iter()
-            .flatten()
-            .map(|hour| floor_to(hour.start, DAY))
-            .collect();
-        let mut outcome = Outcome::default();
-        for (field, rolled) in fields
-            .iter()
-            .zip(rolled)
-            .filter(|_| force || !days.is_empty())
-        {
-            let stored = self.stored(series, &field.name, range).await?;
-            let made_with = Some(provenance::of_fields(self.table, [field.column]));
-            let mut rolled = rolled.into_iter().peekable();
-            let mut new = Vec::new();
-            let mut changed = Vec::new();
-            for start in (range.from..range.to).step_by(HOUR as usize) {
-                let mut hour = rolled.next_if(|hour| hour.start == start).unwrap_or(Hour {
-                    start,
-                    ..Hour::default()
-                });
-                hour.made_with = made_with;
-
-                match stored.get(&start) {
-                    None => new.extend(days.contains(&floor_to(start, DAY)).then_some(hour)),
-                    Some(old) if *old == hour => {}
-                    Some(old) if old.row_count() > hour.row_count() && !force => outcome.kept += 1,
-                    Some(_) => changed.push(hour),
-                }
-            }
-            let key = hourly_rollups::key(self.table, series, &field.name);
-            let touched = new
-                .iter()
-                .chain(&changed)
-                .map(|hour| floor_to(hour.start, DAY));
-            self.packer.withdraw(&key, &touched.collect()).await?;
-            self.write(series, &field.name, &new, Nulls::Skip).await?;
-            self.write(series, &field.name, &changed, Nulls::Erase)
-                .await?;
-            outcome.written += new.len() + changed.len();
-            outcome.packed_days += self.packer.pack(&key, range, ALL_TIME.from).await?;
-        }
-        Ok((outcome, days))
-    }
-
-    /// Rolls up the days of `range` that are unfinished or due to be redone, and then notes the
-    /// whole ones. An empty day stays unfinished, since a logger that was offline may yet upload it.
-    async fn catch_up(
-        &self,
-        series: &Arc<SeriesKey>,
-        range: TimeRange,
-        pass: Pass,
-    ) -> Result<Outcome> {
-        let mut finished = if range.from < pass.redo_from {
-            self.stored(series, &self.bookmarks, range).await?
-        } else {
-            BTreeMap::new()
-        };
-        finished.retain(|_, bookmark| bookmark.made_with == Some(self.made_with));
-        let due: Vec<TimeRange> = cut(range, Period::DAY)
-            .filter(|day| day.to > pass.redo_from || !finished.contains_key(&day.from))
-            .collect();
-        let mut outcome = Outcome::default();
-        let mut with_readings = BTreeSet::new();
-        for days in join_ranges(due.iter().copied()).into_iter().rev() {
-            let (of_days, mut found) = self.roll(series, days, pass.force).await?;
-            outcome += of_days;
-            with_readings.append(&mut found);
-        }
-        let whole = due
-            .iter()
-            .filter(|day| day.len() == DAY && !finished.contains_key(&day.from))
-            .filter(|day| with_readings.contains(&day.from));
-        self.write(
-            series,
-            &self.bookmarks,
-            &whole
-                .map(|day| Hour {
-                    start: day.from,
-                    made_with: Some(self.made_with),
-                    ..Hour::default()
-                })
-                .collect::<Vec<_>>(),
-            Nulls::Skip,
-        )
-        .await?;
-        Ok(outcome)
-    }
-
-    /// Rolls `range` up again if any of it has been.
-    async fn refresh(&self, series: &Arc<SeriesKey>, range: TimeRange) -> Result<Outcome> {
-        let mut fields = self
-            .table
-            .numeric_fields()
-            .map(|field| field.name)
-            .chain([self.bookmarks.clone()]);
-        loop {
-            let Some(field) = fields.next() else {
-                return Ok(Outcome::default());
+            .chain(records.iter().filter(|_| !task.only_holes));
+        for range in union(busy.map(|range| range.whole_days().intersect(task.range))) {
+            let grid = Grid {
+                range,
+                step: Some(Period::MONTH),
+                tz: Tz::UTC,
             };
-            if !self.stored(series, &field, range).await?.is_empty() {
-                return Ok(self.roll(series, range, false).await?.0);
-            }
+            months.extend(grid.windows().map(|range| {
+                let within = |ranges: &[TimeRange], outer: TimeRange| {
+                    union(ranges.iter().map(|range| range.intersect(outer)))
+                };
+                let extent = Extent {
+                    rows: within(rows, TimeRange::new(range.from - LONG_SILENCE, range.to)),
+                    records: within(records, range),
+                };
+                Task {
+                    series: task.series.clone(),
+                    range,
+                    extent,
+                    only_holes: task.only_holes,
+                }
+            }));
         }
     }
+    months.sort_by_key(|month| Reverse(month.range.to));
+    months
 }
 
-async fn total(
+/// The table must read its lifetimes.
+pub async fn work_on(
+    target: &Target,
+    table: &Arc<Table>,
+    months: &[Task],
+    (action, pass): (Action, Pass),
     progress: &Progress,
-    months: impl Iterator<Item = impl Future<Output = Result<Outcome>>>,
 ) -> Result<Outcome> {
-    let mut outcomes = stream::iter(months).buffer_unordered(MONTHS_AT_ONCE);
+    let roller = Roller {
+        target,
+        reader: target.reader(),
+        table,
+        fields: table.numeric_fields().collect(),
+        pass,
+    };
+    let work = months.iter().map(|month| roller.work_on(month, action));
+    let mut outcomes = stream::iter(work).buffer_unordered(MONTHS_AT_ONCE);
     let mut total = Outcome::default();
     while let Some(outcome) = outcomes.try_next().await? {
         total += outcome;
@@ -250,53 +96,135 @@ async fn total(
     Ok(total)
 }
 
-/// Newest first, so that recent charts are the first to get quick.
-pub(super) fn months(extents: &Extents, pass: Pass) -> Vec<SeriesMonth> {
-    let whole_days = |extent: &TimeRange| extent.whole_days().intersect(pass.range);
-    let mut months: Vec<SeriesMonth> = extents
-        .iter()
-        .flat_map(|(series, extent)| {
-            cut(whole_days(extent), Period::MONTH).map(|month| (series.clone(), month))
-        })
-        .collect();
-    months.sort_by_key(|(_, month)| std::cmp::Reverse(month.to));
-    months
-}
-
-pub(super) async fn roll_months(
-    target: &Target,
-    table: &Arc<Table>,
-    months: &[SeriesMonth],
+struct Roller<'a> {
+    target: &'a Target,
+    reader: JobReader,
+    table: &'a Arc<Table>,
+    fields: Vec<Field>,
     pass: Pass,
-    progress: &Progress,
-) -> Result<Outcome> {
-    let roller = Roller::new(target, table)?;
-    let work = months
-        .iter()
-        .map(|(series, month)| roller.catch_up(series, *month, pass));
-    total(progress, work).await
 }
 
-pub(super) async fn refresh(
-    target: &Target,
-    table: &Arc<Table>,
-    touched: &BTreeMap<Arc<SeriesKey>, Vec<TimeRange>>,
-) -> Result<Outcome> {
-    let roller = Roller::new(target, table)?;
-    let closed = TimeRange::new(ALL_TIME.from, floor_to(time::now(), HOUR));
-    let ranges = touched.iter().flat_map(|(series, days)| {
-        days.iter()
-            .map(move |days| (series, days.intersect(closed)))
-    });
-    let months: Vec<_> = ranges
-        .flat_map(|(series, days)| cut(days, Period::MONTH).map(move |month| (series, month)))
-        .collect();
-    let progress = Progress::new("refreshing rollups".to_owned(), months.len() as u64);
-    total(
-        &progress,
-        months
-            .into_iter()
-            .map(|(series, month)| roller.refresh(series, month)),
+impl Roller<'_> {
+    async fn work_on(&self, task: &Task, action: Action) -> Result<Outcome> {
+        let stamp = Stamp::now();
+        let of_field = |field: &Field| {
+            Records::new(
+                self.target,
+                &self.reader,
+                hourly_rollups::key(self.table, &task.series, &field.name),
+            )
+        };
+        let records: Vec<Records<'_>> = self.fields.iter().map(of_field).collect::<Result<_>>()?;
+        let stored = try_join_all(records.iter().map(|records| records.days(task.range))).await?;
+        let is_due = match action {
+            Action::Repack => return repack(task, &records, &stored, stamp).await,
+            Action::FollowIfRecorded => is_recorded(task, &records, &stored).await?,
+            Action::Follow => !task.only_holes || self.has_filled_hole(task, &stored).await?,
+        };
+        if !is_due {
+            return Ok(Outcome::default());
+        }
+        let ranges = ranges_to_read(task, &stored);
+        let sighting = &Sighting::read(
+            &self.reader,
+            self.table,
+            &task.series,
+            &self.fields,
+            &ranges,
+        )
+        .await?;
+        let of_fields = records
+            .iter()
+            .zip(stored)
+            .enumerate()
+            .map(|(field, (records, stored))| {
+                let month = FieldMonth {
+                    reader: &self.reader,
+                    table: self.table,
+                    task,
+                    pass: self.pass,
+                    sighting,
+                    field,
+                    records,
+                    stored,
+                };
+                month.follow(stamp)
+            });
+        let (mut outcome, mut loss) = (Outcome::default(), None);
+        for followed in try_join_all(of_fields).await? {
+            outcome += followed.outcome;
+            loss = loss.max(followed.loss);
+        }
+        let task = Task {
+            only_holes: false,
+            ..task.clone()
+        };
+        outcome
+            .losses
+            .extend(loss.map(|is_large| Loss { task, is_large }));
+        Ok(outcome)
+    }
+
+    /// It goes by the field with the most readings, since one that is seldom sent is all holes.
+    async fn has_filled_hole(&self, task: &Task, stored: &[StoredDays]) -> Result<bool> {
+        let hours_of = |days: &StoredDays| {
+            Vec::from_iter(days.iter().flat_map(|(&day, stored)| stored.hours(day)))
+        };
+        let of_fields = self.fields.iter().zip(stored.iter().map(hours_of));
+        let Some((field, hours)) =
+            of_fields.max_by_key(|(_, hours)| hours.iter().map(Hour::row_count).sum::<i64>())
+        else {
+            return Ok(false);
+        };
+        Ok(self
+            .reader
+            .has_filled_hole(self.table, &task.series, field, hours)
+            .await?)
+    }
+}
+
+/// A deleted partition escapes a walk, so it also reads each day whose receipt promises rows.
+fn ranges_to_read(task: &Task, stored: &[StoredDays]) -> Vec<TimeRange> {
+    let now = time::now();
+    let promised = stored
+        .iter()
+        .flatten()
+        .filter(|(_, day)| {
+            day.receipt
+                .as_ref()
+                .is_some_and(|receipt| receipt.promises_rows(now))
+        })
+        .map(|(&day, _)| TimeRange::new(day, day + DAY));
+    let walked = task.extent.rows.iter().map(|rows| rows.whole_days());
+    union(
+        walked
+            .chain(promised)
+            .map(|range| range.intersect(task.range)),
     )
-    .await
+}
+
+async fn is_recorded(task: &Task, records: &[Records<'_>], stored: &[StoredDays]) -> Result<bool> {
+    if stored.iter().any(|days| !days.is_empty()) {
+        return Ok(true);
+    }
+    let hours = try_join_all(records.iter().map(|records| records.hours(task.range))).await?;
+    Ok(hours.iter().any(|hours| !hours.is_empty()))
+}
+
+async fn repack(
+    task: &Task,
+    records: &[Records<'_>],
+    stored: &[StoredDays],
+    stamp: Stamp,
+) -> Result<Outcome> {
+    let all = task.range.whole_days();
+    let days: Vec<i64> = (all.from..all.to).step_by(DAY as usize).collect();
+    let packed = records
+        .iter()
+        .zip(stored)
+        .map(|(records, stored)| records.repack(&days, stored, stamp));
+    Ok(Outcome {
+        packed_days: try_join_all(packed).await?.into_iter().sum(),
+        ..Outcome::default()
+    })
 }

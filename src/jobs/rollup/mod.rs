@@ -1,16 +1,24 @@
-//! Materialises hourly rollups and device-day summaries. Every write stands alone, so a kill leaves
-//! no wrong row.
+//! Keeps hourly rollups and device-day summaries in line with the raw rows.
+//!
+//! It reads the rows again, and rebuilds what differs. Each write is stamped with the time at which its
+//! reads began, so jobs need no lock, and the next run mends whatever a killed one left.
 
-pub mod checkpoint;
-pub mod device_days;
-pub mod hours;
+mod checkpoint;
+mod device_days;
+mod hours;
+mod losses;
+mod month;
 pub mod options;
-pub mod packs;
-pub mod pass;
-pub mod rounds;
-pub mod schedule;
-pub mod table_job;
-pub mod turn;
+mod pass;
+mod records;
+mod rounds;
+mod schedule;
+mod search;
+mod sighting;
+mod table_job;
+mod turn;
+mod vehicle;
+mod verdict;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,19 +26,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use self::hours::Outcome;
+use self::device_days::Summariser;
+use self::hours::Action;
 use self::options::RollupOptions;
+use self::pass::{Deletions, Outcome, Pass, Task};
 use self::rounds::Rounds;
 use self::schedule::Reach;
 use self::table_job::TableJob;
-use super::Target;
+use super::{Progress, Target};
 use crate::fleet::days::device_days::FORMAT as DAYS_FORMAT;
 use crate::metrics::METRICS;
 use crate::table::Table;
 use crate::table::derived::Format;
 use crate::table::key::SeriesKey;
+use crate::tiers::checkpoints::Extents;
 use crate::tiers::{checkpoints, hourly_rollups, packed_rollups};
-use crate::time::{self, HOUR, MINUTE, TimeRange};
+use crate::time::{self, ALL_TIME, HOUR, MINUTE, TimeRange, floor_to};
 
 /// The tables that it writes.
 pub const FORMATS: [&Format; 4] = [
@@ -45,14 +56,14 @@ impl RollupOptions {
     pub async fn run(&self, target: Target, report: impl Fn(String)) -> Result<()> {
         let target = target.throttled(self.rows_per_second());
         let tables = self.chosen_tables(&target)?.into_iter();
-        let mut jobs: Vec<_> = tables
+        let jobs: Vec<_> = tables
             .map(|(table, sites)| TableJob::new(&target, table, sites, &report))
             .collect::<Result<_>>()?;
         if self.follow {
-            return self.keep_following(&mut jobs, &report).await;
+            return self.keep_following(&jobs, &report).await;
         }
         let cost = Cost::start();
-        self.take_turns(&mut jobs, self.first_reach(), time::now())
+        self.take_turns(&jobs, self.first_reach(), time::now())
             .await?;
         if !self.units.is_one_step() {
             report(cost.so_far());
@@ -62,7 +73,7 @@ impl RollupOptions {
 
     async fn take_turns(
         &self,
-        tables: &mut [TableJob<'_, impl Fn(String)>],
+        tables: &[TableJob<'_, impl Fn(String)>],
         least: Reach,
         now: i64,
     ) -> Result<()> {
@@ -79,7 +90,7 @@ impl RollupOptions {
     /// A table that fails is tried again by itself, and keeps no other waiting.
     async fn keep_following(
         &self,
-        jobs: &mut [TableJob<'_, impl Fn(String)>],
+        jobs: &[TableJob<'_, impl Fn(String)>],
         report: &impl Fn(String),
     ) -> Result<()> {
         let mut turns = vec![
@@ -94,12 +105,12 @@ impl RollupOptions {
             let pass = self.pass(now)?;
             let cost = Cost::start();
             let due = jobs
-                .iter_mut()
+                .iter()
                 .zip(&mut turns)
                 .filter(|(_, turn)| turn.at <= now);
             for (job, turn) in due {
                 match self
-                    .take_turns(std::slice::from_mut(job), turn.least, now)
+                    .take_turns(std::slice::from_ref(job), turn.least, now)
                     .await
                 {
                     Ok(()) => {
@@ -156,6 +167,22 @@ pub async fn refresh(
     touched: &BTreeMap<Arc<SeriesKey>, Vec<TimeRange>>,
 ) -> Result<Outcome> {
     let tables = &target.backend.tables;
+    let closed = TimeRange::new(ALL_TIME.from, floor_to(time::now(), HOUR));
+    // Nobody has asked for deletions to be followed, so any that it comes across wait for `rollup`.
+    let pass = Pass {
+        range: closed,
+        settled: closed.to,
+        forced: None,
+        trusts_receipts: false,
+        is_first_sight: false,
+        deletions: Deletions::Report,
+    };
+    let tasks = touched.iter().flat_map(|(series, ranges)| {
+        ranges
+            .iter()
+            .map(move |&range| Task::over(series, range, closed))
+    });
+    let tasks: Vec<Task> = tasks.collect();
     let mut outcome = Outcome::default();
     // Another description of the same table may have rollups of other fields.
     let is_same = |other: &&Arc<Table>| {
@@ -171,10 +198,26 @@ pub async fn refresh(
         .filter(is_same)
         .filter(|table| table.is_rolled_up && tables.derived(&hourly_rollups::FORMAT).is_some())
     {
-        outcome += hours::refresh(target, table, touched).await?;
+        let months = hours::months(&tasks);
+        let progress = Progress::new("refreshing rollups".to_owned(), months.len() as u64);
+        outcome += hours::work_on(
+            target,
+            &table.with_lifetimes(),
+            &months,
+            (Action::FollowIfRecorded, pass),
+            &progress,
+        )
+        .await?;
     }
-    if device_days::applies(target, table) {
-        device_days::refresh(target, touched).await?;
+    if device_days::applies(target, table) && !target.reader().roster().await?.is_empty() {
+        let events = table.with_lifetimes();
+        let summariser = Summariser::new(target, &events, pass)?;
+        for run in summariser.runs_of_days(&tasks).await? {
+            summariser
+                .summarise_run(&tasks, &Extents::new(), &run)
+                .await?;
+        }
+        summariser.enrol(tasks.iter()).await?;
     }
     Ok(outcome)
 }

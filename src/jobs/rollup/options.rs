@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use humantime::parse_duration;
 
-use super::pass::Pass;
+use super::pass::{Deletions, Pass};
 use super::schedule::{Reach, Schedule};
 use crate::jobs::Target;
 use crate::jobs::span::asked_range;
@@ -19,10 +19,10 @@ const FOLLOWING_ROWS_PER_SECOND: u32 = 100_000;
 
 #[derive(Clone, Debug, clap::Parser)]
 pub struct RollupOptions {
-    /// Redo every hour from this time on, rolled up or not
+    /// Only the hours from this time on
     #[arg(long, value_name = "TIME", conflicts_with = "follow")]
     from: Option<String>,
-    /// Redo every hour before this time, rolled up or not
+    /// Only the hours before this time
     #[arg(long, value_name = "TIME", conflicts_with = "follow")]
     to: Option<String>,
     /// Only this site's points; may be repeated
@@ -34,26 +34,26 @@ pub struct RollupOptions {
     /// Keep running, and roll each hour up once it has settled
     #[arg(long, conflicts_with_all = ["list_units", "run_unit"])]
     pub follow: bool,
-    /// Do only what is new since the last run, as --follow does, and then end; for cron
+    /// Take one turn of --follow, and then end; for cron
     #[arg(long, conflicts_with_all = ["from", "to", "follow"])]
     incremental: bool,
-    /// With --follow or --incremental: how often to redo recent hours and look for new series
+    /// With --follow or --incremental: how often to check recent days and holes, and look for new series
     #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = parse_duration)]
     recheck_every: Duration,
-    /// With --follow or --incremental: how often to walk the whole table, for old days that were
-    /// never rolled up
+    /// With --follow or --incremental: how long a sweep of all the raw rows takes
     #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = parse_duration)]
     search_every: Duration,
     /// Only pack the rows of hourly_rollups again, after another writer has changed some
     #[arg(long, conflicts_with_all = ["follow", "incremental"])]
     pub(super) repack: bool,
-    /// How far back to redo hours that are rolled up, for late rows
+    /// How far back the recent days reach
     #[arg(long, value_name = "DURATION", default_value = "48h", value_parser = parse_duration)]
     redo: Duration,
     /// How long after its end an hour is rolled up
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub(super) settle: Duration,
-    /// Replace an hour or a day even by one with fewer readings
+    /// Follow deletions however many they are. In recent days, or those of --from and --to, also
+    /// replace an hour or a day whose readings have expired
     #[arg(long)]
     force: bool,
     /// Read no faster than this; 0 is no bound [default: 100000 with --follow, else 0]
@@ -82,17 +82,21 @@ impl RollupOptions {
         let asked = asked_range(self.from.as_deref(), self.to.as_deref(), now)?;
         let asked = TimeRange::new(floor_to(asked.from, HOUR), ceil_to(asked.to, HOUR));
         let settled = floor_to(now - time::millis(self.settle), HOUR);
-        let range = asked.intersect(TimeRange::new(ALL_TIME.from, settled));
-        let redo_from = if self.from.is_some() || self.to.is_some() || self.repack {
-            ALL_TIME.from
-        } else {
-            now - time::millis(self.redo)
-        };
+        let is_bounded = self.from.is_some() || self.to.is_some();
+        let recent = TimeRange::new(now - time::millis(self.redo), ALL_TIME.to).whole_days();
         Ok(Pass {
-            range,
+            range: asked.intersect(TimeRange::new(ALL_TIME.from, settled)),
             settled,
-            redo_from,
-            force: self.force,
+            forced: self
+                .force
+                .then_some(if is_bounded { asked } else { recent }),
+            trusts_receipts: false,
+            is_first_sight: false,
+            deletions: if self.force {
+                Deletions::Follow
+            } else {
+                Deletions::Report
+            },
         })
     }
 
@@ -112,7 +116,7 @@ impl RollupOptions {
         } else if self.follow {
             Reach::Recheck
         } else {
-            Reach::Search
+            Reach::Everything
         }
     }
 

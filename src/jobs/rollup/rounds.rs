@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::hours::Outcome;
 use super::options::RollupOptions;
+use super::pass::Outcome;
 use super::schedule::Reach;
 use super::table_job::TableJob;
 use super::turn::{Turn, Unit};
@@ -13,7 +13,7 @@ use crate::jobs::units::{Round, SplitJob};
 
 pub(super) struct Rounds<'j, 'a, R> {
     pub options: &'j RollupOptions,
-    pub tables: &'j mut [TableJob<'a, R>],
+    pub tables: &'j [TableJob<'a, R>],
     /// The least that each turn does.
     pub least: Reach,
     pub now: i64,
@@ -35,12 +35,12 @@ impl<R: Fn(String)> Rounds<'_, '_, R> {
     /// The first stage that is left, of this table or of a later one.
     async fn round_from(&mut self, mut next: Option<Plan>) -> Result<Option<Round<Self>>> {
         while let Some(plan) = next {
-            let job = &mut self.tables[plan.table];
+            let job = &self.tables[plan.table];
             if let Some(&stage) = plan.turn.stages.first() {
                 let (title, units) = job.list(&plan.turn, stage).await?;
                 return Ok(Some(Round { title, plan, units }));
             }
-            job.end(plan.turn).await?;
+            job.end(plan.turn, plan.now).await?;
             next = self.begin(plan.table + 1, plan.now).await?;
         }
         Ok(None)
@@ -49,12 +49,12 @@ impl<R: Fn(String)> Rounds<'_, '_, R> {
     /// `None` after the last table.
     async fn begin(&mut self, table: usize, now: i64) -> Result<Option<Plan>> {
         self.current = table;
-        let Some(job) = self.tables.get_mut(table) else {
+        let Some(job) = self.tables.get(table) else {
             return Ok(None);
         };
         let pass = self.options.pass(now)?;
         let turn = if self.options.repack {
-            job.begin_repacking(pass)
+            job.begin_repacking(pass).await?
         } else {
             job.begin(self.options.schedule(), self.least, pass, now)
                 .await?
@@ -76,7 +76,7 @@ impl<R: Fn(String)> SplitJob for Rounds<'_, '_, R> {
             None => self.begin(0, self.now).await?,
             Some((mut plan, outcome)) => {
                 let job = self.tables.get(plan.table).context(OTHER_FLAGS)?;
-                job.end_stage(&mut plan.turn, outcome).await?;
+                job.end_stage(&mut plan.turn, outcome, plan.now).await?;
                 Some(plan)
             }
         };

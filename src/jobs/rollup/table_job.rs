@@ -1,37 +1,34 @@
 //! The turns on one table, each of which goes on from the checkpoint of the last.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
+use anyhow::{Result, bail, ensure};
 
 use super::checkpoint::CheckpointStore;
-use super::device_days;
-use super::hours::{self, Outcome};
-use super::packs::Packer;
-use super::pass::{Extents, MONTHS_AT_ONCE, Pass};
-use super::schedule::{Reach, Schedule};
+use super::device_days::{self, Summariser};
+use super::hours::{self, Action};
+use super::losses;
+use super::pass::{Deletions, Outcome, Pass, Task};
+use super::schedule::{Due, Reach, Schedule};
+use super::search::Search;
 use super::turn::{Stage, Turn, Unit};
 use crate::fleet::days::fingerprint;
 use crate::jobs::{Progress, Target};
 use crate::table::Table;
 use crate::table::key::SeriesKey;
-use crate::tiers::checkpoints::{Checkpoint, Marks};
-use crate::tiers::provenance;
+use crate::tiers::checkpoints::{Checkpoint, Extent, Extents, Marks};
+use crate::tiers::{hourly_rollups, packed_rollups, provenance};
 use crate::time::rfc3339::Time;
-use crate::time::{ALL_TIME, TimeRange};
-
-type SeriesSet = BTreeSet<Arc<SeriesKey>>;
+use crate::time::{self, ALL_TIME, DAY, TimeRange, floor_to, union};
 
 pub(super) struct TableJob<'a, R> {
     target: &'a Target,
     table: Arc<Table>,
+    with_lifetimes: Arc<Table>,
     /// With none, every series is done.
     sites: Vec<String>,
     report: &'a R,
     store: CheckpointStore<'a>,
-    checkpoint: Option<Checkpoint>,
 }
 
 impl<'a, R: Fn(String)> TableJob<'a, R> {
@@ -43,11 +40,11 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
     ) -> Result<Self> {
         Ok(Self {
             store: CheckpointStore::new(target, &table, &sites)?,
+            with_lifetimes: table.with_lifetimes(),
             target,
             table,
             sites,
             report,
-            checkpoint: None,
         })
     }
 
@@ -55,12 +52,16 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         (self.report)(format!("{}: {words}", self.table.source));
     }
 
-    fn is_of(&self, series: &SeriesKey, site: &str) -> bool {
-        self.table.keys[0].kind.parse_key(site).as_ref() == Ok(&series.keys[0])
+    fn search(&self) -> Search<'_> {
+        Search {
+            target: self.target,
+            table: &self.table,
+            sites: &self.sites,
+        }
     }
 
-    fn wants(&self, series: &SeriesKey) -> bool {
-        self.sites.is_empty() || self.sites.iter().any(|site| self.is_of(series, site))
+    fn summariser(&self, pass: Pass) -> Result<Summariser<'_>> {
+        Summariser::new(self.target, &self.with_lifetimes, pass)
     }
 
     /// A checkpoint counts only under the settings that made it.
@@ -77,222 +78,279 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         fingerprint
     }
 
-    async fn last_checkpoint(&mut self) -> Result<Option<Checkpoint>> {
-        if self.checkpoint.is_none() {
-            let stored = self.store.load(&self.table).await?;
-            self.checkpoint = stored.filter(|stored| stored.marks.made_with == self.fingerprint());
-        }
-        Ok(self.checkpoint.clone())
-    }
-
     /// A turn that does as much as the schedule asks for, and at least `least`.
     pub async fn begin(
-        &mut self,
+        &self,
         schedule: Schedule,
         least: Reach,
         pass: Pass,
         now: i64,
     ) -> Result<Turn> {
-        let Some(Checkpoint {
-            mut marks,
-            mut series,
-        }) = self.last_checkpoint().await?
-        else {
-            return self.search(pass, now).await;
-        };
-        let redo_from = schedule.recheck_from(marks).min(pass.redo_from);
-        let pass = Pass { redo_from, ..pass };
-        let mut turn = match schedule.reach(marks, now).max(least) {
-            Reach::Search => return self.search(pass, now).await,
-            Reach::Recheck => {
-                self.say(format!("rechecking from {}", Time(redo_from)));
-                let new = self.new_series(&series, redo_from).await?;
-                // Enrolling a vehicle says that all its past is done, which only a search can know.
-                if !new.is_empty() && device_days::applies(self.target, &self.table) {
-                    return self.search(pass, now).await;
-                }
-                let extents = [from_then_on(&series, redo_from), new.clone()].concat();
-                let mut turn = self.turn(extents, pass, Reach::Recheck);
-                turn.unsaved.extend(series_of(&new));
-                series.extend(series_of(&new));
-                marks.rechecked_at = now;
-                turn
-            }
-            Reach::NewHours => {
-                let from = marks.rolled_until;
-                self.say(format!("going on from {}", Time(from)));
-                let new_hours = Pass {
-                    range: TimeRange::new(from, ALL_TIME.to).intersect(pass.range),
-                    redo_from: from,
-                    ..pass
-                };
-                self.turn(from_then_on(&series, from), new_hours, Reach::NewHours)
-            }
-        };
-        marks.rolled_until = marks.rolled_until.max(pass.range.to);
-        turn.checkpoint = Some(Checkpoint { marks, series });
-        Ok(turn)
+        if least != Reach::Everything
+            && let Some(checkpoint) = self.store.load(&self.table).await?
+            && checkpoint.marks.made_with == self.fingerprint()
+            && let Some(due) = schedule.due(checkpoint.marks, least, now)
+        {
+            return self.scheduled_turn(checkpoint, due, pass, now).await;
+        }
+        self.whole_turn(pass, now).await
     }
 
-    /// Walks the whole table, for a turn that does whatever of the pass is not done or is due to be
-    /// redone.
-    async fn search(&self, pass: Pass, now: i64) -> Result<Turn> {
+    async fn walk(&self) -> Result<Extents> {
         self.say("walking the whole table".to_owned());
-        let reader = self.target.reader();
-        let extents = reader
-            .extents(&self.table, ALL_TIME, |series| self.wants(series))
-            .await?;
+        let search = self.search();
+        let found = search.everything().await?;
         for site in &self.sites {
-            if !extents.iter().any(|(series, _)| self.is_of(series, site)) {
+            if !found
+                .iter()
+                .any(|(series, extent)| search.is_of(series, site) && !extent.rows.is_empty())
+            {
                 self.say(format!("the site {site:?} has no rows"));
             }
         }
-        let mut turn = self.turn(extents, pass, Reach::Search);
-        if pass.range == TimeRange::new(ALL_TIME.from, pass.settled) {
-            let marks = Marks {
-                searched_at: now,
-                rechecked_at: now,
-                rolled_until: pass.settled,
-                made_with: self.fingerprint(),
+        Ok(found)
+    }
+
+    /// It reads every raw row of the pass.
+    async fn whole_turn(&self, pass: Pass, now: i64) -> Result<Turn> {
+        let known = self.walk().await?;
+        let is_unbounded = pass.range == TimeRange::new(ALL_TIME.from, pass.settled);
+        let pass = Pass {
+            trusts_receipts: is_unbounded,
+            is_first_sight: false,
+            ..pass
+        };
+        let marks = Marks {
+            searched_at: now,
+            rechecked_at: now,
+            rolled_until: pass.settled,
+            made_with: self.fingerprint(),
+            swept: 0.0,
+        };
+        Ok(Turn {
+            marks: is_unbounded.then_some(marks),
+            ends_a_sweep: true,
+            ..self.turn(pass, tasks_over(&known, pass.range), known)
+        })
+    }
+
+    async fn scheduled_turn(
+        &self,
+        Checkpoint {
+            marks,
+            series: mut known,
+        }: Checkpoint,
+        due: Due,
+        pass: Pass,
+        now: i64,
+    ) -> Result<Turn> {
+        self.say(match due.recheck_from {
+            Some(from) => format!("rechecking from {}", Time(from)),
+            None => format!("going on from {}", Time(marks.rolled_until)),
+        });
+        let pass = Pass {
+            is_first_sight: due.recheck_from.is_none(),
+            ..pass
+        };
+        let ends_a_sweep = due.swept >= 1.0;
+        let mut news = Vec::new();
+        if ends_a_sweep {
+            let found = self.walk().await?;
+            let has_grown = |series: &SeriesKey, extent: &Extent| {
+                let looked_at = known.get(series).map_or(&[][..], |known| &known.rows);
+                !extent
+                    .rows
+                    .iter()
+                    .all(|&rows| looked_at.iter().any(|known| known.covers(rows)))
             };
-            let series = series_of(&turn.extents);
-            turn.unsaved = series.iter().cloned().collect();
-            turn.checkpoint = Some(Checkpoint { marks, series });
+            news.extend(
+                found
+                    .iter()
+                    .filter(|(series, extent)| has_grown(series, extent))
+                    .map(|(series, _)| series.clone()),
+            );
+            known = found;
+        } else if let Some(from) = due.recheck_from {
+            let mut found = self.search().new_series(&known, from).await?;
+            news.extend(found.keys().cloned());
+            known.append(&mut found);
         }
-        Ok(turn)
+        let tasks = due.tasks(&known, marks, pass, |series| {
+            news.binary_search_by(|new| (**new).cmp(series)).is_ok()
+        });
+        let marks = Marks {
+            rechecked_at: due.recheck_from.map_or(marks.rechecked_at, |_| now),
+            rolled_until: marks.rolled_until.max(pass.range.to),
+            swept: due.swept,
+            ..marks
+        };
+        Ok(Turn {
+            is_scheduled: true,
+            marks: Some(marks),
+            ends_a_sweep,
+            unsaved: news,
+            ..self.turn(pass, tasks, known)
+        })
     }
 
-    /// The unknown series that have a row since a time, each with its past.
-    async fn new_series(&self, known: &SeriesSet, since: i64) -> Result<Extents> {
-        let reader = self.target.reader();
-        let recent = TimeRange::new(since, ALL_TIME.to);
-        let is_new = |series: &SeriesKey| self.wants(series) && !known.contains(series);
-        let found = reader.extents(&self.table, recent, is_new).await?;
-        let found: Extents = found
-            .into_iter()
-            .filter(|(_, extent)| extent.overlaps(recent))
-            .collect();
-        let with_pasts = stream::iter(from_then_on(&series_of(&found), since))
-            .map(|extent| reader.with_its_past(&self.table, extent));
-        Ok(with_pasts.buffered(MONTHS_AT_ONCE).try_collect().await?)
+    /// A turn that reads no raw row. It also looks at packs whose hours have been deleted.
+    pub async fn begin_repacking(&self, pass: Pass) -> Result<Turn> {
+        let known = self
+            .search()
+            .records(&[&hourly_rollups::FORMAT, &packed_rollups::FORMAT])
+            .await?;
+        let stages = Vec::from_iter(self.table.is_rolled_up.then_some(Stage::Packs));
+        Ok(Turn {
+            stages,
+            ..self.turn(pass, tasks_over(&known, pass.range), known)
+        })
     }
 
-    /// A turn that reads no raw row.
-    pub fn begin_repacking(&self, pass: Pass) -> Turn {
-        let mut turn = self.turn(Extents::new(), pass, Reach::Search);
-        turn.stages.retain(|&stage| stage == Stage::Packs);
-
-        turn.is_repacking = true;
-        turn
-    }
-
-    /// Only a search also walks the rollups, for days that lack a pack.
-    fn turn(&self, extents: Extents, pass: Pass, reach: Reach) -> Turn {
-        let mut stages = Vec::new();
-        if self.table.is_rolled_up {
-            stages.push(Stage::Hours);
-            if reach == Reach::Search {
-                stages.push(Stage::Packs);
-            }
-        }
-        if device_days::applies(self.target, &self.table) {
-            stages.push(Stage::DeviceDays);
-        }
+    fn turn(&self, pass: Pass, tasks: Vec<Task>, known: Extents) -> Turn {
+        let stages = [
+            self.table.is_rolled_up.then_some(Stage::Hours),
+            device_days::applies(self.target, &self.table).then_some(Stage::DeviceDays),
+        ];
         Turn {
             pass,
-            extents,
-            stages,
-            is_repacking: false,
+            known: known.into_iter().collect(),
+            tasks,
+            stages: stages.into_iter().flatten().collect(),
+            is_scheduled: false,
             outcome: Outcome::default(),
-            checkpoint: None,
+            losses: Vec::new(),
+            held_series: None,
+            marks: None,
+            ends_a_sweep: false,
             unsaved: Vec::new(),
         }
     }
 
     /// A stage's title and units.
     pub async fn list(&self, turn: &Turn, stage: Stage) -> Result<(String, Vec<Unit>)> {
-        let source = &self.table.source;
+        let (source, tasks) = (&self.table.source, turn.tasks_of_stage());
         Ok(match stage {
-            Stage::Hours => {
-                let months = hours::months(&turn.extents, turn.pass);
-                (format!("rolling up {source}"), Unit::of_hours(&months))
-            }
-            Stage::Packs => {
-                let is_wanted = |series: &SeriesKey| self.wants(series);
-                let months = Packer::new(self.target)?
-                    .months(&self.table, is_wanted, turn.pass)
-                    .await?;
-                (format!("packing {source}"), Unit::of_packs(&months))
-            }
+            Stage::Hours => (
+                format!("rolling up {source}"),
+                Unit::share_out(hours::months(&tasks), Unit::Hours),
+            ),
+            Stage::Packs => (
+                format!("packing {source}"),
+                Unit::share_out(hours::months(&tasks), Unit::Packs),
+            ),
             Stage::DeviceDays => {
-                let runs = device_days::runs_of_days(self.target, &turn.extents, turn.pass)?;
-                let units = runs.into_iter().map(Unit::DeviceDays).collect();
-                ("summarising device-days".to_owned(), units)
+                let runs = self.summariser(turn.pass)?.runs_of_days(&tasks).await?;
+                (
+                    "summarising device-days".to_owned(),
+                    runs.into_iter().map(Unit::DeviceDays).collect(),
+                )
             }
         })
     }
 
     pub async fn run_unit(&self, turn: &Turn, unit: Unit, progress: &Progress) -> Result<Outcome> {
-        let pass = turn.pass;
-        let mut outcome = Outcome::default();
-        match unit {
-            Unit::Hours(months) => {
-                outcome =
-                    hours::roll_months(self.target, &self.table, &months, pass, progress).await?;
-            }
-            Unit::Packs(months) => {
-                outcome.packed_days = Packer::new(self.target)?
-                    .pack_months(months, pass, progress)
-                    .await?;
-            }
+        let deletions = match (turn.losses.is_empty(), turn.held_series) {
+            (true, _) => turn.pass.deletions,
+            (false, None) => Deletions::Follow,
+            (false, Some(_)) => Deletions::Hold,
+        };
+        let pass = Pass {
+            deletions,
+            ..turn.pass
+        };
+        let (action, months) = match unit {
+            Unit::Hours(months) => (Action::Follow, months),
+            Unit::Packs(months) => (Action::Repack, months),
             Unit::DeviceDays(days) => {
-                outcome.written =
-                    device_days::summarise_run(self.target, &turn.extents, &days, pass).await?;
+                let known = turn.known.iter().cloned().collect();
+                let outcome = self
+                    .summariser(pass)?
+                    .summarise_run(&turn.tasks_of_stage(), &known, &days)
+                    .await;
                 progress.step();
+                return outcome;
             }
-        }
-        Ok(outcome)
+        };
+        hours::work_on(
+            self.target,
+            &self.with_lifetimes,
+            &months,
+            (action, pass),
+            progress,
+        )
+        .await
     }
 
-    /// Call it once every unit of the turn's first stage is done.
-    pub async fn end_stage(&self, turn: &mut Turn, outcome: Outcome) -> Result<()> {
+    /// Call it once every unit of the turn's first stage is done. If that found deleted rows, it stays
+    /// the first, to deal with them.
+    pub async fn end_stage(&self, turn: &mut Turn, mut outcome: Outcome, now: i64) -> Result<()> {
         ensure!(!turn.stages.is_empty(), "the round has no stage");
-        let stage = turn.stages.remove(0);
-        if stage == Stage::DeviceDays {
-            device_days::enrol_new(self.target, &turn.extents, turn.pass).await?;
-            self.say(format!("{} device-days written", outcome.written));
-        } else if turn.is_repacking {
-            self.say(format!("{} days packed", outcome.packed_days));
-        } else {
-            turn.outcome += outcome;
-            // One line tells of the hours and their packs together.
-            if !turn.stages.contains(&Stage::Packs) {
-                let series = series_of(&turn.extents).len();
-                self.say(format!("{series} series, {}", turn.outcome));
+        turn.losses = std::mem::take(&mut outcome.losses);
+        turn.outcome += outcome;
+        if turn.is_scheduled && turn.losses.iter().any(|loss| loss.is_large) {
+            self.say(
+                "many raw rows are gone, so it checks how many series have lost some".to_owned(),
+            );
+            *turn = self.whole_turn(turn.pass, now).await?;
+            return Ok(());
+        }
+        if !turn.losses.is_empty() {
+            turn.held_series = turn
+                .held_series
+                .or(losses::many_series(&turn.losses, turn.known.len()));
+            return Ok(());
+        }
+        let outcome = std::mem::take(&mut turn.outcome);
+        match turn.stages.remove(0) {
+            Stage::Hours => {
+                let series = turn
+                    .known
+                    .iter()
+                    .filter(|(_, extent)| !extent.rows.is_empty());
+                self.say(format!("{} series, {outcome}", series.count()));
+            }
+            Stage::Packs => self.say(format!("{} days packed", outcome.packed_days)),
+            Stage::DeviceDays => {
+                self.summariser(turn.pass)?.enrol_new(&turn.tasks).await?;
+                self.say(format!("{} device-days written", outcome.written));
             }
         }
         Ok(())
     }
 
-    /// Call it once every stage is done.
-    pub async fn end(&mut self, turn: Turn) -> Result<()> {
-        if let Some(checkpoint) = turn.checkpoint {
-            self.store.save(checkpoint.marks, &turn.unsaved).await?;
-            self.checkpoint = Some(checkpoint);
+    /// Call it once every stage is done. `began` is when the turn did.
+    pub async fn end(&self, mut turn: Turn, began: i64) -> Result<()> {
+        if let Some(mut marks) = turn.marks {
+            let mut series: Extents = turn.known.into_iter().collect();
+            if turn.ends_a_sweep {
+                (marks.searched_at, marks.swept) = (time::now(), 0.0);
+                series.retain(|_, extent| !extent.rows.is_empty());
+                turn.unsaved = series.keys().cloned().collect();
+            }
+            // Any of the series may go on reporting.
+            let ahead = TimeRange::new(floor_to(began.min(turn.pass.settled), DAY), ALL_TIME.to);
+            for key in &turn.unsaved {
+                let extent = series.entry(key.clone()).or_default();
+                extent.rows = union(extent.rows.drain(..).chain([ahead]));
+                extent.records = union(extent.records.iter().chain(&extent.rows).copied());
+            }
+            self.store
+                .save(&Checkpoint { marks, series }, &turn.unsaved)
+                .await?;
+        }
+        if let Some(series) = turn.held_series {
+            bail!("{}: {}", self.table.source, losses::warning(series));
         }
         Ok(())
     }
 }
 
-fn series_of(extents: &Extents) -> SeriesSet {
-    extents.iter().map(|(series, _)| series.clone()).collect()
-}
-
-/// Any of the series may go on reporting.
-fn from_then_on(series: &SeriesSet, from: i64) -> Extents {
-    let range = TimeRange::new(from, ALL_TIME.to);
-    series
-        .iter()
-        .map(|series| (series.clone(), range))
-        .collect()
+fn tasks_over(known: &Extents, range: TimeRange) -> Vec<Task> {
+    let task = |(series, extent): (&Arc<SeriesKey>, &Extent)| Task {
+        series: series.clone(),
+        range,
+        extent: extent.clone(),
+        only_holes: false,
+    };
+    known.iter().map(task).collect()
 }

@@ -4,59 +4,83 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::hours::Outcome;
-use super::pass::{Extents, Pass, SeriesMonth};
+use super::pass::{Loss, Outcome, Pass, Task};
 use crate::table::key::SeriesKey;
-use crate::tiers::checkpoints::Checkpoint;
+use crate::tiers::checkpoints::{Extent, Marks};
 use crate::time::TimeRange;
 
-/// With a reading a minute, this is a few million rows: long beside the start of a process, and
-/// little to lose to a failure.
-const MONTHS_OF_A_UNIT: usize = 64;
-/// A month's packs are checked in one small read.
-const PACKED_MONTHS_OF_A_UNIT: usize = 2_048;
+/// A unit has 64 months of raw rows. With a reading a minute, that is a few million rows: long beside
+/// the start of a process, and little to lose to a failure. Any other month is one small read.
+const READS_OF_A_MONTH: usize = 32;
+const READS_OF_A_UNIT: usize = 64 * READS_OF_A_MONTH;
 
 #[derive(Serialize, Deserialize)]
 pub struct Turn {
     pub pass: Pass,
-    pub extents: Extents,
+    /// Every series that the job knows, with where it has rows.
+    pub known: Vec<(Arc<SeriesKey>, Extent)>,
+    pub tasks: Vec<Task>,
     /// Those that are not yet done, in order.
     pub stages: Vec<Stage>,
-    pub is_repacking: bool,
+    /// Whether it leaves out rows that a plain run with its flags would read.
+    pub is_scheduled: bool,
     /// What the finished stages did.
     pub outcome: Outcome,
-    /// It is kept once every stage is done.
-    pub checkpoint: Option<Checkpoint>,
-    /// The checkpoint's series that are not yet stored.
+    /// What the last stage found deleted. A repeat of it deals with these alone.
+    pub losses: Vec<Loss>,
+    /// How many series have lost so much that their records are held.
+    pub held_series: Option<usize>,
+    /// The checkpoint's, which are kept once every stage is done.
+    pub marks: Option<Marks>,
+    pub ends_a_sweep: bool,
+    /// The known series that are not yet stored.
     pub unsaved: Vec<Arc<SeriesKey>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
     Hours,
+    /// Only for `--repack`.
     Packs,
     DeviceDays,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Unit {
-    /// Months of raw series, to roll up.
-    Hours(Vec<SeriesMonth>),
-    /// Months of the rollup table's series, to pack.
-    Packs(Vec<SeriesMonth>),
+    Hours(Vec<Task>),
+    Packs(Vec<Task>),
     /// Consecutive days of the whole fleet. So the unit can mark them as complete by itself.
     DeviceDays(Vec<TimeRange>),
 }
 
-impl Unit {
-    pub fn of_hours(months: &[SeriesMonth]) -> Vec<Self> {
-        let chunks = months.chunks(MONTHS_OF_A_UNIT);
-        chunks.map(|chunk| Self::Hours(chunk.to_vec())).collect()
+impl Turn {
+    pub fn tasks_of_stage(&self) -> Vec<Task> {
+        match &self.losses[..] {
+            [] => self.tasks.clone(),
+            losses => losses.iter().map(|loss| loss.task.clone()).collect(),
+        }
     }
+}
 
-    pub fn of_packs(months: &[SeriesMonth]) -> Vec<Self> {
-        let chunks = months.chunks(PACKED_MONTHS_OF_A_UNIT);
-        chunks.map(|chunk| Self::Packs(chunk.to_vec())).collect()
+impl Unit {
+    pub fn share_out(months: Vec<Task>, unit: fn(Vec<Task>) -> Self) -> Vec<Self> {
+        let (mut shares, mut room): (Vec<Vec<Task>>, usize) = (Vec::new(), 0);
+        for month in months {
+            let reads = if month.may_have_rows_in(month.range) {
+                READS_OF_A_MONTH
+            } else {
+                1
+            };
+            match shares.last_mut().filter(|_| room >= reads) {
+                Some(share) => share.push(month),
+                None => {
+                    shares.push(vec![month]);
+                    room = READS_OF_A_UNIT;
+                }
+            }
+            room -= reads;
+        }
+        shares.into_iter().map(unit).collect()
     }
 
     pub fn steps(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Raw rows, as a page or as a whole file.
 
 pub mod cursor;
+mod lost;
 pub mod page;
 pub mod plan;
 pub mod routes;

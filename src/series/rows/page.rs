@@ -4,9 +4,10 @@ use std::future::ready;
 use std::sync::Arc;
 
 use async_stream::try_stream;
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
+use super::lost::{Tallies, note_expiry_for_a_file};
 use super::plan::RowsPlan;
 use crate::answer::error::Result;
 use crate::engine::read::prefetch::Pace;
@@ -31,16 +32,63 @@ pub fn page(reader: &Arc<Reader>, slice: &Slice, plan: &RowsPlan) -> PageStream 
         None => Pace::WHOLE,
     };
     let ties = slice.table().ties;
-    let mut rows = raw::rows(reader, slice.during(plan.range), plan.order, pace);
+    let slice = slice.during(plan.range);
+    let mut rows = raw::rows(reader, slice.clone(), plan.order, pace);
+    let tallies = Tallies::default();
+    // A file's hint cannot wait for its rows, unless they are held to be turned round.
+    let can_wait = !reader.options.is_bulk || plan.is_turned;
+    let is_tallied = can_wait && !slice.is_filtered();
+    if is_tallied {
+        let tallies = tallies.clone();
+        rows = rows.inspect_ok(move |rows| tallies.count(rows)).boxed();
+    }
     if let Some(after) = plan.after.clone() {
         rows = skip_through(rows, after, plan.order, ties);
     }
-    let page = limited(rows, plan, ties);
+    let mut page = limited(rows, plan, ties);
+    page = if is_tallied {
+        noting_expiry_after(page, reader.clone(), slice, plan, tallies)
+    } else {
+        noting_expiry_before(page, reader.clone(), slice)
+    };
     if plan.is_turned {
         turned_round(page)
     } else {
         page
     }
+}
+
+fn noting_expiry_before(page: PageStream, reader: Arc<Reader>, slice: Slice) -> PageStream {
+    let noted = async move {
+        note_expiry_for_a_file(&reader, &slice).await;
+        page
+    };
+    stream::once(noted).flatten().boxed()
+}
+
+/// A page that is full speaks only for the time up to its last row.
+fn noting_expiry_after(
+    mut page: PageStream,
+    reader: Arc<Reader>,
+    slice: Slice,
+    plan: &RowsPlan,
+    tallies: Tallies,
+) -> PageStream {
+    let (order, is_turned, mut room) =
+        (plan.order, plan.is_turned, plan.limit.unwrap_or(usize::MAX));
+    try_stream! {
+        let mut read = slice.range;
+        while let Some(part) = page.try_next().await? {
+            room -= part.rows.picks.len();
+            let is_cut = part.next.is_some() || (is_turned && room == 0);
+            if let Some((last, row)) = part.rows.iter().next_back().filter(|_| is_cut) {
+                read = read.beyond(last.batch.times()[row], order.reversed());
+            }
+            yield part;
+        }
+        tallies.note_expiry(&reader, &slice.during(read)).await;
+    }
+    .boxed()
 }
 
 fn skip_through(rows: RowStream, last_seen: SortKey, order: Order, ties: usize) -> RowStream {

@@ -44,12 +44,14 @@ fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> impl Iterator<Ite
     columns.into_iter().map(|column| &column.name)
 }
 
-/// The time column, the stored columns behind the rest of a batch's, and then the sliced buckets.
+/// The time column, the stored columns behind the rest of a batch's, any lifetimes, and then the sliced
+/// buckets.
 pub fn row_columns(table: &Table) -> impl Iterator<Item = &Column> {
     let of_batch = &table.columns[usize::from(table.has_exact_time())..];
     [&table.time]
         .into_iter()
         .chain(of_batch.iter().flat_map(Column::stored))
+        .chain(&table.lifetimes)
         .chain(table.sliced_columns())
 }
 
@@ -74,9 +76,21 @@ pub fn scan(table: &Table, order: Order) -> String {
     } else {
         format!("{leading} >= {first} AND {leading} <= {last}")
     };
+    let selector = |column: &Column| {
+        let is_lifetime = table
+            .lifetimes
+            .iter()
+            .any(|lifetime| std::ptr::eq(lifetime, column));
+        let name = identifier(&column.name);
+        if is_lifetime {
+            format!("TTL({name})")
+        } else {
+            name
+        }
+    };
     format!(
         "SELECT {} FROM {} WHERE {} AND {slice} ORDER BY {leading} {}{}",
-        list(names(row_columns(table))),
+        Vec::from_iter(row_columns(table).map(selector)).join(", "),
         qualified(&table.source),
         all_equal(names(table.partition_columns())),
         if order == Order::Asc { "ASC" } else { "DESC" },
@@ -193,5 +207,23 @@ pub fn insert(source: &Source, columns: &[&Column]) -> String {
         "INSERT INTO {} ({}) VALUES ({markers})",
         qualified(source),
         list(names(columns.iter().copied()))
+    )
+}
+
+pub fn delete(source: &Source, key: &[&Column]) -> String {
+    format!(
+        "DELETE FROM {} WHERE {}",
+        qualified(source),
+        all_equal(names(key.iter().copied()))
+    )
+}
+
+/// Binds a timestamp, `Table::partition_columns`, and a range's start and end.
+pub fn delete_range(table: &Table) -> String {
+    let time = identifier(&table.time.name);
+    format!(
+        "DELETE FROM {} USING TIMESTAMP ? WHERE {} AND {time} >= ? AND {time} < ?",
+        qualified(&table.source),
+        all_equal(names(table.partition_columns()))
     )
 }

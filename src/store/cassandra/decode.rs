@@ -339,7 +339,11 @@ pub fn batch(page: &QueryRowsResult, table: &Table, order: Order) -> Result<Batc
     }
     // An exact time is a column of the batch too.
     let mut index = usize::from(!table.has_exact_time());
-    for (values, field) in rows.columns.iter_mut().zip(&table.columns) {
+    for (values, field) in rows
+        .columns
+        .iter_mut()
+        .zip(table.columns.iter().chain(&table.lifetimes))
+    {
         let end = index + field.stored().len();
         match field.kind {
             _ if !field.sources.is_empty() => {

@@ -102,8 +102,10 @@ impl Cassandra {
                 () = answer.closed() => return,
                 permits = permits => permits,
             };
-            let _in_flight = Counted::new(&METRICS.cluster_reads_in_flight);
-            METRICS.cluster_reads.inc();
+            let _in_flight = select.lane.is_counted.then(|| {
+                METRICS.cluster_reads.inc();
+                Counted::new(&METRICS.cluster_reads_in_flight)
+            });
             answer
                 .send(
                     self.0

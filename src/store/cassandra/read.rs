@@ -79,20 +79,37 @@ impl Cassandra {
     }
 
     async fn walk_of(&self, table: &Table, lane: Arc<Lane>) -> Result<Walk> {
-        let gone = || dropped(&table.source);
-        let schema = self.schema(&table.source).await?.ok_or_else(gone)?;
-        let time_leads = schema
-            .clustering
-            .first()
-            .is_some_and(|first| first.name == table.time.name);
+        // A derived table is laid out as it is described, which saves reading its schema.
+        let (partition_key, time_leads) = if table.is_derived {
+            (
+                table
+                    .partition_columns()
+                    .map(|column| column.name.clone())
+                    .collect(),
+                true,
+            )
+        } else {
+            let schema = self
+                .schema(&table.source)
+                .await?
+                .ok_or_else(|| dropped(&table.source))?;
+            let time_leads = schema
+                .clustering
+                .first()
+                .is_some_and(|first| first.name == table.time.name);
+            (
+                schema
+                    .partition_key
+                    .into_iter()
+                    .map(|column| column.name)
+                    .collect(),
+                time_leads,
+            )
+        };
         Ok(Walk {
             source: table.source.clone(),
             selected: decode::walked_columns(table).cloned().collect(),
-            partition_key: schema
-                .partition_key
-                .into_iter()
-                .map(|column| column.name)
-                .collect(),
+            partition_key,
             time: time_leads.then(|| (table.time.clone(), table.unit)),
             gives_every_row: table.placement.is_partition_shared,
             lane,

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use scylla::statement::batch::{Batch as Statements, BatchType};
+use scylla::statement::prepared::PreparedStatement;
 use scylla::statement::unprepared::Statement;
 
 use super::bind::Bound;
@@ -12,12 +13,13 @@ use super::connect::Cassandra;
 use super::cql;
 use super::failure::{of_execution, with_retries};
 use crate::answer::error::{Error, Result};
-use crate::store::{Nulls, Sink};
+use crate::store::{Nulls, Sink, Stamp, Writing};
 use crate::table::Table;
 use crate::table::batch::Batch;
-use crate::table::cell::{Cell, Key};
+use crate::table::cell::{Cell, CqlType, Key};
 use crate::table::column::{Column, Source};
 use crate::table::latest::{LatestPoint, LatestTable};
+use crate::time::TimeRange;
 
 /// Rows of one partition go in one unlogged batch, which is a single mutation.
 const ROWS_PER_BATCH: usize = 500;
@@ -39,32 +41,71 @@ impl Cassandra {
         self.change_schema(&cql::add_column(source, column)).await
     }
 
+    /// `first` is a statement that takes effect together with all of the rows.
     async fn insert(
         &self,
         source: &Source,
         columns: &[&Column],
         rows: Vec<Option<Bound>>,
         written_at: Option<i64>,
+        first: Option<(String, Option<Bound>)>,
     ) -> Result<()> {
-        let unfit = || Error::internal(format!("a value does not fit its column of {source}"));
-        let rows: Vec<Bound> = rows.into_iter().collect::<Option<_>>().ok_or_else(unfit)?;
         let insert = self.statement(&cql::insert(source, columns)).await?;
-        for rows in rows.chunks(ROWS_PER_BATCH) {
-            let mut batch = Statements::new_with_statements(
-                BatchType::Unlogged,
-                vec![insert.clone().into(); rows.len()],
-            );
-            batch.set_timestamp(written_at);
-            with_retries(self.0.retry_for, || {
-                self.0
-                    .session
-                    .batch(&batch, rows)
-                    .map(|result| result.map_err(of_execution))
-            })
-            .await?;
+        let mut statements = vec![insert; rows.len()];
+        let (mut values, mut batch_size) = (rows, ROWS_PER_BATCH);
+        if let Some((cql, bound)) = first {
+            statements.insert(0, self.statement(&cql).await?);
+            values.insert(0, bound);
+            batch_size = values.len();
+        }
+        let values: Vec<Bound> = values
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or_else(|| unfit(source))?;
+        for (statements, values) in statements.chunks(batch_size).zip(values.chunks(batch_size)) {
+            self.execute(statements, values, written_at).await?;
         }
         Ok(())
     }
+
+    async fn execute(
+        &self,
+        statements: &[PreparedStatement],
+        values: &[Bound],
+        written_at: Option<i64>,
+    ) -> Result<()> {
+        let statements = statements.iter().cloned().map(Into::into).collect();
+        let mut batch = Statements::new_with_statements(BatchType::Unlogged, statements);
+        batch.set_timestamp(written_at);
+        let attempt = || {
+            self.0
+                .session
+                .batch(&batch, values)
+                .map(|result| result.map_err(of_execution))
+        };
+        with_retries(self.0.retry_for, attempt).await.map(drop)
+    }
+}
+
+fn unfit(source: &Source) -> Error {
+    Error::internal(format!("a value does not fit its column of {source}"))
+}
+
+/// Deletes a range just before a stamp, so that rows with that stamp stay.
+fn clearing(
+    table: &Table,
+    partition: &[Key],
+    range: TimeRange,
+    stamp: Stamp,
+) -> (String, Option<Bound>) {
+    let kinds = table.partition_columns().map(|column| column.kind);
+    let key = kinds.zip(partition.iter().map(Key::cell));
+    let ends = [range.from, range.to].map(|end| (table.time.kind, Cell::Int(end)));
+    let values = [(CqlType::Bigint, Cell::Int(stamp.0 - 1))]
+        .into_iter()
+        .chain(key)
+        .chain(ends);
+    (cql::delete_range(table), Bound::of(values))
 }
 
 impl Sink for Cassandra {
@@ -73,7 +114,7 @@ impl Sink for Cassandra {
         table: &'a Table,
         partition: Vec<Key>,
         rows: Batch,
-        nulls: Nulls,
+        writing: Writing,
     ) -> BoxFuture<'a, Result<()>> {
         // A field that is made from other columns has no one place to be written to.
         let is_stored = |column: &Column| column.sources.is_empty();
@@ -99,14 +140,47 @@ impl Sink for Cassandra {
                         .map(|(cell, _)| cell),
                 );
             let values = Bound::of(columns.iter().map(|column| column.kind).zip(cells))?;
-            Some(if nulls == Nulls::Skip {
+            Some(if writing.nulls == Nulls::Skip {
                 values.with_nulls_unset()
             } else {
                 values
             })
         };
         let rows = (0..rows.len()).map(bind).collect();
-        async move { self.insert(&table.source, &columns, rows, None).await }.boxed()
+        let replaced = writing.replaces.zip(writing.stamp);
+        let first = replaced.map(|(range, stamp)| clearing(table, &partition, range, stamp));
+        let written_at = writing.stamp.map(|stamp| stamp.0);
+        async move {
+            self.insert(&table.source, &columns, rows, written_at, first)
+                .await
+        }
+        .boxed()
+    }
+
+    fn delete<'a>(&'a self, table: &'a Table, key: Vec<Key>) -> BoxFuture<'a, Result<()>> {
+        let primary_key = table
+            .partition_columns()
+            .chain([&table.time])
+            .chain(&table.columns[..table.ties]);
+        let columns: Vec<&Column> = primary_key.take(key.len()).collect();
+        let values = Bound::of(
+            columns
+                .iter()
+                .map(|column| column.kind)
+                .zip(key.iter().map(Key::cell)),
+        );
+        async move {
+            let statement = self
+                .statement(&cql::delete(&table.source, &columns))
+                .await?;
+            self.execute(
+                &[statement],
+                &[values.ok_or_else(|| unfit(&table.source))?],
+                None,
+            )
+            .await
+        }
+        .boxed()
     }
 
     fn write_latest<'a>(
@@ -130,7 +204,7 @@ impl Sink for Cassandra {
         let rows = points.iter().map(bind).collect();
         let written_at = chrono::DateTime::<chrono::Utc>::from(read_at).timestamp_micros();
         async move {
-            self.insert(&table.source, &columns, rows, Some(written_at))
+            self.insert(&table.source, &columns, rows, Some(written_at), None)
                 .await
         }
         .boxed()

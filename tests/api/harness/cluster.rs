@@ -113,6 +113,22 @@ impl Keyspace {
             .0
     }
 
+    /// The `text` that a statement selects from each row.
+    pub async fn texts(&self, statement: &str) -> Vec<String> {
+        let result = self
+            .session
+            .query_unpaged(statement, ())
+            .await
+            .unwrap()
+            .into_rows_result()
+            .unwrap();
+        result
+            .rows::<(String,)>()
+            .unwrap()
+            .map(|row| row.unwrap().0)
+            .collect()
+    }
+
     /// `rows` are the values of `INSERT INTO into`, as CQL.
     pub async fn insert(&self, into: &str, rows: impl IntoIterator<Item = String>) {
         let inserts: Vec<String> = rows

@@ -1,0 +1,131 @@
+//! What the raw rows of one series give now.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::TryStreamExt;
+
+use crate::jobs::reader::JobReader;
+use crate::readings::feed::{SeriesData, feed};
+use crate::readings::hour::Hour;
+use crate::table::Table;
+use crate::table::column::Field;
+use crate::table::key::SeriesKey;
+use crate::tiers::expiry::Expiry;
+use crate::tiers::provenance;
+use crate::tiers::rolling::Hours;
+use crate::time::{self, DAY, HOUR, Order, TimeRange, floor_to};
+
+pub struct Sighting {
+    fields: Vec<OfField>,
+    /// The start of each day that has a reading of any field.
+    pub days: BTreeSet<i64>,
+    /// When the rows were being read.
+    pub during: TimeRange,
+}
+
+struct OfField {
+    made_with: i64,
+    /// Those that have readings.
+    hours: Vec<Hour>,
+    expiries: BTreeMap<i64, Expiry>,
+}
+
+impl Sighting {
+    /// The table must read its lifetimes, and the ranges ascend.
+    pub async fn read(
+        reader: &JobReader,
+        table: &Arc<Table>,
+        series: &Arc<SeriesKey>,
+        fields: &[Field],
+        ranges: &[TimeRange],
+    ) -> Result<Self> {
+        let began = time::now();
+        let lifetimes: Vec<Vec<usize>> = fields
+            .iter()
+            .map(|field| table.lifetimes_of(field.column))
+            .collect();
+        let mut rolling: Vec<Hours> = fields
+            .iter()
+            .map(|field| Hours::new(field.is_circular))
+            .collect();
+        let mut expiries = vec![BTreeMap::new(); fields.len()];
+        for &range in ranges {
+            let mut batches = reader.raw_rows(table, series, range);
+            while let Some(batch) = batches.try_next().await? {
+                let mut unseen = batch.clone();
+                while let Some(&first) = unseen.times().first() {
+                    let start = floor_to(first, HOUR);
+                    let of_hour = unseen.take_through(start + HOUR - 1, Order::Asc);
+                    for (expiries, lifetimes) in expiries.iter_mut().zip(&lifetimes) {
+                        let earliest = expiries.entry(start).or_insert(Expiry::Never);
+                        *earliest = Expiry::of_rows(&of_hour, lifetimes, began).min(*earliest);
+                    }
+                }
+                feed(&SeriesData::Raw(batch), fields, &mut rolling);
+            }
+        }
+        let of_field = |((field, rolling), expiries): ((&Field, Hours), _)| OfField {
+            made_with: provenance::of_fields(table, [field.column]),
+            hours: rolling.finish(),
+            expiries,
+        };
+        let fields: Vec<OfField> = fields
+            .iter()
+            .zip(rolling)
+            .zip(expiries)
+            .map(of_field)
+            .collect();
+        let hours = fields.iter().flat_map(|field| &field.hours);
+        Ok(Self {
+            days: hours.map(|hour| floor_to(hour.start, DAY)).collect(),
+            fields,
+            during: TimeRange::new(began, time::now()),
+        })
+    }
+
+    /// The time that the readings before some time span.
+    pub fn span_before(&self, time: i64) -> Option<TimeRange> {
+        let hours = self
+            .fields
+            .iter()
+            .flat_map(|field| &field.hours)
+            .filter(|hour| hour.start < time);
+        hours
+            .map(|hour| TimeRange::new(hour.ends().first.time, hour.ends().last.time))
+            .reduce(TimeRange::hull)
+    }
+
+    /// Every hour of a range of one field, the empty ones too, each with the expiry of its rows.
+    pub fn hours(&self, field: usize, range: TimeRange) -> (Vec<Hour>, Vec<Expiry>) {
+        let OfField {
+            made_with,
+            hours,
+            expiries,
+        } = &self.fields[field];
+        let hour_at = |start: i64| {
+            let (hour, expiry) = match hours.binary_search_by_key(&start, |hour| hour.start) {
+                Ok(index) => (hours[index].clone(), expiries[&start]),
+                Err(_) => (
+                    Hour {
+                        start,
+                        ..Hour::default()
+                    },
+                    Expiry::NoRows,
+                ),
+            };
+            (
+                Hour {
+                    made_with: Some(*made_with),
+                    ..hour
+                },
+                expiry,
+            )
+        };
+        (range.from..range.to)
+            .step_by(HOUR as usize)
+            .map(hour_at)
+            .unzip()
+    }
+}
