@@ -1,5 +1,6 @@
 //! How far the scheduled rollups have got, for `/metrics`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
@@ -58,5 +59,16 @@ pub async fn rollup_statuses(Backend { store, tables }: Backend) -> Result<Vec<R
             }));
         }
     }
+    // A run for all sites takes over from an earlier one for some.
+    let of_all_sites = statuses.iter().filter(|status| status.sites.is_empty());
+    let whole_runs: HashMap<String, i64> = of_all_sites
+        .map(|status| (status.table.clone(), status.marks.searched_at))
+        .collect();
+    statuses.retain(|status| {
+        status.sites.is_empty()
+            || whole_runs
+                .get(&status.table)
+                .is_none_or(|&ended| ended < status.marks.rechecked_at)
+    });
     Ok(statuses)
 }

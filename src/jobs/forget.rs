@@ -78,9 +78,7 @@ impl ForgetOptions {
             unreadable.join("\n")
         );
         match (lines, self.yes) {
-            (0, _) => say(
-                "nothing is stored of those series; check the spelling of their names".to_owned(),
-            ),
+            (0, _) => say("nothing is stored of those series, spelled just so".to_owned()),
             (_, false) => say("nothing was removed; give --yes to remove it".to_owned()),
             (_, true) => {}
         }
@@ -98,11 +96,7 @@ impl ForgetOptions {
         for is_first_look in [true, false].into_iter().take(1 + usize::from(self.yes)) {
             for table in &target.backend.tables.derived {
                 let found = derived_rows::find(&reader, table, forgotten).await?;
-                let what = format!(
-                    "{} of {}",
-                    counted(found.keys.len(), "record"),
-                    listed(&found.series)
-                );
+                let what = format!("all that it has of {}", listed(&found.series));
                 let is_worth_telling = is_first_look && !found.keys.is_empty();
                 let deletions = stream::iter(found.keys)
                     .filter(|_| std::future::ready(self.yes))
@@ -166,10 +160,14 @@ fn listed(series: &BTreeSet<Arc<SeriesKey>>) -> String {
     if series.is_empty() {
         return "the job for those sites".to_owned();
     }
-    let names = series
-        .iter()
-        .take(MOST_NAMED_SERIES)
-        .map(|series| quote(&series.texts.join("/")));
+    let names = series.iter().take(MOST_NAMED_SERIES).map(|series| {
+        series
+            .texts
+            .iter()
+            .map(|text| quote(text))
+            .collect::<Vec<_>>()
+            .join("/")
+    });
     let more = if series.len() > MOST_NAMED_SERIES {
         ", …"
     } else {

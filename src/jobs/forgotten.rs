@@ -103,7 +103,10 @@ impl Choice {
                     .with_context(|| format!("--key {key:?}: use COLUMN=VALUE"))?;
                 pairs.push((column, value.to_owned()));
             }
-            asked.push((tables.table(name)?, pairs));
+            let table = tables
+                .table(name)
+                .context("--table: a table of your own needs its --config")?;
+            asked.push((table, pairs));
         }
         let mut forgotten = Vec::new();
         for (table, pairs) in asked {

@@ -56,6 +56,13 @@ impl Hour {
         &self.of_all().extremes
     }
 
+    /// Whether it cannot have all the rows that an earlier rollup of it had.
+    pub fn has_lost_rows_of(&self, earlier: &Self) -> bool {
+        let (now, then) = (self.ends(), earlier.ends());
+        let has_lost_an_end = now.first.time > then.first.time || now.last.time < then.last.time;
+        self.row_count() < earlier.row_count() || (earlier.row_count() > 0 && has_lost_an_end)
+    }
+
     pub fn range(&self) -> TimeRange {
         TimeRange::new(self.start, self.start + HOUR)
     }

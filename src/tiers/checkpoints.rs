@@ -35,6 +35,8 @@ pub const FORMAT: Format = Format {
 pub const TIME: TimeRange = TimeRange::new(0, 1);
 /// The `series` of the row that has the marks. It sorts first.
 const MARKS: &str = "";
+/// The `series` of a row that is there while a job marks records as held.
+pub const HOLDING: &str = "holding";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Marks {

@@ -95,6 +95,44 @@ impl Consumer for Hours {
     }
 }
 
+/// The hour of the readings of two, if all of one's come before the other's. So late rows can join a
+/// rollup whose own rows have gone.
+pub fn joined(one: &Hour, other: &Hour) -> Option<Hour> {
+    let (early, late) = if one.ends().first.time <= other.ends().first.time {
+        (one, other)
+    } else {
+        (other, one)
+    };
+    let is_plain = |hour: &Hour| hour.summary.count > 0 && hour.left_out.is_none();
+    if !is_plain(early) || !is_plain(late) || early.ends().last.time >= late.ends().first.time {
+        return None;
+    }
+    let between = hour_of(
+        one.start,
+        &[early.ends().last, late.ends().first],
+        one.summary.direction.is_some(),
+    );
+    let parts = [early, &between, late];
+    let mut summary = early.summary;
+    summary.extend(&late.summary);
+    let add_pairs = |a: (f64, f64), b: (f64, f64)| (a.0 + b.0, a.1 + b.1);
+    Some(Hour {
+        summary,
+        area: parts.iter().map(|part| part.area).sum(),
+        direction_area: parts
+            .iter()
+            .filter_map(|part| part.direction_area)
+            .reduce(add_pairs),
+        increase: parts
+            .iter()
+            .filter_map(|part| part.increase)
+            .reduce(|a, b| a + b),
+        has_tied_start: early.has_tied_start,
+        trace: None,
+        ..one.clone()
+    })
+}
+
 fn hour_of(start: i64, readings: &[Reading], is_circular: bool) -> Hour {
     if readings.is_empty() {
         return Hour {

@@ -66,7 +66,7 @@ async fn a_customer_who_leaves_is_removed_and_nobody_else() {
     keyspace
         .run(&format!("{forget} --yes"))
         .await
-        .fails_saying(&["still has raw rows of 1 series", "Leaver/p"]);
+        .fails_saying(&["still has raw rows of 1 series", "Leaver"]);
     for date in (0..3).map(|number| iso(day(number))[..10].to_owned()) {
         keyspace.cql(&format!("DELETE FROM readings_by_point_day WHERE site = 'Leaver' AND point_id = 'p' AND day = '{date}'")).await;
         keyspace

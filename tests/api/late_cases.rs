@@ -150,6 +150,65 @@ async fn trimming_keeps_history_and_a_deleted_day_does_not() {
 
 #[tokio::test]
 #[ignore = "needs Cassandra"]
+async fn rows_that_come_late_into_an_emptied_table_take_no_history() {
+    let keyspace = Keyspace::initialised().await;
+    let outage = day(1) + 17 * HOUR + 40 * MINUTE;
+    keyspace
+        .insert_readings(
+            "p",
+            every(20 * MINUTE, day(0), outage).chain(every(20 * MINUTE, day(2), day(4))),
+        )
+        .await;
+    keyspace.run("rollup").await.ok();
+    keyspace.cql("TRUNCATE readings_by_point_day").await;
+    keyspace
+        .insert_readings(
+            "p",
+            every(20 * MINUTE, outage, day(2)).chain([(day(0) + HOUR + 1, 9)]),
+        )
+        .await;
+    keyspace.run("rollup").await.ok();
+
+    assert_eq!(
+        daily(&keyspace.serve("").await, "p", "count", 4).await,
+        json!([72, 72, 72, 72])
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn a_trim_of_a_half_expired_day_keeps_it_whole() {
+    let keyspace = Keyspace::initialised().await;
+    keyspace
+        .insert_readings("p", every(HOUR, day(0) + 30 * MINUTE, day(2)))
+        .await;
+    keyspace
+        .cql("ALTER TABLE readings_by_point_day WITH default_time_to_live = 30")
+        .await;
+    keyspace
+        .insert_readings("p", every(HOUR, day(0) + 4 * HOUR, day(1)))
+        .await;
+    keyspace.run("rollup").await.ok();
+    eventually("expiry", async || {
+        keyspace.count("readings_by_point_day").await == 48
+    })
+    .await;
+    delete(
+        &keyspace,
+        "p",
+        0,
+        &format!("AND ts < {}", day(0) + 5 * HOUR),
+    )
+    .await;
+    keyspace.run("rollup").await.ok();
+    assert_eq!(
+        daily(&keyspace.serve("").await, "p", "count", 2).await,
+        json!([44, 24])
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
 async fn an_emptied_table_gives_new_figures_on_the_days_that_are_filled_again() {
     let points = ["a", "b", "c", "d", "e", "f"];
     for runs_in_between in [0, 1] {
@@ -169,6 +228,18 @@ async fn an_emptied_table_gives_new_figures_on_the_days_that_are_filled_again() 
             json!([1.0, 5.0, 5.0, 5.0])
         );
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn a_day_that_is_sent_again_after_a_truncation_takes_no_later_one() {
+    let (keyspace, api) = rolled_up(&["a", "b", "c", "d", "e", "f"]).await;
+    keyspace.cql("TRUNCATE readings_by_point_day").await;
+    keyspace
+        .insert_readings("a", every(30 * MINUTE, day(1), day(2)))
+        .await;
+    keyspace.run("rollup").await.ok();
+    assert_eq!(daily(&api, "a", "count", 4).await, json!(vec![48; 4]));
 }
 
 #[tokio::test]

@@ -211,7 +211,7 @@ async fn a_plain_run_mends_a_redo_that_stops_at_any_write() {
         let address = free_address();
         let _proxy = refusing_writes_after(stops as usize, address).await;
         let redo = format!(
-            "rollup --site HQ --from 2026-10-02 --to 2026-10-03 --nodes {address} --keyspace {}",
+            "rollup --retry-for 0s --site HQ --from 2026-10-02 --to 2026-10-03 --nodes {address} --keyspace {}",
             keyspace.name
         );
         let has_finished = trendgate(&redo).await.is_ok;
@@ -235,4 +235,39 @@ async fn a_plain_run_mends_a_redo_that_stops_at_any_write() {
         stops, 3,
         "the pack with its receipt, the hours, and the mark"
     );
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn a_run_that_is_killed_midway_still_follows_a_deletion_and_still_holds_a_loss() {
+    for (points, count) in [(1, 0), (5, 24)] {
+        let keyspace = Keyspace::initialised().await;
+        let names = Vec::from_iter((0..points).map(|number| format!("p{number}")));
+        for name in &names {
+            keyspace
+                .insert_readings(
+                    name,
+                    (0..48).map(|hour| (at("2026-10-01") + hour * HOUR, 1)),
+                )
+                .await;
+        }
+        keyspace.run("rollup").await.ok();
+        keyspace.cql(&format!("DELETE FROM readings_by_point_day WHERE site = 'HQ' AND point_id IN ('{}') AND day = '2026-10-02'", names.join("', '"))).await;
+        let address = free_address();
+        let _proxy = refusing_writes_after(points.min(3), address).await;
+        assert!(
+            !trendgate(&format!(
+                "rollup --retry-for 0s --nodes {address} --keyspace {}",
+                keyspace.name
+            ))
+            .await
+            .is_ok
+        );
+        assert_eq!(keyspace.run("rollup").await.is_ok, points == 1);
+        let second_day = format!(
+            "SELECT sum(count) FROM hourly_rollups WHERE hour >= {} ALLOW FILTERING",
+            at("2026-10-02")
+        );
+        assert_eq!(keyspace.number(&second_day).await, count * points as i64);
+    }
 }

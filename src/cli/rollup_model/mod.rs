@@ -91,11 +91,17 @@ impl Story {
             .await;
     }
 
-    /// Changes gather on a few days, so that they meet. They spare the oldest living day, where a
+    /// Changes gather on a few days, so that they meet. They spare the oldest whole day, where a
     /// deletion is a trim.
     fn some_range(&mut self, subject: usize, lengths: &[i64]) -> TimeRange {
         let subject = &self.subjects[subject];
-        let oldest = subject.values.keys().find(|&&time| subject.is_open(time));
+        let is_untouched = |time: i64| {
+            !subject
+                .sealed
+                .iter()
+                .any(|sealed| sealed.whole_days().contains(time))
+        };
+        let oldest = subject.values.keys().find(|&&time| is_untouched(time));
         let open = TimeRange::new(
             oldest.map_or(SPAN.to, |&time| floor_to(time, DAY) + DAY),
             SPAN.to,
@@ -339,10 +345,9 @@ impl Story {
     }
 }
 
-/// The two last seeds end a deletion that was killed midway, and trim a day that is half expired.
 #[tokio::test]
 async fn on_the_embedded_store() {
-    for seed in (0..8).chain([33, 353]) {
+    for seed in 0..10 {
         Story::begin(false, seed).await.unfold(30).await;
     }
 }

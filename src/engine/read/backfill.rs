@@ -14,7 +14,7 @@ use crate::readings::feed::{SeriesData, feed};
 use crate::readings::hour::Hour;
 use crate::table::batch::Batch;
 use crate::tiers::holes::{holes, rows_in, whole_hours};
-use crate::tiers::rolling::Hours;
+use crate::tiers::rolling::{Hours, joined};
 use crate::time::{Order, TimeRange, union};
 
 /// The whole hours round each hole that has gained readings. `hours` has those of each field of a
@@ -54,7 +54,7 @@ pub async fn filled_holes(
 }
 
 /// Replaces each hour whose hole has been filled by what its raw rows now give. One whose own rows
-/// have expired stays.
+/// have expired keeps those.
 pub async fn take_in_backfills(
     reader: &Arc<Reader>,
     slice: &Slice,
@@ -72,10 +72,13 @@ pub async fn take_in_backfills(
         }
         for (hours, rolling) in hours.iter_mut().zip(rolling) {
             for new in rolling.finish() {
-                if let Ok(index) = hours.binary_search_by_key(&new.start, |hour| hour.start)
-                    && new.row_count() >= hours[index].row_count()
-                {
-                    hours[index] = new;
+                if let Ok(index) = hours.binary_search_by_key(&new.start, |hour| hour.start) {
+                    let old = &mut hours[index];
+                    if !new.has_lost_rows_of(old) {
+                        *old = new;
+                    } else if let Some(both) = joined(old, &new) {
+                        *old = both;
+                    }
                 }
             }
         }

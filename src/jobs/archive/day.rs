@@ -27,11 +27,10 @@ use crate::time::TimeRange;
 
 const ATTEMPTS: usize = 3;
 
-/// Series in the order of a file, and their rows, each with its series' index.
-type Rows = (
-    Vec<Arc<SeriesKey>>,
-    BoxStream<'static, error::Result<(usize, Batch)>>,
-);
+/// Rows, each with its series' index.
+type RowStream = BoxStream<'static, error::Result<(usize, Batch)>>;
+/// Series in the order of a file, and their rows.
+type Rows = (Vec<Arc<SeriesKey>>, RowStream);
 
 pub(super) struct DayCopy<'a> {
     pub backend: &'a Backend,
@@ -51,18 +50,16 @@ impl DayCopy<'_> {
         for _ in 0..ATTEMPTS {
             let before = self.destination.find(&place).await.with_context(cannot)?;
             if let Some(file) = &before
-                && self.is_unchanged(file).await.with_context(cannot)?
+                && self
+                    .is_unchanged(&place, file, progress)
+                    .await
+                    .with_context(cannot)?
             {
                 self.series.iter().for_each(|_| progress.step());
                 return Ok(Outcome::UNCHANGED);
             }
-            let misfiled = MisfiledRows::new(self.backend.store.clone());
-            let reader = JobReader::new(Backend {
-                store: misfiled.clone(),
-                ..self.backend.clone()
-            });
+            let (misfiled, rows) = self.read();
             let copy = async {
-                let rows = reader.rows_by_series(table, self.series.clone(), self.day);
                 let built = self
                     .build(before.as_ref(), (self.series.clone(), rows), progress)
                     .await?;
@@ -91,25 +88,47 @@ impl DayCopy<'_> {
                 .redoes(self.day, file.last_modified.timestamp_millis())
     }
 
-    /// Whether the cluster has the very rows that a file was made from, or none at all.
-    async fn is_unchanged(&self, file: &ObjectMeta) -> Result<bool> {
-        if self.options.names_days() || self.replaces(file) {
+    /// Whether the cluster has the very rows that a file was made from, or none at all. If so, it keeps any
+    /// misfiled rows that it has come across.
+    async fn is_unchanged(
+        &self,
+        place: &DayPlace,
+        file: &ObjectMeta,
+        progress: &Progress,
+    ) -> Result<bool> {
+        let is_last_redo = self
+            .options
+            .is_last_redo(self.day, file.last_modified.timestamp_millis());
+        if self.options.names_days() || self.replaces(file) || is_last_redo {
             return Ok(false);
         }
         let Some(stored) = self.destination.note_of(file, DIGEST_KEY).await? else {
             return Ok(false);
         };
-        let table = &self.named.table;
-        let mut digest = Digest::new(table);
-        let mut rows = JobReader::new(self.backend.clone()).rows_by_series(
-            table,
-            self.series.clone(),
-            self.day,
-        );
+        let (misfiled, mut rows) = self.read();
+        let mut digest = Digest::new(&self.named.table);
         while let Some((index, batch)) = rows.try_next().await? {
             digest.add((index, &self.series[index]), &batch);
         }
-        Ok(digest.is_empty() || digest.number().to_string() == stored)
+        let is_unchanged = digest.is_empty() || digest.number().to_string() == stored;
+        if is_unchanged {
+            self.keep_misfiled(place, misfiled.take(&self.named.table), progress)
+                .await?;
+        }
+        Ok(is_unchanged)
+    }
+
+    /// The day's rows, and what gathers the misfiled ones as those are read.
+    fn read(&self) -> (Arc<MisfiledRows>, RowStream) {
+        let misfiled = MisfiledRows::new(self.backend.store.clone());
+        let reader = JobReader::new(Backend {
+            store: misfiled.clone(),
+            ..self.backend.clone()
+        });
+        (
+            misfiled,
+            reader.rows_by_series(&self.named.table, self.series.clone(), self.day),
+        )
     }
 
     async fn keep_misfiled(
@@ -124,8 +143,21 @@ impl DayCopy<'_> {
         let (series, batches): (Vec<_>, Vec<Batch>) = found.into_iter().unzip();
         let count = counted(batches.iter().map(Batch::len).sum(), "row");
         let place = of_day.of_misfiled_rows();
-        progress.say(&format!("warning: {of_day}: {count} in the wrong bucket, where no chart finds them; they are kept apart, in {place}"));
         let before = self.destination.find(&place).await?;
+        let mut digest = Digest::new(&self.named.table);
+        series
+            .iter()
+            .map(|key| &**key)
+            .enumerate()
+            .zip(&batches)
+            .for_each(|(series, batch)| digest.add(series, batch));
+        if let Some(file) = before.as_ref().filter(|file| !self.replaces(file))
+            && self.destination.note_of(file, DIGEST_KEY).await?
+                == Some(digest.number().to_string())
+        {
+            return Ok(());
+        }
+        progress.say(&format!("warning: {of_day}: {count} in the wrong bucket, where no chart finds them; they are kept apart, in {place}"));
         let rows = stream::iter(batches).enumerate().map(Ok).boxed();
         let built = self
             .build(before.as_ref(), (series, rows), progress)

@@ -65,6 +65,11 @@ impl ArchiveOptions {
         self.from.is_some() || self.to.is_some()
     }
 
+    /// Whether a day's file must be written once more, so that its date says that `--redo` is over.
+    pub(super) fn is_last_redo(&self, day: TimeRange, written_at: i64) -> bool {
+        self.redoes(day, written_at) && !self.redoes(day, time::now())
+    }
+
     /// Whether a day whose file was written at this time is to be copied again.
     pub(super) fn redoes(&self, day: TimeRange, written_at: i64) -> bool {
         self.names_days() || written_at < day.to + time::millis(self.redo)

@@ -220,13 +220,13 @@ impl<'a> Summariser<'a> {
         task: &'t Task,
         run: &[TimeRange],
         stored: &Stored,
-    ) -> Result<(&'t Task, TimeRange, Followed)> {
+    ) -> Result<(&'t Task, Followed)> {
         let recorded = stored
             .get(&task.series.texts[0])
             .cloned()
             .unwrap_or_default();
         let Some(range) = self.due(task, run, &recorded).await? else {
-            return Ok((task, TimeRange::default(), Followed::default()));
+            return Ok((task, Followed::default()));
         };
         let fleet = &self.target.fleet;
         let days = VehicleDays {
@@ -236,8 +236,9 @@ impl<'a> Summariser<'a> {
             task,
             pass: self.pass,
             recorded,
+            stored_in: (self.table, &self.series),
         };
-        Ok((task, range, days.follow(range).await?))
+        Ok((task, days.follow(range).await?))
     }
 
     /// A day is marked complete only once the row of every device that is known to have events is written.
@@ -263,7 +264,7 @@ impl<'a> Summariser<'a> {
             .collect();
         let mut work = stream::iter(work).buffer_unordered(DEVICES_AT_ONCE);
         let (mut outcome, mut changes) = (Outcome::default(), Vec::new());
-        while let Some((task, range, followed)) = work.try_next().await? {
+        while let Some((task, followed)) = work.try_next().await? {
             let device = task.series.texts[0].as_str();
             changes.extend(
                 followed
@@ -271,15 +272,9 @@ impl<'a> Summariser<'a> {
                     .into_iter()
                     .map(|(day, change)| (day, device, change)),
             );
-            let loss = |is_large: bool| Loss {
-                task: Task {
-                    range,
-                    only_holes: false,
-                    ..task.clone()
-                },
-                is_large,
-            };
-            outcome.losses.extend(followed.loss.map(loss));
+            outcome
+                .losses
+                .extend(followed.losses.into_iter().reduce(Loss::joined));
         }
         outcome.written = self.store(changes, stamp).await?;
 

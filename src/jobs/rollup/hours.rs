@@ -150,18 +150,11 @@ impl Roller<'_> {
                 };
                 month.follow(stamp)
             });
-        let (mut outcome, mut loss) = (Outcome::default(), None);
-        for followed in try_join_all(of_fields).await? {
-            outcome += followed.outcome;
-            loss = loss.max(followed.loss);
+        let mut outcome = Outcome::default();
+        for of_field in try_join_all(of_fields).await? {
+            outcome += of_field;
         }
-        let task = Task {
-            only_holes: false,
-            ..task.clone()
-        };
-        outcome
-            .losses
-            .extend(loss.map(|is_large| Loss { task, is_large }));
+        outcome.losses = Vec::from_iter(outcome.losses.into_iter().reduce(Loss::joined));
         Ok(outcome)
     }
 

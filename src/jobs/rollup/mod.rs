@@ -5,6 +5,7 @@
 
 mod checkpoint;
 mod device_days;
+mod fate;
 mod hours;
 mod losses;
 mod month;
@@ -174,6 +175,7 @@ pub async fn refresh(
         settled: closed.to,
         forced: None,
         trusts_receipts: false,
+        emptied_until: None,
         is_first_sight: false,
         deletions: Deletions::Report,
     };

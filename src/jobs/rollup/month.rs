@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::pass::{Outcome, Pass, Task};
+use super::fate::is_intact;
+use super::pass::{Loss, Outcome, Pass, Task};
 use super::records::{NewDay, Records, StoredDay, StoredDays, hours_of_day};
 use super::sighting::Sighting;
 use super::verdict::{Circumstances, Evidence, Verdict, judge};
@@ -12,16 +13,14 @@ use crate::jobs::reader::JobReader;
 use crate::readings::hour::Hour;
 use crate::store::Stamp;
 use crate::table::Table;
+use crate::table::column::Field;
 use crate::tiers::expiry::Expiry;
 use crate::tiers::pack::pack;
 use crate::tiers::receipt::{Receipt, hour_of_day};
-use crate::time::{DAY, HOUR, TimeRange};
+use crate::time::{DAY, HOUR, TimeRange, floor_to};
 
 /// Whole hours that vanish are no false readings, once they are this many.
 const MANY_EMPTIED_HOURS: usize = 3;
-/// Rows that span no more than this may have come late into an emptied table. They must not make all
-/// that follows them look deleted.
-const STRAGGLERS: i64 = HOUR;
 
 pub struct FieldMonth<'a> {
     pub reader: &'a JobReader,
@@ -41,13 +40,6 @@ enum Need {
     /// It has neither raw rows nor a receipt, but perhaps hours that can be packed.
     Packing,
     Judging,
-}
-
-#[derive(Default)]
-pub struct Followed {
-    pub outcome: Outcome,
-    /// `Some` if deleted rows wait, and then whether they are many.
-    pub loss: Option<bool>,
 }
 
 impl FieldMonth<'_> {
@@ -114,7 +106,7 @@ impl FieldMonth<'_> {
             .all(|(stored, &fresh)| stored.stands_for(fresh, duration))
     }
 
-    pub async fn follow(mut self, stamp: Stamp) -> Result<Followed> {
+    pub async fn follow(mut self, stamp: Stamp) -> Result<Outcome> {
         let all = self.task.range.whole_days();
         let needs: Vec<(i64, Need)> = (all.from..all.to)
             .step_by(DAY as usize)
@@ -128,8 +120,8 @@ impl FieldMonth<'_> {
                     .map(|&(day, _)| day),
             )
         };
-        let mut followed = Followed::default();
-        followed.outcome.packed_days = self
+        let mut outcome = Outcome::default();
+        outcome.packed_days = self
             .records
             .repack(&days_that_need(Need::Packing), &self.stored, stamp)
             .await?;
@@ -140,7 +132,7 @@ impl FieldMonth<'_> {
             .map(|&day| TimeRange::new(day, day + DAY))
             .reduce(TimeRange::hull)
         else {
-            return Ok(followed);
+            return Ok(outcome);
         };
         let is_new = self.stored.is_empty() && !due.iter().any(|&day| self.is_recorded(day));
         let typed = if is_new {
@@ -148,39 +140,72 @@ impl FieldMonth<'_> {
         } else {
             self.records.hours(range).await?
         };
-        let mut past = None;
+        let mut has_past = false;
         if due.iter().any(|&day| self.has_shrunk(day, &typed)) {
             // Another job may have written those hours meanwhile, and their receipts before them.
-            self.stored = self.records.days(range).await?;
-            past = self
-                .task
-                .past(self.reader, self.table, self.task.range.from, STRAGGLERS)
-                .await?;
+            self.stored = self.records.days(all).await?;
+            has_past = self.has_intact_day_before(all.from).await?;
         }
         let (mut new_days, mut emptied) = (Vec::new(), 0);
         for day in due {
-            let earlier = past
-                .into_iter()
-                .chain(self.sighting.span_before(day))
-                .reduce(TimeRange::hull);
-            let is_oldest = earlier.is_none_or(|earlier| earlier.len() <= STRAGGLERS);
+            let is_oldest = !has_past
+                && !self
+                    .sighting
+                    .days
+                    .range(..day)
+                    .any(|&earlier| self.is_intact(self.sighting, &self.stored, earlier));
             let typed = hours_of_day(&typed, day);
             let recorded = self.recorded(day, typed);
             if recorded.is_empty() && !self.sighting.days.contains(&day) {
                 continue;
             }
             let verdict = self.judge(day, &recorded, is_oldest);
-            followed.outcome.kept += verdict.kept;
+            outcome.kept += verdict.kept;
             emptied += verdict.emptied;
+            if verdict.is_newly_trimmed {
+                outcome.trims = vec![(self.task.series.clone(), day + DAY)];
+            }
             if verdict.waiting > 0 {
                 let is_large = verdict.has_lost_much || emptied >= MANY_EMPTIED_HOURS;
-                followed.loss = followed.loss.max(Some(is_large));
+                outcome
+                    .losses
+                    .push(Loss::new(self.task, self.part_of(day), is_large));
             }
             let new = self.new_day(day, recorded, verdict);
-            new_days.extend(self.if_changed(new, typed, &mut followed.outcome));
+            new_days.extend(self.if_changed(new, typed, &mut outcome));
         }
         self.records.store(&new_days, stamp).await?;
-        Ok(followed)
+        Ok(outcome)
+    }
+
+    fn is_intact(&self, sighting: &Sighting, stored: &StoredDays, day: i64) -> bool {
+        let recorded = stored
+            .get(&day)
+            .map(|stored| stored.hours(day))
+            .unwrap_or_default();
+        is_intact(
+            sighting.rows_on(self.field, day),
+            recorded.iter().map(Hour::row_count).sum(),
+        )
+    }
+
+    async fn has_intact_day_before(&self, start: i64) -> Result<bool> {
+        let fields: Vec<Field> = self.table.numeric_fields().collect();
+        let mut end = start;
+        while let Some(newest) = self
+            .task
+            .newest_before(self.reader, self.table, (start, end))
+            .await?
+        {
+            end = floor_to(newest, DAY);
+            let day = TimeRange::new(end, end + DAY);
+            let sighting =
+                Sighting::read(self.reader, self.table, &self.task.series, &fields, &[day]).await?;
+            if self.is_intact(&sighting, &self.records.days(day).await?, end) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The pack stands in for hours that a killed job never wrote, or that have been lost.
@@ -195,7 +220,7 @@ impl FieldMonth<'_> {
         let recorded = self.recorded(day, hours_of_day(typed, day));
         let (seen, _) = self.sighting.hours(self.field, self.part_of(day));
         seen.iter().any(|seen| {
-            hour_at(&recorded, seen.start).is_some_and(|old| old.row_count() > seen.row_count())
+            hour_at(&recorded, seen.start).is_some_and(|old| seen.has_lost_rows_of(old))
         })
     }
 
@@ -214,6 +239,9 @@ impl FieldMonth<'_> {
             expiry,
             recorded: hour_at(recorded, seen.start),
             promised: self.receipt(day).hours[hour_of_day(seen.start)],
+            was_enclosed: [-HOUR, HOUR].iter().all(|side| {
+                hour_at(recorded, seen.start + side).is_some_and(|hour| hour.row_count() > 0)
+            }),
         });
         let circumstances = Circumstances {
             pass: self.pass,

@@ -91,6 +91,7 @@ impl RollupOptions {
                 .force
                 .then_some(if is_bounded { asked } else { recent }),
             trusts_receipts: false,
+            emptied_until: None,
             is_first_sight: false,
             deletions: if self.force {
                 Deletions::Follow

@@ -26,6 +26,8 @@ pub struct Pass {
     /// Whether all of its recent hours are new, so that no day beside them can need redoing.
     pub is_first_sight: bool,
     pub deletions: Deletions,
+    /// Many series have just lost all their rows before this time, as after a `TRUNCATE`.
+    pub emptied_until: Option<i64>,
 }
 
 /// What becomes of a record whose raw rows somebody has deleted.
@@ -67,40 +69,56 @@ impl Task {
         self.extent.rows.iter().any(|rows| rows.overlaps(range))
     }
 
-    /// The time that the series' raw rows before some time span, as far as it takes to tell whether that is
-    /// longer than `enough`. A row beyond a long silence may be from a wrong clock, and does not count.
-    pub async fn past(
+    /// The time of the series' newest raw row before `end`. One beyond a long silence before `start`
+    /// may be from a wrong clock, and does not count.
+    pub async fn newest_before(
         &self,
         reader: &JobReader,
         table: &Arc<Table>,
-        time: i64,
-        enough: i64,
-    ) -> Result<Option<TimeRange>> {
-        let newest_before = async |end: i64| {
-            for rows in self.extent.rows.iter().rev() {
-                let range = rows.intersect(TimeRange::new(time - LONG_SILENCE, end));
-                if let Some(newest) = reader.newest_time(table, &self.series, range).await? {
-                    return anyhow::Ok(Some(newest));
-                }
+        (start, end): (i64, i64),
+    ) -> Result<Option<i64>> {
+        for rows in self.extent.rows.iter().rev() {
+            let range = rows.intersect(TimeRange::new(start - LONG_SILENCE, end));
+            if let Some(newest) = reader.newest_time(table, &self.series, range).await? {
+                return Ok(Some(newest));
             }
-            Ok(None)
-        };
-        let Some(newest) = newest_before(time).await? else {
-            return Ok(None);
-        };
-        Ok(Some(TimeRange::new(
-            newest_before(newest - enough).await?.unwrap_or(newest),
-            newest,
-        )))
+        }
+        Ok(None)
     }
 }
 
-/// A task that found rows to have been deleted.
+/// Rows that have been deleted. The task is that of following them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Loss {
     pub task: Task,
     /// It is more than the removal of a few false readings.
     pub is_large: bool,
+}
+
+impl Loss {
+    pub fn new(task: &Task, range: TimeRange, is_large: bool) -> Self {
+        let extent = Extent {
+            rows: task.extent.rows.clone(),
+            records: vec![range],
+        };
+        Self {
+            task: Task {
+                series: task.series.clone(),
+                range,
+                extent,
+                only_holes: false,
+            },
+            is_large,
+        }
+    }
+
+    pub fn joined(self, other: Self) -> Self {
+        Self::new(
+            &self.task,
+            self.task.range.hull(other.task.range),
+            self.is_large || other.is_large,
+        )
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -111,6 +129,8 @@ pub struct Outcome {
     pub kept: usize,
     pub packed_days: usize,
     pub losses: Vec<Loss>,
+    /// Series whose oldest rows it has just found gone, each with the end of such a day.
+    pub trims: Vec<(Arc<SeriesKey>, i64)>,
 }
 
 impl std::ops::AddAssign for Outcome {
@@ -119,6 +139,7 @@ impl std::ops::AddAssign for Outcome {
         self.kept += other.kept;
         self.packed_days += other.packed_days;
         self.losses.append(&mut other.losses);
+        self.trims.append(&mut other.trims);
     }
 }
 
@@ -131,8 +152,7 @@ impl fmt::Display for Outcome {
         if self.kept > 0 {
             write!(
                 f,
-                ", {} kept because they hold more readings than the raw table now does (--force with \
-                 --from and --to replaces them)",
+                ", {} kept with readings that the raw table no longer has (--force would drop those for good)",
                 self.kept
             )?;
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures::TryStreamExt;
 
+use super::records::hours_of_day;
 use crate::jobs::reader::JobReader;
 use crate::readings::feed::{SeriesData, feed};
 use crate::readings::hour::Hour;
@@ -85,16 +86,12 @@ impl Sighting {
         })
     }
 
-    /// The time that the readings before some time span.
-    pub fn span_before(&self, time: i64) -> Option<TimeRange> {
-        let hours = self
-            .fields
+    /// The readings of one field on the day with this start.
+    pub fn rows_on(&self, field: usize, day: i64) -> i64 {
+        hours_of_day(&self.fields[field].hours, day)
             .iter()
-            .flat_map(|field| &field.hours)
-            .filter(|hour| hour.start < time);
-        hours
-            .map(|hour| TimeRange::new(hour.ends().first.time, hour.ends().last.time))
-            .reduce(TimeRange::hull)
+            .map(Hour::row_count)
+            .sum()
     }
 
     /// Every hour of a range of one field, the empty ones too, each with the expiry of its rows.

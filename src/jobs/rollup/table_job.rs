@@ -8,10 +8,10 @@ use super::checkpoint::CheckpointStore;
 use super::device_days::{self, Summariser};
 use super::hours::{self, Action};
 use super::losses;
-use super::pass::{Deletions, Outcome, Pass, Task};
+use super::pass::{Deletions, Loss, Outcome, Pass, Task};
 use super::schedule::{Due, Reach, Schedule};
 use super::search::Search;
-use super::turn::{Stage, Turn, Unit};
+use super::turn::{Stage, Turn, Unit, View};
 use crate::fleet::days::fingerprint;
 use crate::jobs::{Progress, Target};
 use crate::table::Table;
@@ -140,7 +140,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             marks,
             series: mut known,
         }: Checkpoint,
-        due: Due,
+        mut due: Due,
         pass: Pass,
         now: i64,
     ) -> Result<Turn> {
@@ -148,6 +148,10 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             Some(from) => format!("rechecking from {}", Time(from)),
             None => format!("going on from {}", Time(marks.rolled_until)),
         });
+        if due.recheck_from.is_none() && device_days::applies(self.target, &self.table) {
+            // One vehicle's share takes a read of the whole fleet's days, so the shares of a day go together.
+            due.swept = marks.swept;
+        }
         let pass = Pass {
             is_first_sight: due.recheck_from.is_none(),
             ..pass
@@ -185,7 +189,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             ..marks
         };
         Ok(Turn {
-            is_scheduled: true,
+            view: View::Scheduled,
             marks: Some(marks),
             ends_a_sweep,
             unsaved: news,
@@ -216,7 +220,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             known: known.into_iter().collect(),
             tasks,
             stages: stages.into_iter().flatten().collect(),
-            is_scheduled: false,
+            view: View::Whole,
             outcome: Outcome::default(),
             losses: Vec::new(),
             held_series: None,
@@ -286,19 +290,14 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
     pub async fn end_stage(&self, turn: &mut Turn, mut outcome: Outcome, now: i64) -> Result<()> {
         ensure!(!turn.stages.is_empty(), "the round has no stage");
         turn.losses = std::mem::take(&mut outcome.losses);
+        let trims = std::mem::take(&mut outcome.trims);
+        turn.pass.emptied_until = turn
+            .pass
+            .emptied_until
+            .max(losses::emptied_until(&trims, turn.known.len()));
         turn.outcome += outcome;
-        if turn.is_scheduled && turn.losses.iter().any(|loss| loss.is_large) {
-            self.say(
-                "many raw rows are gone, so it checks how many series have lost some".to_owned(),
-            );
-            *turn = self.whole_turn(turn.pass, now).await?;
-            return Ok(());
-        }
         if !turn.losses.is_empty() {
-            turn.held_series = turn
-                .held_series
-                .or(losses::many_series(&turn.losses, turn.known.len()));
-            return Ok(());
+            return self.weigh_losses(turn, now).await;
         }
         let outcome = std::mem::take(&mut turn.outcome);
         match turn.stages.remove(0) {
@@ -314,6 +313,39 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                 self.summariser(turn.pass)?.enrol_new(&turn.tasks).await?;
                 self.say(format!("{} device-days written", outcome.written));
             }
+        }
+        Ok(())
+    }
+
+    /// Decides whether the rows were deleted or lost. A scheduled turn first has to look at more series.
+    async fn weigh_losses(&self, turn: &mut Turn, now: i64) -> Result<()> {
+        let (large, all) = (
+            losses::series_that_lost_much(&turn.losses),
+            turn.known.len(),
+        );
+        // A job that was killed while it held records has left fewer to count.
+        let are_many =
+            large > 0 && (losses::are_many(large, all) || self.store.is_holding().await?);
+        let is_in_the_emptied = |loss: &Loss| {
+            loss.is_large
+                && turn
+                    .pass
+                    .emptied_until
+                    .is_some_and(|until| loss.task.range.from < until)
+        };
+        if turn.view != View::Whole && (are_many || turn.losses.iter().any(is_in_the_emptied)) {
+            self.say("many series have lost raw rows, so it checks them all".to_owned());
+            *turn = self.whole_turn(turn.pass, now).await?;
+        } else if large > 0 && turn.view == View::Scheduled {
+            let known = turn.known.iter().cloned().collect();
+            for days in losses::telling_days(&std::mem::take(&mut turn.losses)) {
+                turn.tasks
+                    .extend(tasks_over(&known, days.intersect(turn.pass.range)));
+            }
+            turn.view = View::Widened;
+        } else if are_many {
+            self.store.set_holding(true).await?;
+            turn.held_series = turn.held_series.or(Some(large));
         }
         Ok(())
     }
@@ -337,6 +369,11 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             self.store
                 .save(&Checkpoint { marks, series }, &turn.unsaved)
                 .await?;
+        }
+        if (turn.held_series.is_some() || (turn.view == View::Whole && turn.marks.is_some()))
+            && self.store.is_holding().await?
+        {
+            self.store.set_holding(false).await?;
         }
         if let Some(series) = turn.held_series {
             bail!("{}: {}", self.table.source, losses::warning(series));

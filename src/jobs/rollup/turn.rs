@@ -22,8 +22,7 @@ pub struct Turn {
     pub tasks: Vec<Task>,
     /// Those that are not yet done, in order.
     pub stages: Vec<Stage>,
-    /// Whether it leaves out rows that a plain run with its flags would read.
-    pub is_scheduled: bool,
+    pub view: View,
     /// What the finished stages did.
     pub outcome: Outcome,
     /// What the last stage found deleted. A repeat of it deals with these alone.
@@ -35,6 +34,17 @@ pub struct Turn {
     pub ends_a_sweep: bool,
     /// The known series that are not yet stored.
     pub unsaved: Vec<Arc<SeriesKey>>,
+}
+
+/// How much a turn sees of what the series have lost.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum View {
+    /// Of most series, only recent days.
+    Scheduled,
+    /// Also, of every series, some days on which one has lost much.
+    Widened,
+    /// All that a plain run with its flags would.
+    Whole,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use futures::TryStreamExt;
 
+use super::fate::{Fate, Gone, is_intact};
 use super::losses::is_much;
-use super::pass::{Deletions, Pass, Task};
+use super::pass::{Loss, Pass, Task};
+use crate::fleet::days::device_days::DeviceDay;
 use crate::fleet::days::receipt::DayReceipt;
 use crate::fleet::days::totals::DayTotals;
 use crate::fleet::judge::context::Context;
@@ -15,6 +18,7 @@ use crate::jobs::digest::Digest;
 use crate::jobs::reader::JobReader;
 use crate::table::Table;
 use crate::table::batch::Batch;
+use crate::table::key::SeriesKey;
 use crate::tiers::expiry::Expiry;
 use crate::time::{self, ALL_TIME, Order, TimeRange};
 
@@ -53,8 +57,7 @@ impl Change {
 #[derive(Default)]
 pub struct Followed {
     pub changes: Vec<(i64, Change)>,
-    /// `Some` if deleted events wait, and then whether they are many.
-    pub loss: Option<bool>,
+    pub losses: Vec<Loss>,
 }
 
 pub struct VehicleDays<'a> {
@@ -66,6 +69,8 @@ pub struct VehicleDays<'a> {
     pub pass: Pass,
     /// They reach back as far as the context of the first day that is followed.
     pub recorded: RecordedDays,
+    /// The table of days, and the fleet's key in it.
+    pub stored_in: (&'a Arc<Table>, &'a Arc<SeriesKey>),
 }
 
 impl VehicleDays<'_> {
@@ -85,20 +90,19 @@ impl VehicleDays<'_> {
                 .get(&day.from)
                 .is_some_and(|old| old.totals != *totals)
         };
-        let mut past = None;
-        if days.iter().any(is_in_doubt) {
-            past = self
-                .task
-                .past(self.reader, self.events, range.from, 0)
-                .await?;
-        }
+        let mut has_past =
+            days.iter().any(is_in_doubt) && self.has_intact_day_before(range.from).await?;
         for (day, totals) in days {
             let receipt = receipts
                 .get(&day.from)
                 .map_or(DayReceipt::NO_EVENTS, |(receipt, _)| *receipt);
-            let before = past;
-            let events = (totals.events > 0).then_some(TimeRange::new(receipt.first, receipt.last));
-            past = past.into_iter().chain(events).reduce(TimeRange::hull);
+            let is_oldest = !has_past;
+            has_past |= is_intact(
+                totals.events,
+                self.recorded
+                    .get(&day.from)
+                    .map_or(0, |old| old.totals.events),
+            );
             let Some(old) = self.recorded.get(&day.from).cloned() else {
                 followed.changes.extend(
                     (totals.events > 0).then_some((day.from, Change::New(totals, receipt))),
@@ -109,13 +113,11 @@ impl VehicleDays<'_> {
                 && old.receipt.digest == receipt.digest;
             let new_receipt = (!is_vouched_for).then_some(Change::Receipt(receipt));
             let change = if totals.events < old.totals.events {
-                // A lone event may have come late into an emptied table.
-                let is_oldest = before.is_none_or(TimeRange::is_empty);
                 self.after_a_loss((day, is_oldest), &old, (totals, receipt), &mut followed)
             } else if totals == old.totals && old.maker == Maker::Current {
                 new_receipt
             } else if !is_the_same_drive(&old, &totals, receipt)
-                || !self.has_lost_context(day, before.is_none())
+                || !self.has_lost_context(day, is_oldest)
             {
                 Some(Change::Replaced(totals, receipt))
             } else if old.maker == Maker::Current {
@@ -163,6 +165,36 @@ impl VehicleDays<'_> {
         }
     }
 
+    async fn has_intact_day_before(&self, start: i64) -> Result<bool> {
+        let (grid, device) = (self.fleet.days(ALL_TIME), &self.task.series);
+        let mut end = start;
+        while let Some(newest) = self
+            .task
+            .newest_before(self.reader, self.events, (start, end))
+            .await?
+        {
+            end = grid.start_of(newest);
+            let day = TimeRange::new(end, grid.end_of(newest));
+            let batches = self.reader.raw_rows(self.events, device, day);
+            let living = batches
+                .try_fold(0, async |rows, batch| Ok(rows + batch.len() as i64))
+                .await?;
+            let mut recorded = self.recorded.get(&end).map(|old| old.totals.events);
+            if recorded.is_none() {
+                let (table, key) = self.stored_in;
+                let take = |row: DeviceDay<'_>| {
+                    recorded =
+                        recorded.or((row.device == device.texts[0]).then_some(row.totals.events))
+                };
+                self.reader.each_stored_day(table, key, day, take).await?;
+            }
+            if is_intact(living, recorded.unwrap_or(0)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Whether events that shaped a day have gone without anybody deleting them.
     fn has_lost_context(&self, day: TimeRange, is_oldest: bool) -> bool {
         let grid = self.fleet.days(ALL_TIME);
@@ -185,47 +217,52 @@ impl VehicleDays<'_> {
         (totals, seen): (DayTotals, DayReceipt),
         followed: &mut Followed,
     ) -> Option<Change> {
-        let promised = if old.maker == Maker::Other && old.receipt.expiry > Expiry::Held {
-            Expiry::Unknown
-        } else {
-            old.receipt.expiry
+        let then = old.receipt;
+        // Another writer or another config may have counted events that this one does not see.
+        let is_comparable =
+            old.maker != Maker::Other || matches!(then.expiry, Expiry::Trimmed | Expiry::Held);
+        let spans_the_day =
+            totals.events > 1 && 4 * (seen.last - seen.first) >= 3 * (then.last - then.first);
+        let has_lost_its_start = seen.first > then.first && seen.last >= then.last;
+        let gone = Gone {
+            range: day,
+            promised: if is_comparable {
+                then.expiry
+            } else {
+                Expiry::Unknown
+            },
+            is_oldest,
+            has_rows: totals.events > 0,
+            looks_trimmed: totals.events <= 1
+                || has_lost_its_start
+                || (seen.first != then.first && !spans_the_day),
+            // A day's totals cannot show that its events are others.
+            is_refilled: false,
         };
-        let was_trimmed = promised == Expiry::Trimmed;
-        let is_forced = self
-            .pass
-            .forced
-            .is_some_and(|forced| promised == Expiry::Held || forced.overlaps(day));
-        if !is_forced && !was_trimmed && !promised.is_ahead(time::now()) {
-            return None;
+        match gone.fate(self.pass, time::now()) {
+            Fate::Follows => {
+                self.recorded.remove(&day.from);
+                Some(Change::Replaced(totals, seen))
+            }
+            Fate::Stays(Expiry::Unknown) => None,
+            Fate::Stays(reason) => self
+                .mark(day, reason)
+                .filter(|&now| now != then)
+                .map(Change::Receipt),
+            Fate::Waits => {
+                // A lost disk takes whole days or their ends, and does not thin them out.
+                let is_large =
+                    !spans_the_day && is_much(old.totals.events - totals.events, old.totals.events);
+                let with_those_it_shapes =
+                    TimeRange::new(day.from, day.to + Context::reach(self.fleet));
+                followed
+                    .losses
+                    .push(Loss::new(self.task, with_those_it_shapes, is_large));
+                // Until that is settled, those keep what this one gave them.
+                self.mark(day, Expiry::Held);
+                None
+            }
         }
-        // A trim leaves the end of the day as it was. A lone event is no new filling of it.
-        let looks_trimmed =
-            totals.events <= 1 || (seen.first > old.receipt.first && seen.last >= old.receipt.last);
-        let may_stay = if is_forced {
-            totals.events == 0
-        } else {
-            looks_trimmed
-        };
-        let stays_as = if may_stay && (was_trimmed || is_oldest) {
-            Expiry::Trimmed
-        } else if self.pass.deletions == Deletions::Follow {
-            self.recorded.remove(&day.from);
-            return Some(Change::Replaced(totals, seen));
-        } else if self.pass.deletions == Deletions::Hold {
-            Expiry::Held
-        } else {
-            followed.loss = followed.loss.max(Some(is_much(
-                old.totals.events - totals.events,
-                old.totals.events,
-            )));
-            // Until that is settled, the next day keeps what this one gave it.
-            self.mark(day, Expiry::Held);
-            return None;
-        };
-        let receipt = self.mark(day, stays_as);
-        receipt
-            .filter(|&receipt| receipt != old.receipt)
-            .map(Change::Receipt)
     }
 
     fn mark(&mut self, day: TimeRange, expiry: Expiry) -> Option<DayReceipt> {

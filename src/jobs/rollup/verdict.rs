@@ -1,12 +1,11 @@
 //! Which of a day's hours follow their raw rows, and which outlive them.
-//!
-//! An hour follows unless it would lose readings. Then it follows only if they were deleted, and
-//! neither expired nor went as the oldest of their series.
 
+use super::fate::{Fate, Gone};
 use super::losses::is_much;
-use super::pass::{Deletions, Pass};
+use super::pass::Pass;
 use crate::readings::Reading;
 use crate::readings::hour::Hour;
+use crate::tiers::rolling::joined;
 
 use crate::tiers::expiry::Expiry;
 
@@ -18,13 +17,15 @@ pub struct Evidence<'a> {
     /// What the job stored earlier, and what it knew of those rows.
     pub recorded: Option<&'a Hour>,
     pub promised: Expiry,
+    /// Whether the hours on both sides had readings too.
+    pub was_enclosed: bool,
 }
 
 pub struct Circumstances {
     pub pass: Pass,
     /// A time after the raw rows were read.
     pub now: i64,
-    /// Whether the series has no raw row before the day, but for stragglers.
+    /// Whether no earlier day of the series still has most of its rows.
     pub is_oldest: bool,
 }
 
@@ -38,6 +39,7 @@ pub struct Verdict {
     pub waiting: usize,
     pub emptied: usize,
     pub has_lost_much: bool,
+    pub is_newly_trimmed: bool,
 }
 
 impl Evidence<'_> {
@@ -49,10 +51,16 @@ impl Evidence<'_> {
         (self.recorded_rows() - self.seen.row_count()).max(0)
     }
 
-    /// The record, if the hour had readings then and has some now.
+    /// The record, if the hour has readings now where it had some then. Rows that fill the rest of an hour
+    /// next to a hole are none.
     fn survivor(&self) -> Option<&Hour> {
-        self.recorded
-            .filter(|old| old.row_count() > 0 && self.seen.row_count() > 0)
+        let old = self
+            .recorded
+            .filter(|old| old.row_count() > 0 && self.seen.row_count() > 0)?;
+        let (then, now) = (old.ends(), self.seen.ends());
+        (self.was_enclosed
+            || (now.first.time <= then.last.time && then.first.time <= now.last.time))
+            .then_some(old)
     }
 
     /// Whether it shows a reading that the record cannot have had.
@@ -85,14 +93,17 @@ fn most_survivors(
     2 * passed > all
 }
 
+/// Whether all that is left of many hours is one, as when a row comes late into an emptied day.
+fn is_a_straggler(day: &[Evidence<'_>]) -> bool {
+    let survivors = day.iter().filter(|hour| hour.survivor().is_some());
+    let recorded = day.iter().filter(|hour| hour.recorded_rows() > 0);
+    survivors.count() <= 1 && recorded.count() > 2
+}
+
 /// If the day is the oldest of its series: the time before which its rows were trimmed off.
 fn trimmed_until(day: &[Evidence<'_>], now: i64) -> i64 {
-    let count =
-        |has_rows: fn(&Evidence<'_>) -> bool| day.iter().filter(|hour| has_rows(hour)).count();
-    let is_a_straggler =
-        count(|hour| hour.seen.row_count() > 0) == 1 && count(|hour| hour.recorded_rows() > 0) > 2;
     let first_survivor = day.iter().find(|hour| hour.survivor().is_some());
-    let Some(first_survivor) = first_survivor.filter(|_| !is_a_straggler) else {
+    let Some(first_survivor) = first_survivor.filter(|_| !is_a_straggler(day)) else {
         return i64::MAX;
     };
     // A trim leaves the rest as it was. A day that was emptied and filled again is another day.
@@ -120,13 +131,13 @@ pub fn judge(
 ) -> Verdict {
     let has_rows = day.iter().any(|hour| hour.seen.row_count() > 0);
     let trimmed_until = trimmed_until(day, now);
-    // No accident gives a day new readings.
-    let is_refilled = most_survivors(day, |_, hour, old| hour.has_new_reading(old));
+    let is_refilled =
+        !is_a_straggler(day) && most_survivors(day, |_, hour, old| hour.has_new_reading(old));
     let mut verdict = Verdict::default();
     let mut deleted_rows = 0;
     for hour in day {
         let follows = (hour.seen.clone(), hour.expiry);
-        let Some(old) = hour.recorded.filter(|_| hour.lost_rows() > 0) else {
+        let Some(old) = hour.recorded.filter(|old| hour.seen.has_lost_rows_of(old)) else {
             verdict.hours.push(follows);
             continue;
         };
@@ -136,35 +147,39 @@ pub fn judge(
         } else {
             Expiry::Unknown
         };
-        let was_trimmed = promised == Expiry::Trimmed;
-        let is_forced = pass
-            .forced
-            .is_some_and(|forced| promised == Expiry::Held || forced.contains(old.start));
-        let reason_to_stay = if is_forced && (has_rows || !is_oldest) {
-            None
-        } else if !was_trimmed && !promised.is_ahead(now) {
-            Some(promised)
-        } else if (is_oldest || was_trimmed) && old.ends().first.time < trimmed_until {
-            Some(Expiry::Trimmed)
-        } else if is_refilled || pass.deletions == Deletions::Follow {
-            None
-        } else if pass.deletions == Deletions::Hold {
-            Some(Expiry::Held)
-        } else {
-            verdict.waiting += 1;
-            verdict.emptied += usize::from(hour.seen.row_count() == 0);
-            deleted_rows += hour.lost_rows();
-            // A killed job may have left a receipt of no rows, and the day must not come to rest on that.
-            verdict
-                .hours
-                .push((old.clone(), promised.min(Expiry::Never)));
-            continue;
+        let looks_trimmed = old.ends().first.time < trimmed_until;
+        let gone = Gone {
+            range: old.range(),
+            promised,
+            is_oldest,
+            has_rows,
+            looks_trimmed,
+            is_refilled,
         };
-        verdict.kept +=
-            usize::from(reason_to_stay.is_some_and(|reason| has_rows || reason == Expiry::Held));
-        verdict
-            .hours
-            .push(reason_to_stay.map_or(follows, |reason| (old.clone(), reason)));
+        verdict.hours.push(match gone.fate(pass, now) {
+            Fate::Follows => follows,
+            Fate::Stays(reason) => {
+                verdict.kept += usize::from(has_rows || reason == Expiry::Held);
+                verdict.is_newly_trimmed |= reason == Expiry::Trimmed && promised != reason;
+                let with_late_rows =
+                    joined(old, hour.seen).filter(|_| old.made_with == hour.seen.made_with);
+                (with_late_rows.unwrap_or_else(|| old.clone()), reason)
+            }
+            Fate::Waits => {
+                verdict.waiting += 1;
+                verdict.emptied += usize::from(hour.seen.row_count() == 0);
+                deleted_rows += hour.lost_rows();
+                // A killed job may have left a receipt of no rows, and the day must not come to rest on that.
+                (
+                    old.clone(),
+                    if promised == Expiry::NoRows {
+                        Expiry::Never
+                    } else {
+                        promised
+                    },
+                )
+            }
+        });
     }
     verdict.has_lost_much = is_much(deleted_rows, day.iter().map(Evidence::recorded_rows).sum());
     verdict
