@@ -93,41 +93,43 @@ async fn time_rollups(keyspace: &str, (floor, read): (&Floor, &Read), what: &str
     Ok(())
 }
 
-/// A table with a history, where the archive's have many series.
-pub async fn rollups_of_a_history() -> Result<()> {
-    let (keyspace, points, days) = ("bench_history", 60, 59);
-    seed_alone(keyspace, points, days).await?;
-    let floor = Floor::on(keyspace).await?;
-    let read = Read::Readings {
-        points: 0..points,
-        days: YEAR / DAY..YEAR / DAY + days,
-    };
-    let rows = floor.read(&read).await?;
-    time_rollups(
-        keyspace,
-        (&floor, &read),
-        &format!("{rows} rows of {days} days"),
-    )
-    .await
+/// A table with a history, and a young one with more series.
+pub async fn rollups() -> Result<()> {
+    for (keyspace, points, days) in [("bench_history", 60, 59), ("bench_350_points", 350, DAYS)] {
+        seed_alone(keyspace, points, days).await?;
+        let floor = Floor::on(keyspace).await?;
+        let read = Read::Readings {
+            points: 0..points,
+            days: YEAR / DAY..YEAR / DAY + days,
+        };
+        let rows = floor.read(&read).await?;
+        time_rollups(
+            keyspace,
+            (&floor, &read),
+            &format!("{rows} rows of {days} days"),
+        )
+        .await?;
+    }
+    Ok(())
 }
 
 pub async fn run() -> Result<()> {
     for points in [350, 3_500] {
         let keyspace = format!("bench_{points}_points");
         seed_alone(&keyspace, points, DAYS).await?;
-        let bare = Floor::on(&keyspace).await?;
+        let floor = Floor::on(&keyspace).await?;
         let days = YEAR / DAY..YEAR / DAY + DAYS;
         let read = Read::Readings {
             points: 0..points,
             days,
         };
-        let rows = bare.read(&read).await?;
+        let rows = floor.read(&read).await?;
         let (mut of_floor, mut of_archive, mut peak) = (Vec::new(), Vec::new(), 0.0_f64);
         let folder = tempfile::tempdir()?;
         let url = folder.path().to_string_lossy();
         for _ in 0..ROUNDS {
             std::fs::remove_dir_all(&folder)?;
-            of_floor.push(millis(bare.read(&read)).await?);
+            of_floor.push(millis(floor.read(&read)).await?);
             let cost = cost_of(&keyspace, &["archive", &url])?;
             of_archive.push(cost.millis);
             peak = peak.max(cost.peak_mib);
@@ -157,12 +159,6 @@ pub async fn run() -> Result<()> {
             "ms",
             Target::None,
         );
-        time_rollups(
-            &keyspace,
-            (&bare, &read),
-            &format!("{rows} rows of {DAYS} days"),
-        )
-        .await?;
     }
     Ok(())
 }

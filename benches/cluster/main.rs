@@ -58,8 +58,8 @@ async fn main() -> Result<()> {
     if is_chosen("reports") {
         reports::run().await?;
     }
-    if is_chosen("history") {
-        archive::rollups_of_a_history().await?;
+    if is_chosen("rollup") {
+        archive::rollups().await?;
     }
     if is_chosen("archive") {
         archive::run().await?;

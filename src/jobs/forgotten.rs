@@ -27,6 +27,9 @@ pub struct Choice {
     keys: Vec<String>,
 }
 
+/// The name of a key column, and a value.
+type KeyValue<'a> = (&'a str, String);
+
 /// Some series of one table.
 #[derive(Clone)]
 pub struct Forgotten {
@@ -47,8 +50,7 @@ impl Forgotten {
         self.has_texts(|index| series.texts[index].clone())
     }
 
-    /// Each pair is the name of a key column, and a value.
-    fn new(table: &Arc<Table>, pairs: &[(&str, String)]) -> Result<Self> {
+    fn new(table: &Arc<Table>, pairs: &[KeyValue<'_>]) -> Result<Self> {
         let mut values: BTreeMap<usize, BTreeSet<String>> = BTreeMap::new();
         for (name, text) in pairs {
             let names = Vec::from_iter(table.keys.iter().map(|key| key.name.as_str()));
@@ -75,7 +77,7 @@ impl Forgotten {
 impl Choice {
     /// It covers every description that the config has of the same rows.
     pub fn resolve(&self, tables: &TableSet) -> Result<Vec<Forgotten>> {
-        let mut asked: Vec<(&Arc<Table>, Vec<(&str, String)>)> = Vec::new();
+        let mut asked: Vec<(&Arc<Table>, Vec<KeyValue<'_>>)> = Vec::new();
         if !self.sites.is_empty() {
             let readings = tables.readings()?;
             asked.push((

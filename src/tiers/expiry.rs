@@ -1,7 +1,7 @@
 //! Whether rows that have gone may have expired. If not, somebody deleted them.
 
 use crate::table::batch::Batch;
-use crate::time::{HOUR, SECOND};
+use crate::time::{DAY, HOUR, SECOND, floor_to};
 
 /// A lifetime is in whole seconds, and the clocks of two jobs may differ a little.
 const MARGIN: i64 = 2 * SECOND;
@@ -52,7 +52,16 @@ impl Expiry {
     pub fn of_rows(rows: &Batch, lifetimes: &[usize], read_from: i64) -> Self {
         let seconds = lifetimes.iter().flat_map(|&column| rows.integers(column));
         seconds.flatten().min().map_or(Self::Never, |left| {
-            let second = (read_from - MARGIN) / SECOND + left;
+            let earliest = read_from - MARGIN + left * SECOND;
+            // Rounding a distant one makes every job store the same.
+            let second = floor_to(
+                earliest,
+                if left * SECOND > 2 * DAY {
+                    HOUR
+                } else {
+                    SECOND
+                },
+            ) / SECOND;
             Self::At(second.clamp(3, i64::from(u32::MAX - 2)) as u32)
         })
     }

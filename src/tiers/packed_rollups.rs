@@ -45,12 +45,13 @@ pub fn receipts<'a>(
     days.filter_map(move |(row, &day)| Some((day, Receipt::from_bytes(receipts.blob(row)?)?)))
 }
 
-/// A part that is not given stays as it is.
-pub fn row<'a>(
-    day: i64,
-    pack: Option<&'a [u8]>,
-    receipt: Option<&'a [u8]>,
-) -> (i64, NamedCells<'a>) {
-    let cell = |blob: Option<&'a [u8]>| blob.map_or(Cell::Null, Cell::Blob);
-    (day, vec![("hours", cell(pack)), (RECEIPT, cell(receipt))])
+/// With no pack, the stored one stays.
+pub fn row<'a>(day: i64, pack: Option<&'a [u8]>, receipt: &'a [u8]) -> (i64, NamedCells<'a>) {
+    (
+        day,
+        vec![
+            ("hours", pack.map_or(Cell::Null, Cell::Blob)),
+            (RECEIPT, Cell::Blob(receipt)),
+        ],
+    )
 }

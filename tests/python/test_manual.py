@@ -53,6 +53,8 @@ def prepare(page, folder, keyspace):
     # The sample goes only into empty tables.
     if not any("load sample" in command for command in commands(page)):
         keyspace.run("load", "readings", folder / "meters.csv", "--site", "HQ")
+    if page.name == "forgetting.md":
+        keyspace.run("archive", folder / "lake")
     if "iot.samples" in page.read_text():
         keyspace.cql(blocks(ROOT / "docs/own-tables.md", "sql")[0].replace("iot.", "KS."))
         for row in range(64):

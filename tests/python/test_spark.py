@@ -18,7 +18,7 @@ ZONES = """{"type": "FeatureCollection", "features": [{"type": "Feature", "prope
   "geometry": {"type": "Polygon", "coordinates": [[[0, 50], [2, 50], [2, 51.1], [0, 51.1], [0, 50]]]}}]}"""
 TABLES = {
     "hourly_rollups": "*",
-    "packed_rollups": "*",
+    "packed_rollups": "source, series, field, day, hours",
     "device_days": "*",
     "rollup_checkpoints": "source, part, series, made_with",
 }

@@ -121,7 +121,7 @@ impl FieldMonth<'_> {
             )
         };
         let mut outcome = Outcome::default();
-        outcome.packed_days = self
+        outcome.packed_days += self
             .records
             .repack(&days_that_need(Need::Packing), &self.stored, stamp)
             .await?;

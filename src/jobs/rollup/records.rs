@@ -57,6 +57,9 @@ pub struct NewDay {
     pub receipt: Receipt,
 }
 
+/// A day's start, its pack unless that stays as it is, and its receipt.
+type DayRow<'a> = (i64, Option<&'a [u8]>, Vec<u8>);
+
 pub struct Records<'a> {
     target: &'a Target,
     reader: &'a JobReader,
@@ -100,15 +103,10 @@ impl<'a> Records<'a> {
             .await?)
     }
 
-    /// Each day has a pack and a receipt, unless that stays as it is.
-    async fn write_days(
-        &self,
-        days: Vec<(i64, Option<&[u8]>, Option<Vec<u8>>)>,
-        stamp: Stamp,
-    ) -> Result<()> {
+    async fn write_days(&self, days: Vec<DayRow<'_>>, stamp: Stamp) -> Result<()> {
         let rows = days
             .iter()
-            .map(|(day, pack, receipt)| packed_rollups::row(*day, *pack, receipt.as_deref()));
+            .map(|(day, pack, receipt)| packed_rollups::row(*day, *pack, receipt));
         let rows = rows_of(self.packed, rows);
         Ok(write_series(&*self.target.sink, self.packed, &self.key, rows, stamp).await?)
     }
@@ -123,7 +121,7 @@ impl<'a> Records<'a> {
                 is_complete: false,
                 ..day.receipt.clone()
             };
-            (day.start, Some(&day.pack[..]), Some(receipt.to_bytes()))
+            (day.start, Some(&day.pack[..]), receipt.to_bytes())
         });
         self.write_days(begun.collect(), stamp).await?;
         let hours: Vec<Hour> = days.iter().flat_map(|day| &day.hours).cloned().collect();
@@ -137,7 +135,7 @@ impl<'a> Records<'a> {
             write_series(&*self.target.sink, self.typed, &self.key, rows, writing).await?;
         }
         let complete = days.iter().filter(|day| day.receipt.is_complete);
-        let complete = complete.map(|day| (day.start, None, Some(day.receipt.to_bytes())));
+        let complete = complete.map(|day| (day.start, None, day.receipt.to_bytes()));
         self.write_days(complete.collect(), stamp.next()).await
     }
 
@@ -157,7 +155,7 @@ impl<'a> Records<'a> {
         }
         let rows = changed
             .iter()
-            .map(|(day, pack)| (*day, Some(&pack[..]), Some(NOTHING.to_vec())));
+            .map(|(day, pack)| (*day, Some(&pack[..]), NOTHING.to_vec()));
         self.write_days(rows.collect(), stamp).await?;
         Ok(changed.iter().filter(|(_, pack)| !pack.is_empty()).count())
     }
