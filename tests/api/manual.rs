@@ -46,8 +46,10 @@ async fn every_curl_example_works() {
             },
             "{example}\n{body}"
         );
+        // The sample's outage moves with the clock, so at some hours it falls within an example's filter.
+        let is_of_the_outage = body.contains(r#""hint":"No reading of \"L3-Z04.CO2\" holds"#);
         assert!(
-            !body.contains("\"hint\"") && !body.contains("\"rows\":[]"),
+            (is_of_the_outage || !body.contains("\"hint\"")) && !body.contains("\"rows\":[]"),
             "{example}\n{body}"
         );
     }
