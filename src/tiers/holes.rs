@@ -3,7 +3,7 @@
 //! A rollup vouches for the readings that it saw, never for their absence.
 
 use crate::readings::hour::Hour;
-use crate::time::{DAY, HOUR, MINUTE, TimeRange, ceil_to, floor_to, union};
+use crate::time::{DAY, HOUR, MINUTE, TimeRange, floor_to, union};
 
 /// Less missing time than this is jitter, or a lost message.
 const SHORTEST_HOLE: i64 = 5 * MINUTE;
@@ -104,16 +104,17 @@ fn within_hours(holes: &[TimeRange], hours: &[Hour]) -> Vec<TimeRange> {
                 .map(|hole| hole.intersect(range)),
         );
         if of_run.len() > MOST_HOLES_OF_A_DAY {
-            found.extend(of_run.into_iter().reduce(TimeRange::hull).map(whole_hours));
+            found.extend(
+                of_run
+                    .into_iter()
+                    .reduce(TimeRange::hull)
+                    .map(TimeRange::whole_hours),
+            );
         } else {
             found.extend(of_run);
         }
     }
     found
-}
-
-pub fn whole_hours(range: TimeRange) -> TimeRange {
-    TimeRange::new(floor_to(range.from, HOUR), ceil_to(range.to, HOUR))
 }
 
 /// How many rows the hours show to lie in one of their holes.

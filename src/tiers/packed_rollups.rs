@@ -29,9 +29,11 @@ pub fn read<'a>(
 ) -> impl Iterator<Item = (i64, &'a [u8])> + use<'a> {
     let packs = StoredColumn::named(table, batch, "hours");
     let days = batch.times().iter().enumerate();
-    days.filter_map(move |(row, &day)| match packs.cell(row) {
-        Cell::Blob(pack) if pack != NOTHING && day % DAY == 0 => Some((day, pack)),
-        _ => None,
+    days.filter_map(move |(row, &day)| {
+        let pack = packs
+            .blob(row)
+            .filter(|&pack| pack != NOTHING && day % DAY == 0)?;
+        Some((day, pack))
     })
 }
 

@@ -96,6 +96,11 @@ impl TimeRange {
         Self::new(self.from - margin, self.to + margin).intersect(ALL_TIME)
     }
 
+    /// The least range of whole hours that covers it.
+    pub fn whole_hours(self) -> Self {
+        Self::new(floor_to(self.from, HOUR), ceil_to(self.to, HOUR))
+    }
+
     /// The least range of whole UTC days that covers it.
     pub fn whole_days(self) -> Self {
         Self::new(floor_to(self.from, DAY), ceil_to(self.to, DAY))

@@ -13,7 +13,7 @@ use crate::engine::select::choice::Qualities;
 use crate::readings::feed::{SeriesData, feed};
 use crate::readings::hour::Hour;
 use crate::table::batch::Batch;
-use crate::tiers::holes::{holes, rows_in, whole_hours};
+use crate::tiers::holes::{holes, rows_in};
 use crate::tiers::rolling::{Hours, joined};
 use crate::time::{Order, TimeRange, union};
 
@@ -46,7 +46,7 @@ pub async fn filled_holes(
                 };
                 rows.iter().map(readings).sum::<usize>() as i64 > rows_in(hole, &hours[field])
             };
-            Ok(of_fields.iter().any(has_gained).then(|| whole_hours(hole)))
+            Ok(of_fields.iter().any(has_gained).then(|| hole.whole_hours()))
         });
     let looks = stream::iter(Vec::from_iter(looks)).buffered(LOOKUPS_AT_ONCE / 4);
     let filled: Result<Vec<Option<TimeRange>>> = looks.try_collect().await;

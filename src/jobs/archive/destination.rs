@@ -202,7 +202,6 @@ impl Destination {
         Ok(())
     }
 
-    /// Each day's file, by the start of the day.
     async fn list(&self, folder: &str) -> Result<Vec<ObjectMeta>> {
         let listing = self.store.list(Some(&folder.split('/').collect()));
         listing

@@ -182,7 +182,7 @@ pub async fn refresh(
     let tasks = touched.iter().flat_map(|(series, ranges)| {
         ranges
             .iter()
-            .map(move |&range| Task::over(series, range, closed))
+            .map(move |&range| Task::over(series, range.intersect(closed)))
     });
     let tasks: Vec<Task> = tasks.collect();
     let mut outcome = Outcome::default();

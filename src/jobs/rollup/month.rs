@@ -140,7 +140,8 @@ impl FieldMonth<'_> {
         } else {
             self.records.hours(range).await?
         };
-        let mut has_past = false;
+        // Whether a day is the oldest matters only where rows have gone.
+        let mut has_past = true;
         if due.iter().any(|&day| self.has_shrunk(day, &typed)) {
             // Another job may have written those hours meanwhile, and their receipts before them.
             self.stored = self.records.days(all).await?;

@@ -13,7 +13,7 @@ use crate::jobs::Target;
 use crate::jobs::span::asked_range;
 use crate::jobs::units::UnitOptions;
 use crate::table::Table;
-use crate::time::{self, ALL_TIME, HOUR, TimeRange, ceil_to, floor_to};
+use crate::time::{self, ALL_TIME, HOUR, TimeRange, floor_to};
 
 const FOLLOWING_ROWS_PER_SECOND: u32 = 100_000;
 
@@ -80,7 +80,7 @@ impl RollupOptions {
 
     pub(super) fn pass(&self, now: i64) -> Result<Pass> {
         let asked = asked_range(self.from.as_deref(), self.to.as_deref(), now)?;
-        let asked = TimeRange::new(floor_to(asked.from, HOUR), ceil_to(asked.to, HOUR));
+        let asked = asked.whole_hours();
         let settled = floor_to(now - time::millis(self.settle), HOUR);
         let is_bounded = self.from.is_some() || self.to.is_some();
         let recent = TimeRange::new(now - time::millis(self.redo), ALL_TIME.to).whole_days();

@@ -51,18 +51,25 @@ pub struct Task {
 }
 
 impl Task {
-    /// For whole days, as far as they lie within `closed`, of a series whose rows may lie anywhere.
-    pub fn over(series: &Arc<SeriesKey>, days: TimeRange, closed: TimeRange) -> Self {
-        let extent = Extent {
-            rows: vec![ALL_TIME],
-            records: vec![ALL_TIME],
-        };
+    pub fn new(series: &Arc<SeriesKey>, range: TimeRange, extent: Extent) -> Self {
         Self {
             series: series.clone(),
-            range: days.intersect(closed),
+            range,
             extent,
             only_holes: false,
         }
+    }
+
+    /// For a series whose rows may lie anywhere.
+    pub fn over(series: &Arc<SeriesKey>, range: TimeRange) -> Self {
+        Self::new(
+            series,
+            range,
+            Extent {
+                rows: vec![ALL_TIME],
+                records: vec![ALL_TIME],
+            },
+        )
     }
 
     pub fn may_have_rows_in(&self, range: TimeRange) -> bool {
@@ -102,12 +109,7 @@ impl Loss {
             records: vec![range],
         };
         Self {
-            task: Task {
-                series: task.series.clone(),
-                range,
-                extent,
-                only_holes: false,
-            },
+            task: Task::new(&task.series, range, extent),
             is_large,
         }
     }

@@ -383,11 +383,8 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
 }
 
 fn tasks_over(known: &Extents, range: TimeRange) -> Vec<Task> {
-    let task = |(series, extent): (&Arc<SeriesKey>, &Extent)| Task {
-        series: series.clone(),
-        range,
-        extent: extent.clone(),
-        only_holes: false,
-    };
-    known.iter().map(task).collect()
+    known
+        .iter()
+        .map(|(series, extent)| Task::new(series, range, extent.clone()))
+        .collect()
 }
