@@ -92,6 +92,18 @@ CREATE TABLE IF NOT EXISTS telemetry.packed_rollups (
     PRIMARY KEY ((source, series, field, month), day)
 );
 
+-- Optional, written by `trendgate rollup`: the raw rows of each closed day as compressed columns, which are
+-- far quicker to read. Raw rows serve any time that has no sound seal. Each row has a TTL of its own and is
+-- overwritten to renew that, so do not give this table TimeWindowCompactionStrategy.
+CREATE TABLE IF NOT EXISTS telemetry.sealed_days (
+    source text,      -- these two as in hourly_rollups
+    series text,
+    month  date,
+    since  timestamp, -- the start of the UTC day, or of a later part of a full one
+    seal   blob,
+    PRIMARY KEY ((source, series, month), since)
+);
+
 -- Optional, written by `trendgate rollup`: its series and how far it has got, for scheduled runs.
 CREATE TABLE IF NOT EXISTS telemetry.rollup_checkpoints (
     source       text,      -- keyspace.table of the raw rows

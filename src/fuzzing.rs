@@ -18,8 +18,10 @@ use crate::meter::kind::{MeterKind, MeterRules};
 use crate::meter::marks::of_hour;
 use crate::promql::language::guard;
 use crate::series::rows::cursor::is_cursor;
+use crate::table::cell::CqlType;
 use crate::table::set::TableSet;
 use crate::tiers::pack::{pack, unpack};
+use crate::tiers::seal::Seal;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
 use crate::time::schedule::{Pieces, Schedule, WeeklyTimes};
@@ -99,9 +101,10 @@ struct Flags {
     config: ConfigOptions,
 }
 
+static TABLES: LazyLock<TableSet> =
+    LazyLock::new(|| Flags::parse_from([""]).config.load().unwrap().tables);
+
 pub fn sheets(bytes: &[u8]) {
-    static TABLES: LazyLock<TableSet> =
-        LazyLock::new(|| Flags::parse_from([""]).config.load().unwrap().tables);
     let (zone, text) = zone_and_text(bytes);
     catalog::points::read("points", &text).ok();
     catalog::vehicles::read("vehicles", &text, &TABLES).ok();
@@ -144,6 +147,31 @@ pub fn packs(bytes: &[u8]) {
             .for_each(|hour| of_hour(hour, MeterKind::Cumulative, &mut marks));
         judge(&marks, MeterRules::default());
         assert!(pack(&hours).is_some_and(|again| unpack(NOW, &again, day, false, &mut Vec::new())));
+    }
+}
+
+/// The bytes are a seal's columns, of which the first byte gives the length. It is given a sound head.
+pub fn seals(bytes: &[u8]) {
+    let (rows, parts) = bytes.split_first().unwrap_or((&0, &[]));
+    let mut table = (**TABLES.events().unwrap()).clone();
+    table.columns[3].kind = CqlType::Text;
+    table.columns[5].kind = CqlType::Uuid;
+    let head = [
+        &NOW.to_le_bytes()[..],
+        &(DAY as u32).to_le_bytes(),
+        &[0; 20],
+        &[*rows, 0, 0, 0],
+        &[0; 4],
+    ];
+    let body = [&head.concat(), parts].concat();
+    let sound = [&[1][..], &crc32fast::hash(&body).to_le_bytes(), &body].concat();
+    Seal::from_bytes(bytes);
+    let seal = Seal::from_bytes(&sound).unwrap();
+    for column in 0..table.columns.len() {
+        seal.only_value(column);
+        if let Some(rows) = seal.rows(&table, &[column]) {
+            (0..rows.len()).for_each(|row| _ = rows.cell(column, row));
+        }
     }
 }
 

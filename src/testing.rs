@@ -54,6 +54,7 @@ pub fn daily_table(keyspace: &str) -> Arc<Table> {
             columns,
         }),
         is_rolled_up: true,
+        is_sealed: true,
         ..Table::of_rows(source, time, clustering, fields)
     })
 }

@@ -58,7 +58,7 @@ fn contents(archive: &Path) -> Result<(usize, u64)> {
 
 async fn forget_rollups(keyspace: &str) -> Result<()> {
     let session = SessionBuilder::new().known_node(node()).build().await?;
-    for table in ["hourly_rollups", "packed_rollups"] {
+    for table in ["hourly_rollups", "packed_rollups", "sealed_days"] {
         session
             .query_unpaged(format!("TRUNCATE {keyspace}.{table}"), ())
             .await?;
@@ -81,7 +81,7 @@ async fn time_rollups(keyspace: &str, (floor, read): (&Floor, &Read), what: &str
         floor,
         median(&first),
         "ms",
-        Target::AtMost(2.0),
+        Target::AtMost(2.5),
     );
     report(
         "A plain rollup of them with nothing to change",

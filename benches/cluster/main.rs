@@ -1,7 +1,9 @@
-//! trendgate against a bare driver and a Python service, on the local Cassandra. `benches/run`
+//! trendgate against VictoriaMetrics, a bare driver and a Python service, on the local Cassandra. `benches/run`
 //! starts it.
 
 mod archive;
+mod chart_data;
+mod charts;
 mod crowd;
 mod floor;
 mod measure;
@@ -9,6 +11,7 @@ mod panels;
 mod reports;
 mod seed;
 mod services;
+mod victoria;
 mod workloads;
 
 use std::time::{Duration, Instant};
@@ -27,6 +30,13 @@ async fn main() -> Result<()> {
         .filter(|argument| !argument.starts_with('-'))
         .collect();
     let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|wanted| wanted == name);
+    println!("| Work | Baseline | trendgate | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+    if is_chosen("charts") {
+        charts::run().await?;
+    }
+    if chosen == ["charts"] {
+        return Ok(());
+    }
     seed::seed().await?;
     let bench = Bench::start(Floor::connect().await?).await?;
     bench.check_answers_agree().await?;
@@ -41,7 +51,7 @@ async fn main() -> Result<()> {
     {
         bench.warm_up().await?;
     }
-    println!("| Work | Baseline | trendgate | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+
     macro_rules! run {
         ($($workload:ident),+) => {$(
             if is_chosen(stringify!($workload)) {

@@ -24,7 +24,7 @@ pub const POINTS: usize = 10;
 pub const CAMPUS_POINTS: usize = 20_000;
 pub const VEHICLES: usize = 2_000;
 const EVENTS: &str = "device_id,ts,lat,lon,speed,heading,fuel_pct,rpm,io_flags";
-const READINGS: &str = "site,point_id,ts,value,quality";
+pub const READINGS: &str = "site,point_id,ts,value,quality";
 
 pub fn vehicle(number: usize) -> uuid::Uuid {
     uuid::Uuid::from_u128(number as u128 + 1)
@@ -46,7 +46,7 @@ fn load(kind: &str, header: &str, rows: impl Iterator<Item = String>) -> Result<
     ])
 }
 
-fn csv_file(header: &str, rows: impl Iterator<Item = String>) -> Result<NamedTempFile> {
+pub fn csv_file(header: &str, rows: impl Iterator<Item = String>) -> Result<NamedTempFile> {
     let mut file = BufWriter::new(NamedTempFile::new()?);
     [header.to_owned()]
         .into_iter()
@@ -84,7 +84,7 @@ pub async fn seed_alone(keyspace: &str, points: usize, days: i64) -> Result<()> 
     let of_point = |point: usize| (0..days * 1_440).map(move |minute| reading(point, minute));
     let file = csv_file(READINGS, (0..points).flat_map(of_point))?;
     run(&["load", "readings", &file.path().to_string_lossy()])?;
-    flush()
+    flush(&[])
 }
 
 /// A vehicle that drives for 40 minutes of every two hours.
@@ -155,7 +155,7 @@ pub async fn seed_meters() -> Result<()> {
         run(&["rollup", "--site", site])?;
         copy_first_meter(site, meters).await?;
     }
-    flush()
+    flush(&[])
 }
 
 async fn copy_first_meter(site: &str, meters: usize) -> Result<()> {
@@ -196,11 +196,13 @@ async fn copy_first_meter(site: &str, meters: usize) -> Result<()> {
         .await
 }
 
-fn flush() -> Result<()> {
+/// With no keyspace, all of them.
+pub fn flush(keyspace: &[&str]) -> Result<()> {
     for step in ["flush", "compact"] {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/cassandra");
         let status = Command::new(script)
             .args(["nodetool", "single", step])
+            .args(keyspace)
             .status()?;
         ensure!(status.success(), "nodetool {step} failed");
     }
@@ -248,7 +250,7 @@ pub async fn seed() -> Result<()> {
                 )
             }),
         )?;
-        flush()?;
+        flush(&[])?;
     }
     Ok(())
 }

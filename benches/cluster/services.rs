@@ -53,7 +53,7 @@ impl Drop for Service {
 }
 
 impl Service {
-    async fn start(command: impl FnOnce(u16) -> Command, ready: &str) -> Result<Self> {
+    pub async fn start(command: impl FnOnce(u16) -> Command, ready: &str) -> Result<Self> {
         let port = std::net::TcpListener::bind("127.0.0.1:0")?
             .local_addr()?
             .port();
@@ -77,9 +77,16 @@ impl Service {
 
     /// It logs each request, to a file.
     pub async fn trendgate(flags: &[&str]) -> Result<Self> {
+        Self::trendgate_on("bench", flags).await
+    }
+
+    pub async fn trendgate_on(keyspace: &str, flags: &[&str]) -> Result<Self> {
         let log = tempfile::tempfile()?;
         let command = |port: u16| {
-            let mut command = trendgate(&["serve", "--listen", &format!("127.0.0.1:{port}")]);
+            let mut command = trendgate_on(
+                keyspace,
+                &["serve", "--listen", &format!("127.0.0.1:{port}")],
+            );
             command.args(flags).stderr(log);
             command
         };
@@ -118,6 +125,16 @@ impl Service {
 
     pub async fn send(&self, path: &str) -> Result<reqwest::Response> {
         self.send_by(&self.client, path).await
+    }
+
+    pub async fn post(&self, path: &str, body: String) -> Result<()> {
+        self.client
+            .post(format!("{}{path}", self.url))
+            .body(body)
+            .send()
+            .await?
+            .error_for_status()?;
+        Ok(())
     }
 
     /// Takes the whole body, and returns its size.

@@ -424,8 +424,20 @@ impl Bench {
             "trips are missing"
         );
         let [floor, cold] = self.against_floor(31, &read, &self.cold, &path).await?;
+        ensure!(
+            self.rolled.json(&path).await?["trips"] == self.cold.json(&path).await?["trips"],
+            "seals change the trips"
+        );
+        let [beside, sealed] = self.against_floor(31, &read, &self.rolled, &path).await?;
         report(
-            "30 days of one vehicle's trips, cache off",
+            "30 days of one vehicle's trips, from seals, cache off",
+            ("floor", beside),
+            sealed,
+            "ms",
+            Target::Faster(3.0),
+        );
+        report(
+            "The same from raw rows",
             ("floor", floor),
             cold,
             "ms",

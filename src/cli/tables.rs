@@ -29,6 +29,7 @@ use crate::jobs::sample::Sample;
 use crate::jobs::{Target, names, rollup};
 use crate::store::cassandra::{Cassandra, ClusterOptions, ConnectError};
 use crate::table::derived::Format;
+use crate::tiers::sealed_days;
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -271,10 +272,12 @@ impl Rollup {
     async fn target(&self) -> Result<Target> {
         // Whoever listed a unit has made the tables.
         if self.options.units.run_unit {
-            self.place.target().await
-        } else {
-            self.place.target_with(&rollup::FORMATS).await
+            return self.place.target().await;
         }
+        let of_seals = (!self.options.no_seal).then_some(&sealed_days::FORMAT);
+        self.place
+            .target_with(&Vec::from_iter(rollup::FORMATS.into_iter().chain(of_seals)))
+            .await
     }
 
     /// Waits for a SIGHUP at which the files are sound.

@@ -3,11 +3,12 @@
 use crate::fleet::days::device_days;
 use crate::fleet::vehicles::device_names;
 use crate::table::derived::Format;
-use crate::tiers::{checkpoints, hourly_rollups, packed_rollups};
+use crate::tiers::{checkpoints, hourly_rollups, packed_rollups, sealed_days};
 
-pub const FORMATS: [&Format; 5] = [
+pub const FORMATS: [&Format; 6] = [
     &hourly_rollups::FORMAT,
     &packed_rollups::FORMAT,
+    &sealed_days::FORMAT,
     &checkpoints::FORMAT,
     &device_days::FORMAT,
     &device_names::FORMAT,

@@ -101,6 +101,17 @@ impl JsonArray {
         &mut self.object.text
     }
 
+    /// Adds an object, which `write` is given empty.
+    pub fn object(&mut self, write: impl FnOnce(JsonObject) -> Result<JsonObject>) -> Result<()> {
+        self.next_item().push(b'{');
+        let item = JsonObject {
+            text: self.take_text(),
+            has_members: false,
+        };
+        self.object.text = write(item)?.finish();
+        Ok(())
+    }
+
     pub fn bytes(&self) -> usize {
         self.object.text.len()
     }

@@ -18,6 +18,7 @@ use crate::time;
 pub async fn catalog_faults(engine: &Engine) -> Result<Vec<String>> {
     let catalog = engine.catalog();
     let reader = engine.reader(ReadOptions {
+        is_raw: true,
         is_bulk: true,
         is_fresh: true,
         is_partial: false,

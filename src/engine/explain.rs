@@ -12,13 +12,20 @@ use super::plan::Plan;
 use super::read::derived;
 use super::read::prefetch::Pace;
 use super::read::reader::Reader;
+use super::read::seal_cover::{Cover, Seals};
 use super::read::slice::Slice;
 use crate::answer::error::Result;
-use crate::tiers::tiling::{Segment, Tier, Tiers, share_out};
+use crate::tiers::tiling::{Segment, Tier, Tiers, WhyRaw, share_out};
 use crate::time::TimeRange;
+use crate::time::period::Period;
 use crate::time::rfc3339::Time;
+use crate::time::zone::Tz;
 
 const EXPLAINED_AT_ONCE: usize = 8;
+
+const PACE: Pace = Pace::Whole {
+    beside: EXPLAINED_AT_ONCE,
+};
 const SAMPLED_SERIES: usize = 32;
 
 #[derive(Default, Serialize, ToSchema)]
@@ -38,11 +45,10 @@ pub struct PlannedSegment {
     pub source: Tier,
     pub from: Time,
     pub to: Time,
-    /// The raw partitions that it opens.
+    /// The partitions of raw rows or of seals that it opens.
     pub partitions: usize,
 }
 
-/// Explains a read of raw rows alone.
 impl Explanation {
     /// Adds the parts of a slice of one series, and joins neighbours of one tier.
     pub fn add_series(
@@ -52,10 +58,16 @@ impl Explanation {
         parts: impl IntoIterator<Item = (Tier, TimeRange)>,
     ) {
         let own_start = self.segments.len();
+        let month_of = |range: TimeRange| Period::MONTH.floor(range.from, Tz::UTC);
+        let mut sealed_month = None;
         for (source, range) in parts {
             let partitions = match source {
                 Tier::Raw => bounds.partitions(series.table(), 1, range),
                 Tier::Rollup => 0,
+                // A series' seals have a partition for each month.
+                Tier::Sealed => {
+                    usize::from(sealed_month.replace(month_of(range)) != Some(month_of(range)))
+                }
             };
             self.partitions += partitions;
             let (from, to) = (Time(range.from), Time(range.to));
@@ -93,15 +105,8 @@ pub fn all_raw(bounds: &Bounds, slice: &Slice) -> Explanation {
     explanation
 }
 
-/// Reads rollups, which say what they cover, and no raw row.
+/// Reads rollups and seals, which say what they cover, and no raw row.
 pub async fn explain(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Result<Explanation> {
-    if let Some(why_raw) = plan.tiers.why_raw {
-        let raw = all_raw(&reader.bounds, &slice.during(plan.tiers.read_range()));
-        return Ok(Explanation {
-            why_raw: Some(why_raw.text()),
-            ..raw
-        });
-    }
     explain_tiers(reader, slice, plan)
         .await
         .map_err(|error| plan.with_why_raw(error))
@@ -111,7 +116,7 @@ async fn explain_tiers(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Resu
     let mut explanation = Explanation {
         partitions: plan.rollup_partitions,
         segments: Vec::new(),
-        why_raw: None,
+        why_raw: plan.tiers.why_raw.map(WhyRaw::text),
     };
     let tiers = Tiers {
         trusts_holes: true,
@@ -159,14 +164,11 @@ async fn segments_of(
     slice: Slice,
     tiers: &Tiers,
 ) -> Result<(Slice, Vec<(Tier, TimeRange)>)> {
-    let mut tilings = derived::tilings(
-        reader,
-        &slice,
-        tiers,
-        Pace::Whole {
-            beside: EXPLAINED_AT_ONCE,
-        },
-    );
+    if tiers.why_raw.is_some() {
+        let parts = with_seals(reader, &slice, share_out(tiers.read_range(), &[])).await;
+        return Ok((slice, parts));
+    }
+    let mut tilings = derived::tilings(reader, &slice, tiers, PACE);
     let mut parts = Vec::new();
     while let Some(tiling) = tilings.try_next().await? {
         parts.extend(tiling.segments.iter().map(|segment| match *segment {
@@ -174,5 +176,37 @@ async fn segments_of(
             Segment::Rolled(range, _) => (Tier::Rollup, range),
         }));
     }
+    let parts = with_seals(reader, &slice, parts).await;
     Ok((slice, parts))
+}
+
+/// Gives seals their share of the raw parts of a slice of one series. Their holes count as theirs.
+pub async fn with_seals(
+    reader: &Arc<Reader>,
+    slice: &Slice,
+    parts: Vec<(Tier, TimeRange)>,
+) -> Vec<(Tier, TimeRange)> {
+    let raw = parts
+        .iter()
+        .filter(|(tier, _)| *tier == Tier::Raw)
+        .map(|&(_, range)| range);
+    let mut seals = Seals::within(reader, slice, &Vec::from_iter(raw));
+    let mut shared = Vec::new();
+    for (tier, mut range) in parts {
+        if tier != Tier::Raw {
+            shared.push((tier, range));
+            continue;
+        }
+        while let Some((part, cover)) = seals.split_off(&mut range).await {
+            shared.push((
+                if matches!(cover, Cover::Nothing) {
+                    Tier::Raw
+                } else {
+                    Tier::Sealed
+                },
+                part,
+            ));
+        }
+    }
+    shared
 }

@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 
 use super::read::reader::Backend;
 use crate::answer::error::Result;
-use crate::store::scan::{Caller, Lane, Scan, any_room};
+use crate::store::scan::{Caller, Lane, Purpose, Scan, any_room};
 use crate::table::key::SeriesKey;
 use crate::tiers::checkpoints::{self, Marks, TIME};
 use crate::time::{ALL_TIME, Order};
@@ -47,6 +47,7 @@ pub async fn rollup_statuses(Backend { store, tables }: Backend) -> Result<Vec<R
                 range,
                 order: Order::Asc,
                 wanted_rows: Some(1),
+                purpose: Purpose::Rows,
                 caller: caller.clone(),
             };
             let first = store.scan(scan).try_next().await?;

@@ -10,11 +10,12 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::app::App;
-use super::options::Partial;
+use super::options::{FromSource, Partial};
 use super::query_string::QueryString;
 use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
 use crate::engine::budget::admission::Admission;
+use crate::engine::plan::Sources;
 use crate::engine::read::reader::ReadOptions;
 use crate::engine::request::Request;
 use crate::engine::select::access::Scope;
@@ -65,6 +66,12 @@ impl Call {
             is_bulk: self.export.is_some(),
             is_fresh: self.is_fresh,
             is_partial: self.query.read::<Partial>()?.partial,
+            is_raw: matches!(
+                self.query.read(),
+                Ok(FromSource {
+                    source: Sources::Raw
+                })
+            ),
         };
         if options.is_bulk && options.is_partial {
             let why = "a file has no place to say what is missing; use format=json";

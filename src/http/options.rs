@@ -24,7 +24,7 @@ parameters! {
 
 parameters! {
     pub struct FromSource {
-        /// `raw` leaves rollups unused.
+        /// `raw` leaves rollups and sealed days unused.
         source: Sources = "auto",
     }
 }

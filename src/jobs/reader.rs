@@ -51,6 +51,7 @@ impl JobReader {
             is_bulk: true,
             is_fresh: true,
             is_partial: false,
+            is_raw: true,
         };
         Self(Reader::new(
             backend,

@@ -6,6 +6,7 @@ use super::Reading;
 use super::hour::Hour;
 use crate::table::batch::Batch;
 use crate::table::column::Field;
+use crate::time::search::count_before;
 
 /// Consecutive data of one series, from raw rows or from rollups.
 #[derive(Clone, Debug)]
@@ -52,8 +53,7 @@ pub fn feed(data: &SeriesData, fields: &[Field], consumers: &mut [impl Consumer]
             let mut readings = Vec::with_capacity(batch.len());
             for (field, consumer) in fields.iter().zip(consumers) {
                 let mut add_good = |rows: Range<usize>, consumer: &mut dyn Consumer| {
-                    readings.clear();
-                    readings.extend(rows.filter_map(|row| reading_at(batch, field, row)));
+                    gather(batch, field, rows, &mut readings);
                     consumer.add_readings(&readings);
                 };
                 let mut reached = 0;
@@ -82,7 +82,27 @@ pub fn feed(data: &SeriesData, fields: &[Field], consumers: &mut [impl Consumer]
     }
 }
 
-#[inline]
+/// Replaces `readings` by those of some rows. A column of doubles with no null is copied as it is.
+fn gather(batch: &Batch, field: &Field, rows: Range<usize>, readings: &mut Vec<Reading>) {
+    readings.clear();
+    match batch.doubles(field.column).get(rows.clone()) {
+        Some(values)
+            if values
+                .iter()
+                .fold(true, |are_finite, value| are_finite & value.is_finite()) =>
+        {
+            let pairs = batch.times()[rows].iter().zip(values);
+            readings.extend(pairs.map(|(&time, &value)| Reading { time, value }));
+        }
+        _ => {
+            for row in rows {
+                readings.extend(reading_at(batch, field, row));
+            }
+        }
+    }
+}
+
+#[inline(always)]
 fn reading_at(batch: &Batch, field: &Field, row: usize) -> Option<Reading> {
     Some(Reading {
         time: batch.times()[row],
@@ -91,8 +111,9 @@ fn reading_at(batch: &Batch, field: &Field, row: usize) -> Option<Reading> {
 }
 
 /// Splits off the readings before `end`.
+#[inline]
 pub fn take_before<'a>(readings: &mut &'a [Reading], end: i64) -> &'a [Reading] {
-    let (before, rest) = readings.split_at(readings.partition_point(|reading| reading.time < end));
+    let (before, rest) = readings.split_at(count_before(readings, end, |reading| reading.time));
     *readings = rest;
     before
 }

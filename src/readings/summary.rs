@@ -1,5 +1,7 @@
 //! The statistics that depend only on some readings, and how two sets of them join.
 
+use std::hint::select_unpredictable;
+
 use super::Reading;
 
 /// The first, last, lowest and highest of some readings; the earliest on a tie.
@@ -52,22 +54,22 @@ pub fn mean_direction((sines, cosines): (f64, f64), weight: f64) -> Option<f64> 
 }
 
 impl Extremes {
+    #[inline]
     pub fn of(readings: &[Reading]) -> Option<Self> {
         let (&first, &last) = readings.first().zip(readings.last())?;
-        let mut min = first;
-        let mut max = first;
-        for &reading in readings {
-            if reading.value < min.value {
-                min = reading;
-            } else if reading.value > max.value {
-                max = reading;
-            }
+        // Noise would make the processor guess a branch wrong, so this has none.
+        let (mut lowest, mut highest) = ((0, first.value), (0, first.value));
+        for (index, &Reading { value, .. }) in readings.iter().enumerate() {
+            lowest.0 = select_unpredictable(value < lowest.1, index, lowest.0);
+            lowest.1 = if value < lowest.1 { value } else { lowest.1 };
+            highest.0 = select_unpredictable(value > highest.1, index, highest.0);
+            highest.1 = if value > highest.1 { value } else { highest.1 };
         }
         Some(Self {
             first,
             last,
-            min,
-            max,
+            min: readings[lowest.0],
+            max: readings[highest.0],
         })
     }
 
@@ -103,6 +105,7 @@ impl Summary {
         }
     }
 
+    #[inline]
     pub fn extend(&mut self, later: &Self) {
         if self.count == 0 {
             *self = *later;
@@ -119,6 +122,16 @@ impl Summary {
                 .direction
                 .zip(later.direction)
                 .map(|(a, b)| (a.0 + b.0, a.1 + b.1));
+        }
+    }
+
+    /// For a caller that needs only the count and the extremes.
+    #[inline]
+    pub fn without_sums(readings: &[Reading]) -> Self {
+        Self {
+            count: readings.len() as i64,
+            extremes: Extremes::of(readings).unwrap_or_default(),
+            ..Self::default()
         }
     }
 

@@ -14,6 +14,7 @@ use super::freshness::Freshness;
 use super::scan::{Caller, Lane, Scan, any_room};
 use super::throttled::Throttled;
 use super::{LatestRead, Nulls, Sink, Stamp, Store, Writing, write_series};
+use crate::store::scan::Purpose;
 use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, CqlType, Key};
@@ -159,6 +160,7 @@ impl Subject {
             range: FIRST_DAY,
             order: Order::Asc,
             wanted_rows: None,
+            purpose: Purpose::Rows,
             caller: caller(false),
         }
     }
@@ -257,6 +259,7 @@ impl Subject {
         ] {
             self.write("c", &[(OCTOBER, 0, value)], nulls).await;
             let scan = Scan {
+                purpose: Purpose::Rows,
                 caller: caller(true),
                 ..self.scan_of("c")
             };
@@ -267,6 +270,7 @@ impl Subject {
     async fn a_later_stamp_wins_and_a_deletion_takes_only_what_it_names(&self) {
         let rows_now = async || {
             self.read(Scan {
+                purpose: Purpose::Rows,
                 caller: caller(true),
                 ..self.scan_of("d")
             })

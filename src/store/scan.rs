@@ -11,6 +11,17 @@ use crate::table::Table;
 use crate::table::cell::Key;
 use crate::time::{Order, TimeRange};
 
+/// What rows are read for, which decides what the cache may keep of them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// For themselves. Only whole closed buckets are kept.
+    Rows,
+    /// For figures, which a live chart asks for again and again. The older rows of an open bucket are kept too.
+    Figures,
+    /// For a hole of a seal. It is kept however small it is.
+    Hole,
+}
+
 #[derive(Clone)]
 pub struct Scan {
     pub table: Arc<Table>,
@@ -23,6 +34,7 @@ pub struct Scan {
     /// Set when the caller may stop after about this many rows. It sizes pages and never ends the
     /// scan.
     pub wanted_rows: Option<usize>,
+    pub purpose: Purpose,
     pub caller: Arc<Caller>,
 }
 

@@ -44,6 +44,8 @@ pub struct Writing {
     pub stamp: Option<Stamp>,
     /// The partition's rows of this range are deleted in the same step. It needs a stamp.
     pub replaces: Option<TimeRange>,
+    /// The rows expire after this many seconds. With none, the table's default holds.
+    pub lifetime_s: Option<i64>,
 }
 
 impl From<Nulls> for Writing {
@@ -52,6 +54,7 @@ impl From<Nulls> for Writing {
             nulls,
             stamp: None,
             replaces: None,
+            lifetime_s: None,
         }
     }
 }

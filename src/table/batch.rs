@@ -1,7 +1,7 @@
 //! Rows of one partition, held as columns.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures::stream::BoxStream;
 use uuid::Uuid;
@@ -28,6 +28,8 @@ pub enum Values {
         places: Vec<Option<(u32, u32)>>,
         is_number: bool,
     },
+    /// A column that nobody asked for. Every cell is null.
+    Unread,
 }
 
 impl Values {
@@ -69,6 +71,7 @@ impl Values {
                 text.push_str(value);
             }
             (Self::Text { places, .. }, _) => places.push(None),
+            (Self::Unread, _) => {}
         }
     }
 
@@ -77,7 +80,7 @@ impl Values {
         match self {
             Self::Double(values) if values[row].is_finite() => Cell::Double(values[row]),
             Self::Float(values) if values[row].is_finite() => Cell::Float(values[row]),
-            Self::Double(_) | Self::Float(_) => Cell::Null,
+            Self::Double(_) | Self::Float(_) | Self::Unread => Cell::Null,
             Self::Int(values) => values[row].map_or(Cell::Null, Cell::Int),
             Self::Bool(values) => values[row].map_or(Cell::Null, Cell::Bool),
             Self::Uuid(values) => values[row].map_or(Cell::Null, Cell::Uuid),
@@ -106,6 +109,7 @@ impl Values {
             Self::Uuid(values) => values.reverse(),
             Self::Blob(values) => values.reverse(),
             Self::Text { places, .. } => places.reverse(),
+            Self::Unread => {}
         }
     }
 
@@ -121,6 +125,7 @@ impl Values {
                 contents + size_of_val(&values[..])
             }
             Self::Text { text, places, .. } => text.capacity() + size_of_val(&places[..]),
+            Self::Unread => 0,
         }
     }
 }
@@ -164,7 +169,11 @@ impl BatchBuilder {
         }
         Batch {
             rows: 0..self.times.len(),
-            data: Arc::new(self),
+            data: Arc::new(Data {
+                times: self.times,
+                columns: self.columns,
+                sole_integer: OnceLock::new(),
+            }),
         }
     }
 }
@@ -172,8 +181,16 @@ impl BatchBuilder {
 /// Rows in ascending time, whatever the order of the read. Cloning and slicing copy nothing.
 #[derive(Clone, Debug)]
 pub struct Batch {
-    data: Arc<BatchBuilder>,
+    data: Arc<Data>,
     rows: Range<usize>,
+}
+
+#[derive(Debug)]
+struct Data {
+    times: Vec<i64>,
+    columns: Vec<Values>,
+    /// A column, and its value if every row has the same.
+    sole_integer: OnceLock<(usize, Option<Option<i64>>)>,
 }
 
 impl Batch {
@@ -211,6 +228,22 @@ impl Batch {
         } else {
             &[]
         }
+    }
+
+    /// The value, or null, of an integer column that is known to have no other. It remembers one column, so
+    /// that the quality of a cached batch is gone through only once.
+    pub fn sole_integer(&self, column: usize) -> Option<Option<i64>> {
+        let Values::Int(values) = &self.data.columns[column] else {
+            return None;
+        };
+        let of_all = || {
+            values
+                .first()
+                .copied()
+                .filter(|first| values.iter().all(|value| value == first))
+        };
+        let &(known, value) = self.data.sole_integer.get_or_init(|| (column, of_all()));
+        value.filter(|_| known == column)
     }
 
     pub fn cells(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
@@ -264,7 +297,7 @@ impl Batch {
     pub fn builder(&self, capacity: usize) -> BatchBuilder {
         let kinds = self.data.columns.iter().map(|column| match column {
             Values::Double(_) => CqlType::Double,
-            Values::Float(_) => CqlType::Float,
+            Values::Float(_) | Values::Unread => CqlType::Float,
             Values::Int(_) => CqlType::Bigint,
             Values::Bool(_) => CqlType::Boolean,
             Values::Uuid(_) => CqlType::Uuid,
@@ -293,6 +326,6 @@ impl Batch {
             .iter()
             .map(|column| column.bytes() + size_of::<Values>())
             .sum();
-        size_of::<BatchBuilder>() + size_of_val(&self.data.times[..]) + columns
+        size_of::<Data>() + size_of_val(&self.data.times[..]) + columns
     }
 }

@@ -180,12 +180,20 @@ pub struct Field {
 impl Field {
     /// The rows that do not count, each with its quality code.
     pub fn bad_rows<'a>(&'a self, batch: &'a Batch) -> impl Iterator<Item = (usize, i64)> + 'a {
-        self.good.iter().flat_map(|good| {
-            let codes = batch.integers(good.column).iter().enumerate();
-            codes.filter_map(|(row, code)| {
-                Some((row, code.filter(|code| !good.codes.contains(code))?))
+        let is_all_good = |good: &GoodQuality| {
+            batch
+                .sole_integer(good.column)
+                .is_some_and(|code| code.is_none_or(|code| good.codes.contains(&code)))
+        };
+        self.good
+            .iter()
+            .filter(move |good| !is_all_good(good))
+            .flat_map(|good| {
+                let codes = batch.integers(good.column).iter().enumerate();
+                codes.filter_map(|(row, code)| {
+                    Some((row, code.filter(|code| !good.codes.contains(code))?))
+                })
             })
-        })
     }
 
     #[inline(always)]

@@ -23,6 +23,8 @@ pub struct Format {
     /// The text columns that follow the time in the clustering key.
     pub clustering: &'static [&'static str],
     pub values: &'static [(&'static str, CqlType)],
+    /// `None` leaves the size of a page to `--page-rows`.
+    pub most_page_rows: Option<usize>,
 }
 
 impl Format {
@@ -54,6 +56,7 @@ impl Format {
                 columns,
             }),
             is_derived: true,
+            most_page_rows: self.most_page_rows.unwrap_or(usize::MAX),
             ..Table::of_rows(source, time, texts(self.clustering), values)
         }
     }

@@ -53,10 +53,14 @@ pub struct Table {
     /// its name has left to live.
     pub lifetimes: Vec<Column>,
     pub is_rolled_up: bool,
+    /// Whether `trendgate rollup` seals its closed days.
+    pub is_sealed: bool,
     /// The quality codes of the readings that count in statistics. `None` is any.
     pub good_quality: Option<Arc<[i64]>>,
     /// Whether `trendgate rollup` writes it, from the rows of other tables.
     pub is_derived: bool,
+    /// The most rows in a page, for a table whose rows are large.
+    pub most_page_rows: usize,
 }
 
 impl Table {
@@ -89,8 +93,10 @@ impl Table {
             columns: ties.into_iter().chain(fields).collect(),
             lifetimes: Vec::new(),
             is_rolled_up: false,
+            is_sealed: false,
             good_quality: None,
             is_derived: false,
+            most_page_rows: usize::MAX,
         }
     }
 
@@ -126,11 +132,9 @@ impl Table {
         }
     }
 
-    /// The same table, whose reads also tell when each of its numbers will expire. A counter never does.
+    /// The same table, whose reads also tell when each of its fields will expire. A counter never does.
     pub fn with_lifetimes(&self) -> Arc<Self> {
-        let stored = self
-            .numeric_fields()
-            .flat_map(|field| self.columns[field.column].stored());
+        let stored = self.fields().flat_map(|(_, column)| column.stored());
         let mortal = stored.filter(|column| column.kind != CqlType::Counter);
         let lifetimes = mortal
             .map(|column| Column::new(&column.name, CqlType::Int))
@@ -139,6 +143,11 @@ impl Table {
             lifetimes,
             ..self.clone()
         })
+    }
+
+    /// The places in a batch of all its lifetimes.
+    pub fn all_lifetimes(&self) -> Vec<usize> {
+        (self.columns.len()..).take(self.lifetimes.len()).collect()
     }
 
     /// The places in a batch of the lifetimes of one of `columns`.

@@ -29,6 +29,7 @@ pub const FORMAT: Format = Format {
         ("swept", CqlType::Double),
         ("extent", CqlType::Text),
     ],
+    most_page_rows: None,
 };
 
 /// Every row is stored at the epoch.
@@ -52,13 +53,16 @@ pub struct Marks {
     pub swept: f64,
 }
 
-/// Where a series has something to look at. Both lists ascend.
+/// Where a series has something to look at. The lists ascend.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Extent {
     /// Where it may have raw rows.
     pub rows: Vec<TimeRange>,
     /// Where it has rollups.
     pub records: Vec<TimeRange>,
+    /// Where it has seals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seals: Vec<TimeRange>,
 }
 
 pub type Extents = BTreeMap<Arc<SeriesKey>, Extent>;
@@ -102,7 +106,11 @@ pub fn read(table: &Table, raw: &Table, batches: &[Batch]) -> Option<Checkpoint>
 
 fn parse_extent(text: &str) -> Option<Extent> {
     let extent: Extent = serde_json::from_str(text).ok()?;
-    let mut ranges = extent.rows.iter().chain(&extent.records);
+    let mut ranges = extent
+        .rows
+        .iter()
+        .chain(&extent.records)
+        .chain(&extent.seals);
     ranges
         .all(|&range| ALL_TIME.covers(range) && !range.is_empty())
         .then_some(extent)

@@ -1,6 +1,6 @@
-//! Where rolled-up hours lack readings that may yet come.
+//! Where rolled-up hours and seals lack readings that may yet come.
 //!
-//! A rollup vouches for the readings that it saw, never for their absence.
+//! A copy vouches for the readings that it saw, never for their absence.
 
 use crate::readings::hour::Hour;
 use crate::time::{DAY, HOUR, MINUTE, TimeRange, floor_to, union};
@@ -9,10 +9,13 @@ use crate::time::{DAY, HOUR, MINUTE, TimeRange, floor_to, union};
 const SHORTEST_HOLE: i64 = 5 * MINUTE;
 /// With fewer pauses than this, a series may only seem regular.
 const PAUSES_OF_A_RHYTHM: usize = 8;
+
+/// A seal sees only its own day. There, a slow rhythm must also reach both ends to leave no hole.
+const PAUSES_OF_A_DAYS_RHYTHM: usize = 3;
 /// One read of the whole costs less than more reads than this.
 const MOST_HOLES_OF_A_DAY: usize = 3;
 
-/// The readings of one hour, good or bad.
+/// Consecutive readings of one hour, good or bad.
 struct Span {
     first: i64,
     last: i64,
@@ -45,6 +48,12 @@ fn rhythm(spans: &[Span]) -> Option<(i64, bool)> {
     Some((usual, 4 * steady.count() >= 3 * pauses.len()))
 }
 
+/// The usual pause of a series that keeps a rhythm, given the span of each hour.
+fn usual_pause(hours: &[Span], fewest_pauses: usize) -> Option<i64> {
+    let is_shown = |usual: i64| usual < HOUR || hours.len() > fewest_pauses;
+    rhythm(hours).and_then(|(usual, is_steady)| (is_steady && is_shown(usual)).then_some(usual))
+}
+
 /// The ranges, within some ascending hours, in which the raw table may have gained rows.
 ///
 /// For a series that keeps a rhythm, those are where a reading is overdue. For any other, every
@@ -55,19 +64,45 @@ pub fn holes(hours: &[Hour]) -> Vec<TimeRange> {
     };
     let all = first.range().hull(last.range());
     let spans: Vec<Span> = hours.iter().filter_map(Span::of).collect();
-    let is_shown = |usual: i64| usual < HOUR || spans.len() > PAUSES_OF_A_RHYTHM;
-    let usual = rhythm(&spans)
-        .and_then(|(usual, is_steady)| (is_steady && is_shown(usual)).then_some(usual));
+    let holes = holes_among(&spans, all, usual_pause(&spans, PAUSES_OF_A_RHYTHM));
+    if holes.is_empty() {
+        return holes;
+    }
+    within_hours(&holes, hours)
+}
+
+/// The same for a range whose readings have these ascending times. Those show each long pause exactly.
+pub fn holes_in_times(times: &[i64], all: TimeRange) -> Vec<TimeRange> {
+    let spans = |longest_pause: i64| {
+        let runs = times
+            .chunk_by(|&a, &b| floor_to(a, HOUR) == floor_to(b, HOUR) && b - a <= longest_pause);
+        Vec::from_iter(runs.map(|run| Span {
+            first: run[0],
+            last: run[run.len() - 1],
+            count: run.len() as i64,
+        }))
+    };
+    let usual = usual_pause(&spans(HOUR), PAUSES_OF_A_DAYS_RHYTHM);
+    let longest_pause = usual.map_or(HOUR, |usual| usual + overdue_by(usual) - 1);
+    union(holes_among(&spans(longest_pause), all, usual))
+}
+
+/// How late a reading of a regular series must be to leave a hole.
+fn overdue_by(usual: i64) -> i64 {
+    (usual * 3 / 4).max(SHORTEST_HOLE)
+}
+
+fn holes_among(spans: &[Span], all: TimeRange, usual: Option<i64>) -> Vec<TimeRange> {
     let (overdue_by, pause_of_a_hole, edge_of_a_hole) = match usual {
         Some(usual) => {
-            let overdue_by = (usual * 3 / 4).max(SHORTEST_HOLE);
+            let overdue_by = overdue_by(usual);
             (overdue_by, usual + overdue_by, usual.max(SHORTEST_HOLE))
         }
         None => (HOUR, HOUR + 1, SHORTEST_HOLE),
     };
     let mut holes = Vec::new();
     let mut before: Option<i64> = None;
-    for span in &spans {
+    for span in spans {
         match before {
             Some(last) if span.first - last >= pause_of_a_hole => {
                 holes.push(TimeRange::new(last + 1, span.first))
@@ -86,10 +121,7 @@ pub fn holes(hours: &[Hour]) -> Vec<TimeRange> {
     }
     let after = TimeRange::new(before.map_or(all.from, |last| last + 1), all.to);
     holes.extend((after.len() >= edge_of_a_hole).then_some(after));
-    if holes.is_empty() {
-        return holes;
-    }
-    within_hours(&holes, hours)
+    holes
 }
 
 /// The holes by day, less the hours that are not rolled up, which are read raw in any case.
@@ -180,5 +212,35 @@ mod tests {
             [(3, 400), (440, 1_439)]
         );
         assert_eq!(holes_of([].into_iter()), [(0, 1_440)]);
+    }
+
+    #[test]
+    fn times_show_a_hole_exactly_and_scattered_losses_by_their_hour() {
+        let holes_without = |is_lost: fn(i64) -> bool| {
+            let times = Vec::from_iter(
+                (0..1_440)
+                    .filter(|&minute| !is_lost(minute))
+                    .map(|minute| minute * MINUTE),
+            );
+            let holes = holes_in_times(&times, TimeRange::new(0, DAY));
+            Vec::from_iter(
+                holes
+                    .iter()
+                    .map(|hole| (hole.from / MINUTE, hole.to / MINUTE)),
+            )
+        };
+        assert_eq!(holes_without(|minute| minute % 50 == 7), []);
+        assert_eq!(
+            holes_without(|minute| (610..640).contains(&minute)),
+            [(609, 640)]
+        );
+        assert_eq!(
+            holes_without(|minute| !(30..1_400).contains(&minute)),
+            [(0, 30), (1_399, 1_440)]
+        );
+        assert_eq!(
+            holes_without(|minute| minute / 60 == 2 && minute % 6 == 3),
+            [(120, 179)]
+        );
     }
 }

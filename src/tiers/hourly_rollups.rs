@@ -54,6 +54,7 @@ pub const FORMAT: Format = Format {
         (provenance::COLUMN, CqlType::Int),
         (LEFT_OUT, CqlType::Text),
     ],
+    most_page_rows: None,
 };
 
 /// The key under which one field of a raw series is rolled up.

@@ -11,4 +11,6 @@ pub mod provenance;
 pub mod receipt;
 pub mod rolling;
 pub mod roster;
+pub mod seal;
+pub mod sealed_days;
 pub mod tiling;

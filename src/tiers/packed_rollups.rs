@@ -17,6 +17,7 @@ pub const FORMAT: Format = Format {
     time: "day",
     clustering: &[],
     values: &[("hours", CqlType::Blob), (RECEIPT, CqlType::Blob)],
+    most_page_rows: None,
 };
 
 /// What stands for no pack, or no receipt. Unlike a null, it leaves no tombstone.

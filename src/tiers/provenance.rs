@@ -79,3 +79,16 @@ fn layout_and_fields(table: &Table, columns: impl IntoIterator<Item = usize>) ->
     fields.sort();
     format!("{}\n{}", layout(table), fields.join("\n"))
 }
+
+/// For seals, which have every column in its place.
+pub fn of_rows(table: &Table) -> i64 {
+    let describe = |column: &Column| {
+        format!(
+            "\n{} {} {}",
+            definition(column),
+            column.kind,
+            column.parses_text
+        )
+    };
+    fingerprint(&(layout(table) + &String::from_iter(table.columns.iter().map(describe))))
+}

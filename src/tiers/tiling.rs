@@ -70,6 +70,7 @@ pub trait HourTest: Debug + Send + Sync {
 pub enum Tier {
     Raw,
     Rollup,
+    Sealed,
 }
 
 /// Gives each part of a range to one tier: these ascending runs to rollups, and the rest to raw
@@ -200,6 +201,15 @@ impl Tiers {
         }
     }
 
+    /// The same rule for the hours that touch a part of its range.
+    pub fn narrowed_to(&self, part: TimeRange) -> Self {
+        let range = part.whole_hours().intersect(self.grid.range);
+        Self {
+            grid: Grid { range, ..self.grid },
+            ..self.clone()
+        }
+    }
+
     pub fn read_range(&self) -> TimeRange {
         let range = self.grid.range;
         TimeRange::new(
@@ -235,7 +245,7 @@ impl Tiers {
     pub fn tile(&self, range: TimeRange, fields: &[Field], mut rolled: Vec<Vec<Hour>>) -> Tiling {
         let (runs, expected) = self.serving_runs(range, fields, &rolled);
         let segment = |(tier, part): (Tier, TimeRange)| match tier {
-            Tier::Raw => Segment::Raw(part),
+            Tier::Raw | Tier::Sealed => Segment::Raw(part),
             Tier::Rollup => Segment::Rolled(
                 part,
                 rolled

@@ -5,6 +5,7 @@ pub mod grid;
 pub mod period;
 pub mod rfc3339;
 pub mod schedule;
+pub mod search;
 pub mod text;
 pub mod zone;
 
@@ -142,6 +143,19 @@ pub fn union(ranges: impl IntoIterator<Item = TimeRange>) -> Vec<TimeRange> {
         .collect();
     ranges.sort_by_key(|range| range.from);
     join_ranges(ranges)
+}
+
+/// The parts of a range that some ascending ranges, which overlap it, leave out.
+pub fn gaps(all: TimeRange, covered: &[TimeRange]) -> Vec<TimeRange> {
+    let starts = [all.from]
+        .into_iter()
+        .chain(covered.iter().map(|range| range.to));
+    let ends = covered.iter().map(|range| range.from).chain([all.to]);
+    starts
+        .zip(ends)
+        .map(|(from, to)| TimeRange::new(from, to))
+        .filter(|gap| !gap.is_empty())
+        .collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, EnumString, VariantNames)]

@@ -206,7 +206,7 @@ async fn answers_equal_the_naive_ones(store: Store) {
         }
         check_all(
             keyspace.serve("--cache-mb 0").await,
-            &["raw", "rollup", "raw"],
+            &["sealed", "rollup", "sealed"],
         )
         .await;
     }

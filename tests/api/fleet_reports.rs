@@ -89,7 +89,7 @@ async fn reports_cover_the_chosen_vehicles(store: Store) {
     let plan = api.get(&format!("{summary}&device=ann&explain=true")).await;
     assert_eq!(
         pluck(&plan["plan"]["segments"], "source"),
-        json!(["rollup", "raw"])
+        json!(["rollup", "sealed"])
     );
     assert_eq!(api.answer("/v1/fleet/summary?step=1h").await.0, 400);
     assert_hint(

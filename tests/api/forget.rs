@@ -6,7 +6,8 @@ use crate::harness::*;
 use crate::late_cases::{archived_rows, day};
 use crate::released::Release;
 
-const DERIVED: [&str; 5] = [
+const DERIVED: [&str; 6] = [
+    "sealed_days",
     "hourly_rollups",
     "packed_rollups",
     "rollup_checkpoints",
@@ -17,7 +18,15 @@ const DERIVED: [&str; 5] = [
 /// The rows of the derived tables that have any of some words, and the rest.
 async fn derived_rows(keyspace: &Keyspace, words: &[&str]) -> (Vec<String>, Vec<String>) {
     let mut rows = Vec::new();
-    for table in DERIVED {
+    let tables = format!(
+        "SELECT table_name FROM system_schema.tables WHERE keyspace_name = '{}'",
+        keyspace.name
+    );
+    let tables = keyspace.texts(&tables).await;
+    for table in tables
+        .iter()
+        .filter(|table| DERIVED.contains(&table.as_str()))
+    {
         rows.extend(keyspace.texts(&format!("SELECT JSON * FROM {table}")).await);
     }
     rows.into_iter()

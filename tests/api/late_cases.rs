@@ -306,6 +306,8 @@ async fn an_answer_that_lacks_expired_rows_says_so() {
         keyspace.count("readings_by_point_day").await == 120
     })
     .await;
+    // The seals would have gone too, had a job seen the new TTL.
+    keyspace.cql("TRUNCATE sealed_days").await;
     let of_days = |from: i64, to: i64| format!("point=p&from={}&to={}", day(from), day(to));
     assert_eq!(daily(&api, "p", "count", 4).await, json!(vec![48; 4]));
     assert_hint(

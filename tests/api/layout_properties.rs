@@ -1,12 +1,12 @@
 //! Generated layouts, with keys, buckets and a metric in any legal order: `inspect`, then `serve`,
-//! must give back exactly what plain CQL wrote.
+//! must give back exactly what plain CQL wrote, from every tier.
 
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 
 use crate::harness::*;
-use crate::layouts::{serve_inspected, timeuuid};
+use crate::layouts::{inspected, serve_inspected, timeuuid};
 
 /// A bucket's columns, each as its name, its type and the strftime format of its CQL value.
 type Bucket = &'static [(&'static str, &'static str, &'static str)];
@@ -182,4 +182,122 @@ async fn any_legal_order_of_keys_buckets_and_metric_gives_back_its_rows() {
             expected.reverse();
         }
     }
+}
+
+/// The count, the highest and the median of the readings in each window.
+fn windows_of(readings: &[(i64, usize)], (from, to): (i64, i64), step: i64) -> [Value; 3] {
+    let starts = (from / step * step..to).step_by(step as usize);
+    let windows = Vec::from_iter(starts.map(|start| {
+        let inside = readings
+            .iter()
+            .filter(|(time, _)| (start.max(from)..to.min(start + step)).contains(time));
+        let mut values = Vec::from_iter(inside.map(|&(_, value)| value as f64));
+        values.sort_by(f64::total_cmp);
+        values
+    }));
+    let median = |values: &Vec<f64>| {
+        Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
+    };
+    [
+        windows.iter().map(|values| json!(values.len())).collect(),
+        windows.iter().map(|values| json!(values.last())).collect(),
+        windows.iter().map(|values| json!(median(values))).collect(),
+    ]
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+#[ignore = "needs Cassandra"]
+async fn seals_packs_and_raw_rows_agree_in_any_layout() {
+    let keyspace = Keyspace::empty().await;
+    let files = Files::new();
+    let layouts = sample(14, prop::collection::vec(layouts(), 30));
+    // Three days round a year's end, a little unpunctual, and with two outages.
+    let start = at("2025-12-30");
+    let noise = sample(
+        16,
+        prop::collection::vec((0..20 * SECOND, 0..1_000usize), 3 * 144),
+    );
+    let readings = (0..)
+        .zip(noise)
+        .filter(|(tick, _)| !(100..130).contains(tick) && !(280..295).contains(tick));
+    let readings = Vec::from_iter(
+        readings.map(|(tick, (delay, value))| (start + tick * 10 * MINUTE + delay, value)),
+    );
+    let mut tables = Vec::new();
+    for (index, layout) in layouts.iter().enumerate() {
+        keyspace
+            .cql(&format!("CREATE TABLE t{index} {}", layout.definition()))
+            .await;
+        let own = readings
+            .iter()
+            .map(|&(time, value)| layout.values(SERIES[0], time, value));
+        // The others lie in months of their own too, so that `inspect` can tell every bucket.
+        let others = SERIES[1..].iter().flat_map(|&series| {
+            (-20..20).map(move |tick| layout.values(series, start + tick * 37 * HOUR, 9_999))
+        });
+        keyspace
+            .insert(&format!("t{index} {}", layout.columns()), own.chain(others))
+            .await;
+        tables.push((format!("t{index}"), "--rollup"));
+    }
+    let config = inspected(&keyspace, &files, &tables).await;
+    keyspace.run(&format!("rollup {config}")).await.ok();
+    let api = keyspace.serve(&format!("{config} --page-rows 70")).await;
+
+    let questions = (
+        0..layouts.len(),
+        0..DAY,
+        2 * DAY..3 * DAY,
+        select(&[5 * MINUTE, 30 * MINUTE, HOUR, DAY][..]),
+    );
+    for_all(17, 150, questions, async |(index, from, to, step)| {
+        let range = (start + from, start + to);
+        let series = format!(
+            "key.device=a&key.metric=temp&from={}&to={}",
+            range.0, range.1
+        );
+        let path = format!(
+            "/v1/tables/t{index}/aggregates?{series}&step={}m",
+            step / MINUTE
+        );
+        let [count, max, median] = windows_of(&readings, range, step);
+        let line = async |rest: &str| api.get(&format!("{path}&{rest}")).await["series"][0].take();
+        for source in ["auto", "raw"] {
+            let summed = line(&format!("agg=count,max&source={source}")).await;
+            assert_eq!(
+                [&summed["count"], &summed["max"]],
+                [&count, &max],
+                "{path} {source}"
+            );
+            assert_eq!(
+                line(&format!("agg=median&source={source}")).await["median"],
+                median,
+                "{path} {source}"
+            );
+        }
+        let tiers = async |agg: &str| {
+            pluck(
+                &api.get(&format!("{path}&agg={agg}&explain=true")).await["plan"]["segments"],
+                "source",
+            )
+        };
+        assert_eq!(
+            tiers("median").await,
+            json!(["sealed"]),
+            "{}",
+            layouts[index].definition()
+        );
+        assert_eq!(
+            list(&tiers("max").await).contains(&json!("rollup")),
+            step >= HOUR
+        );
+        let trend = async |source: &str| {
+            api.get(&format!(
+                "/v1/tables/t{index}/trend?{series}&width=300&source={source}"
+            ))
+            .await["series"]
+                .take()
+        };
+        assert_eq!(trend("auto").await, trend("raw").await);
+    });
 }

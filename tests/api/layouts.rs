@@ -216,12 +216,8 @@ fn layouts() -> Vec<Layout> {
     ]
 }
 
-pub async fn serve_inspected(
-    keyspace: &Keyspace,
-    files: &Files,
-    tables: &[(String, &str)],
-    flags: &str,
-) -> Service {
+/// The flag that gives a command the config which `inspect` makes of some tables.
+pub async fn inspected(keyspace: &Keyspace, files: &Files, tables: &[(String, &str)]) -> String {
     let mut config = String::new();
     for (table, flags) in tables {
         config += &keyspace
@@ -230,8 +226,21 @@ pub async fn serve_inspected(
             .ok()
             .stdout;
     }
-    let flags = format!("--config {} {flags}", files.write("trendgate.toml", config));
-    Service::start(&format!("serve --nodes 127.0.0.1:{} {flags}", port(0))).await
+    format!("--config {}", files.write("trendgate.toml", config))
+}
+
+pub async fn serve_inspected(
+    keyspace: &Keyspace,
+    files: &Files,
+    tables: &[(String, &str)],
+    flags: &str,
+) -> Service {
+    let config = inspected(keyspace, files, tables).await;
+    Service::start(&format!(
+        "serve --nodes 127.0.0.1:{} {config} {flags}",
+        port(0)
+    ))
+    .await
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Drives the built binary as a user would. Tests that need Cassandra are ignored; `scripts/test`
 //! runs them.
 
+mod seals;
 #[macro_use]
 mod harness;
 

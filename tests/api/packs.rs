@@ -117,6 +117,7 @@ async fn another_writers_new_hour_serves_at_once_and_its_changes_after_a_repack(
         ))
         .await;
     keyspace.cql("TRUNCATE readings_by_point_day").await;
+    keyspace.cql("TRUNCATE sealed_days").await;
     keyspace.run("rollup --repack").await.ok();
     assert_eq!(five_days().await, json!([48, 148, 0, 48, 9]));
 
@@ -232,8 +233,8 @@ async fn a_plain_run_mends_a_redo_that_stops_at_any_write() {
         stops += 1;
     }
     assert_eq!(
-        stops, 3,
-        "the pack with its receipt, the hours, and the mark"
+        stops, 4,
+        "the seal, the pack with its receipt, the hours, and the mark"
     );
 }
 

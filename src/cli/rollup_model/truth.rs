@@ -141,9 +141,32 @@ impl Subject {
             .collect()
     }
 
+    async fn assert_seals_are_as_raw_rows(&self, world: &World, story: &[String]) {
+        let name = self.key.texts.last().unwrap();
+        let route = match self.is_van {
+            true => format!("devices/{name}/trips?"),
+            false => format!("sites/HQ/trend?point={name}&width=5000&"),
+        };
+        let answer = async |source: &str| {
+            let mut answer = world
+                .get(&format!(
+                    "/v1/{route}from={}&to={}&source={source}",
+                    SPAN.from, SPAN.to
+                ))
+                .await;
+            answer["stats"].take();
+            answer
+        };
+        assert!(
+            answer("auto").await == answer("raw").await,
+            "{name} after {story:#?}"
+        );
+    }
+
     pub async fn assert_answers(&self, world: &World, story: &[String]) {
         let range = format!("from={}&to={}", SPAN.from, SPAN.to);
         let name = self.key.texts.last().unwrap();
+        self.assert_seals_are_as_raw_rows(world, story).await;
         if self.is_van {
             let summary = world
                 .get(&format!("/v1/fleet/summary?device={name}&{range}"))

@@ -229,6 +229,11 @@ impl Section<'_> {
                 .map(|shard| self.shards(shard))
                 .transpose()?,
             is_rolled_up: entry.rollup,
+            is_sealed: entry.rollup
+                || entry
+                    .serves
+                    .as_ref()
+                    .is_some_and(|serves| matches!(serves.get_ref(), Routes::Devices)),
             good_quality: entry
                 .good_quality
                 .as_ref()

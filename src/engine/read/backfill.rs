@@ -12,7 +12,7 @@ use crate::answer::error::Result;
 use crate::engine::select::choice::Qualities;
 use crate::readings::feed::{SeriesData, feed};
 use crate::readings::hour::Hour;
-use crate::table::batch::Batch;
+use crate::table::batch::{Batch, Batches};
 use crate::tiers::holes::{holes, rows_in};
 use crate::tiers::rolling::{Hours, joined};
 use crate::time::{Order, TimeRange, union};
@@ -37,7 +37,7 @@ pub async fn filled_holes(
         .chunk_by(|a, b| a.0 == b.0)
         .map(|of_fields| async move {
             let hole = of_fields[0].0;
-            let rows = rows_of(reader, slice, hole).await?;
+            let rows: Vec<Batch> = rows_of(reader, slice, hole).try_collect().await?;
             let has_gained = |&(_, field): &(TimeRange, usize)| {
                 let readings = |batch: &Batch| {
                     (0..batch.len())
@@ -66,7 +66,7 @@ pub async fn take_in_backfills(
             .iter()
             .map(|field| Hours::new(field.is_circular))
             .collect();
-        let mut batches = raw::batches(reader, unfiltered(slice, range), Order::Asc, Pace::WHOLE);
+        let mut batches = rows_of(reader, slice, range);
         while let Some(batch) = batches.try_next().await? {
             feed(&SeriesData::Raw(batch), &slice.fields, &mut rolling);
         }
@@ -86,12 +86,7 @@ pub async fn take_in_backfills(
     Ok(())
 }
 
-async fn rows_of(reader: &Arc<Reader>, slice: &Slice, range: TimeRange) -> Result<Vec<Batch>> {
-    raw::batches(reader, unfiltered(slice, range), Order::Asc, Pace::WHOLE)
-        .try_collect()
-        .await
-}
-
-fn unfiltered(slice: &Slice, range: TimeRange) -> Slice {
-    slice.during(range).with_qualities(Qualities::default())
+fn rows_of(reader: &Arc<Reader>, slice: &Slice, range: TimeRange) -> Batches {
+    let unfiltered = slice.during(range).with_qualities(Qualities::default());
+    raw::batches(reader, unfiltered, Order::Asc, Pace::WHOLE)
 }

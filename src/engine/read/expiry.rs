@@ -17,6 +17,7 @@ use crate::table::column::{Field, Role};
 use crate::tiers::hourly_rollups;
 use crate::tiers::tiling::{Expected, Tiers, WhyRaw};
 use crate::time::grid::Grid;
+use crate::time::search::count_before;
 use crate::time::zone::Tz;
 use crate::time::{DAY, HOUR, Order, TimeRange, floor_to};
 
@@ -38,7 +39,7 @@ impl Tally {
         while let Some(&first) = times.first() {
             self.first_time = Some(self.first_time.map_or(first, |earlier| earlier.min(first)));
             let hour = floor_to(first, HOUR);
-            let rows = times.partition_point(|&time| time < hour + HOUR);
+            let rows = count_before(times, hour + HOUR, |&time| time);
             *self.rows_by_hour.entry(hour).or_default() += rows as i64;
             times = &times[rows..];
         }
@@ -51,18 +52,19 @@ impl Tally {
     /// Whether the rows leave room for expired ones: an hour has none, or they start late.
     pub fn has_holes(&self, range: TimeRange) -> bool {
         let hours = (floor_to(range.to - 1, HOUR) - floor_to(range.from, HOUR)) / HOUR + 1;
-        let rows: i64 = self.rows_by_hour.values().sum();
+
         let filled = self
             .rows_by_hour
             .range(floor_to(range.from, HOUR)..range.to)
             .count();
+        let rows: i64 = self.rows_by_hour.values().sum();
         (filled as i64) < hours
             || self
                 .first_time
                 .is_some_and(|first| first - range.from > 2 * range.len() / rows.max(1))
     }
 
-    fn lacks(&self, expected: &Expected) -> bool {
+    pub fn lacks(&self, expected: &Expected) -> bool {
         let hour = floor_to(expected.range.from, HOUR);
         self.rows_by_hour.get(&hour).copied().unwrap_or(0) < expected.rows
     }

@@ -10,13 +10,14 @@ use super::prefetch::Pace;
 use super::reader::{Partition, Reader};
 use crate::answer::error::{Obstacle, Result};
 use crate::readings::hour::Hour;
+use crate::store::scan::Purpose;
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
 use crate::table::bucket::Bucket;
 use crate::table::key::SeriesKey;
 use crate::tiers::pack::unpack;
 use crate::tiers::{hourly_rollups, packed_rollups};
-use crate::time::{DAY, HOUR, Order, TimeRange, join_ranges};
+use crate::time::{DAY, HOUR, Order, TimeRange, gaps, join_ranges};
 
 pub struct HoursRead {
     pub reader: Arc<Reader>,
@@ -65,14 +66,12 @@ impl HoursRead {
             Err(error) if error.is(Obstacle::TableIsGone) => Vec::new(),
             packs => packs?,
         };
-        let mut gaps = Vec::new();
-        let mut reached = self.starts.from;
-        for (day, _) in self.days_of(&packs) {
-            gaps.push(TimeRange::new(reached, day));
-            reached = day + DAY;
-        }
-        gaps.push(TimeRange::new(reached, self.starts.to));
-        let typed = self.typed(gaps).await?;
+        let packed = Vec::from_iter(
+            self.days_of(&packs)
+                .into_iter()
+                .map(|(day, _)| TimeRange::new(day, day + DAY)),
+        );
+        let typed = self.typed(gaps(self.starts, &packed)).await?;
         Ok(Fetched {
             read: self,
             packs,
@@ -90,6 +89,7 @@ impl HoursRead {
             key: &self.key,
             bucket: &self.month,
             shard: 0,
+            purpose: Purpose::Rows,
         }
     }
 

@@ -11,5 +11,7 @@ pub mod newest;
 pub mod prefetch;
 pub mod raw;
 pub mod reader;
+pub mod seal_cover;
+pub mod sealed_rows;
 pub mod slice;
 pub mod tiered;

@@ -15,6 +15,7 @@ use crate::answer::error::Result;
 use crate::answer::notes::Note;
 use crate::catalog::series::Series;
 use crate::engine::notes;
+use crate::store::scan::Purpose;
 use crate::table::batch::{Batch, Batches};
 use crate::table::bucket::Bucket;
 use crate::table::merge::{Input, merge};
@@ -26,17 +27,33 @@ pub const LOOKUPS_AT_ONCE: usize = 32;
 
 pub type RowStream = BoxStream<'static, Result<Rows>>;
 
+/// How a read's partitions are cached and counted.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub purpose: Purpose,
+    /// The request has already counted the buckets that end by this time, or what stands for them.
+    pub counted_until: i64,
+}
+
 /// The rows of a slice whose series are sorted, in the total order.
 pub fn rows(reader: &Arc<Reader>, slice: Slice, order: Order, pace: Pace) -> RowStream {
     let inputs = slice.partitions_per_bucket();
-    let buckets = stream::iter(buckets(reader, slice, order, pace));
+    let manner = Manner {
+        purpose: Purpose::Rows,
+        counted_until: i64::MIN,
+    };
+    let buckets = stream::iter(buckets(reader, slice, order, pace, manner));
     concatenate(buckets, move |done| pace.open_buckets(inputs, done))
 }
 
 /// The rows of a slice of one series, with its shards merged.
 pub fn batches(reader: &Arc<Reader>, slice: Slice, order: Order, pace: Pace) -> Batches {
-    rows(reader, slice, order, pace)
-        .try_filter_map(move |rows| ready(Ok(rows.to_batch(order))))
+    as_batches(rows(reader, slice, order, pace), order)
+}
+
+/// For the rows of one series.
+pub fn as_batches(rows: RowStream, order: Order) -> Batches {
+    rows.try_filter_map(move |rows| ready(Ok(rows.to_batch(order))))
         .boxed()
 }
 
@@ -66,6 +83,7 @@ pub fn buckets(
     slice: Slice,
     order: Order,
     pace: Pace,
+    manner: Manner,
 ) -> impl Iterator<Item = RowStream> + use<> {
     let range = readable_range(reader, &slice);
     let is_cut = reader.bounds.limits.retention.is_some()
@@ -89,6 +107,7 @@ pub fn buckets(
         order,
         pace: pace.shared_by(slice.partitions_per_bucket()),
         slice: Arc::new(slice),
+        manner,
     };
     let buckets = read.slice.table().buckets(range, order);
     buckets
@@ -118,6 +137,7 @@ struct BucketRead {
     slice: Arc<Slice>,
     order: Order,
     pace: Pace,
+    manner: Manner,
 }
 
 impl BucketRead {
@@ -131,8 +151,18 @@ impl BucketRead {
                     key: &series.key,
                     bucket,
                     shard,
+                    purpose: if self.reader.options.is_raw {
+                        Purpose::Rows
+                    } else {
+                        self.manner.purpose
+                    },
                 };
-                let batches = self.reader.open(partition, range, self.order, self.pace);
+                let open = if bucket.range.to <= self.manner.counted_until {
+                    Reader::open_uncounted
+                } else {
+                    Reader::open
+                };
+                let batches = open(&self.reader, partition, range, self.order, self.pace);
                 inputs.push(Input {
                     series: series.key.clone(),
                     shard,

@@ -17,7 +17,7 @@ use crate::answer::notes::Stats;
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::budget::limits::Limits;
 use crate::metrics::METRICS;
-use crate::store::scan::{Caller, Lane, Room, Scan};
+use crate::store::scan::{Caller, Lane, Purpose, Room, Scan};
 use crate::store::{LatestRead, Store};
 use crate::table::Table;
 use crate::table::batch::Batches;
@@ -47,6 +47,8 @@ pub struct ReadOptions {
     pub is_fresh: bool,
     /// Lists a failed read instead of failing.
     pub is_partial: bool,
+    /// Reads no seal, and no cached row of an open bucket.
+    pub is_raw: bool,
 }
 
 pub struct Partition<'a> {
@@ -54,6 +56,7 @@ pub struct Partition<'a> {
     pub key: &'a SeriesKey,
     pub bucket: &'a Bucket,
     pub shard: i64,
+    pub purpose: Purpose,
 }
 
 pub struct Reader {
@@ -65,6 +68,10 @@ pub struct Reader {
     started: Instant,
     partitions: AtomicUsize,
     rows_read: AtomicUsize,
+    /// Those of seals. They stand for raw ones, so no limit counts them.
+    sealed_partitions: AtomicUsize,
+    /// The sum of its `Holding`s.
+    held_bytes: AtomicUsize,
 }
 
 impl Reader {
@@ -88,6 +95,8 @@ impl Reader {
             started: Instant::now(),
             partitions: AtomicUsize::new(0),
             rows_read: AtomicUsize::new(0),
+            sealed_partitions: AtomicUsize::new(0),
+            held_bytes: AtomicUsize::new(0),
         })
     }
 
@@ -124,7 +133,7 @@ impl Reader {
 
     pub fn stats(&self) -> Stats {
         Stats {
-            partitions: self.partitions.load(Relaxed),
+            partitions: self.partitions.load(Relaxed) + self.sealed_partitions.load(Relaxed),
             rows_read: self.rows_read.load(Relaxed),
             cached_partitions: self.caller.cached_partitions.load(Relaxed),
             elapsed_ms: self.started.elapsed().as_micros() as f64 / 1e3,
@@ -178,6 +187,7 @@ impl Reader {
             key,
             bucket,
             shard,
+            purpose,
         } = partition;
         let scan = Scan {
             table: table.clone(),
@@ -186,6 +196,7 @@ impl Reader {
             range,
             order,
             wanted_rows: pace.wanted_rows(),
+            purpose,
             caller,
         };
         let reader = self.clone();
@@ -193,21 +204,36 @@ impl Reader {
         try_stream! {
             while let Some(batch) = batches.next().await {
                 let batch = batch?;
-                reader.count_rows(batch.len())?;
-                // Cached batches are always ready, and the deadline needs a chance to fire.
-                for _ in 0..=batch.len() / ROWS_OF_A_TURN {
-                    tokio::task::coop::consume_budget().await;
-                }
+                reader.count_rows(batch.len()).await?;
                 yield batch;
             }
         }
         .boxed()
     }
 
-    fn count_rows(&self, rows: usize) -> Result<()> {
+    /// Counts rows as they are taken.
+    pub async fn count_rows(&self, rows: usize) -> Result<()> {
         METRICS.rows_read.inc_by(rows as u64);
         let total = self.rows_read.fetch_add(rows, Relaxed) + rows;
-        self.bounds.limits.check_rows_read(total)
+        self.bounds.limits.check_rows_read(total)?;
+        // Cached batches are always ready, and the deadline needs a chance to fire.
+        for _ in 0..=rows / ROWS_OF_A_TURN {
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok(())
+    }
+
+    /// Counts the partitions of seals that a reader has opened aside, since they have turned out to serve.
+    pub fn count_seals_of(&self, aside: &Self) {
+        let Stats {
+            partitions,
+            cached_partitions,
+            ..
+        } = aside.stats();
+        self.sealed_partitions.fetch_add(partitions, Relaxed);
+        self.caller
+            .cached_partitions
+            .fetch_add(cached_partitions, Relaxed);
     }
 
     /// Tells the budget what a list has come to.
@@ -255,5 +281,34 @@ impl Reader {
         self.backend
             .store
             .partition_keys(table.clone(), times, self.caller.clone())
+    }
+}
+
+/// Memory that a part of a request holds for a while, and that its plan could not foresee.
+pub struct Holding {
+    reader: Arc<Reader>,
+    bytes: usize,
+}
+
+impl Holding {
+    pub fn new(reader: &Arc<Reader>) -> Self {
+        Self {
+            reader: reader.clone(),
+            bytes: 0,
+        }
+    }
+
+    /// Tells the budget, which may refuse what all of the request's holdings then come to.
+    pub fn grow_to(&mut self, bytes: usize) -> Result<()> {
+        let more = bytes.saturating_sub(self.bytes);
+        self.bytes += more;
+        self.reader
+            .make_room(self.reader.held_bytes.fetch_add(more, Relaxed) + more)
+    }
+}
+
+impl Drop for Holding {
+    fn drop(&mut self) {
+        self.reader.held_bytes.fetch_sub(self.bytes, Relaxed);
     }
 }

@@ -1,29 +1,33 @@
-//! One series in ascending time, from rollups where they serve and from raw rows elsewhere.
+//! One series in ascending time, from rollups where they serve and from its rows elsewhere.
 
 use std::future::ready;
 use std::sync::Arc;
 
+use async_stream::stream;
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 
 use super::derived;
-use super::expiry::{Expectations, Tally, expectations, expired_range};
+use super::expiry::{Tally, expectations, expired_range};
 use super::prefetch::{Pace, concatenate};
-use super::raw::{self, RowStream};
 use super::reader::Reader;
+use super::sealed_rows::SealedRead;
 use super::slice::Slice;
 use crate::answer::error::Result;
 use crate::engine::notes;
 use crate::engine::select::choice::Qualities;
 use crate::readings::feed::SeriesData;
+use crate::table::column::Role;
 use crate::tiers::tiling::{Expected, Segment, Tiers, Tiling};
-use crate::time::{Order, TimeRange};
+use crate::time::{DAY, TimeRange, floor_to};
 
 enum Item {
     Data(SeriesData),
     Expected(Vec<Expected>),
     /// Some hours lie outside `Tiers::raw_within`.
     Skipped(TimeRange),
+    /// Rows of this range are unlikely to have expired, so that is checked only if they have holes.
+    Unchecked(TimeRange),
 }
 
 type Items = BoxStream<'static, Result<Item>>;
@@ -34,8 +38,8 @@ pub struct TieredRead {
     tiers: Tiers,
     items: Items,
     tally: Tally,
-    /// For a range that is all read raw.
-    expectations: Option<Expectations>,
+
+    unchecked: Option<TimeRange>,
     /// The end of the last range that needed raw rows, and did not get them all.
     pub skipped_until: Option<i64>,
 }
@@ -56,10 +60,14 @@ impl TieredRead {
             reader: reader.clone(),
             // The tally must see the rows that a quality filter drops.
             slice: slice.clone().with_qualities(Qualities::default()),
+            filtered_by: slice
+                .table()
+                .role(Role::Quality)
+                .filter(|_| slice.is_filtered()),
             pace,
-            raw_within: tiers.raw_within,
+            tiers: tiers.clone(),
         };
-        let opening = tilings.flat_map(move |tiling| stream::iter(opener.open_tiling(tiling)));
+        let opening = opener.open(tilings);
         let shards = slice.partitions_per_bucket();
         Self {
             reader: reader.clone(),
@@ -67,8 +75,8 @@ impl TieredRead {
             tiers: tiers.clone(),
             items: concatenate(opening, move |done| pace.open_buckets(shards, done) + 1),
             tally: Tally::default(),
-            expectations: (tiers.why_raw.is_some() && !tiers.is_beside)
-                .then(|| expectations(reader, slice, tiers)),
+
+            unchecked: None,
             skipped_until: None,
         }
     }
@@ -79,6 +87,10 @@ impl TieredRead {
             let data = match item {
                 Item::Expected(expected) => {
                     self.tally.expect(expected);
+                    continue;
+                }
+                Item::Unchecked(range) => {
+                    self.unchecked = Some(range);
                     continue;
                 }
                 Item::Skipped(range) => {
@@ -110,72 +122,96 @@ impl TieredRead {
             ..
         } = self;
         let tally = std::mem::take(&mut self.tally);
-        // Readings beside the range matter less, so they are checked only if they have holes.
-        let range = tiers.grid.range;
-        let is_in_doubt = tiers.is_beside
-            && tiers.why_raw.is_some()
-            && !range.is_empty()
-            && tally.has_holes(range);
-        let expected = self
-            .expectations
-            .take()
-            .or_else(|| is_in_doubt.then(|| expectations(reader, slice, tiers)));
-        let expected = expected.unwrap_or_else(|| stream::empty().boxed());
+        let expected = match self.unchecked.filter(|&range| tally.has_holes(range)) {
+            Some(range) => expectations(reader, slice, &tiers.narrowed_to(range)),
+            None => stream::empty().boxed(),
+        };
         if let Some(range) = expired_range(reader, slice, tally, expected).await {
             reader.findings.note(notes::expired(range));
         }
     }
 }
 
-/// Each stream starts its reads when it is taken from its iterator.
-type Opening = Box<dyn Iterator<Item = Items> + Send>;
-
-#[derive(Clone)]
 struct Opener {
     reader: Arc<Reader>,
     slice: Slice,
+    /// The column that a quality filter needs.
+    filtered_by: Option<usize>,
+    tiers: Tiers,
     pace: Pace,
-    raw_within: TimeRange,
 }
 
 impl Opener {
-    fn open_tiling(&self, tiling: Result<Tiling>) -> Opening {
-        let Tiling { segments, expected } = match tiling {
-            Ok(tiling) => tiling,
-            Err(error) => return only(Err(error)),
-        };
-        let opener = self.clone();
-        let segments = segments
-            .into_iter()
-            .flat_map(move |segment| opener.open_segment(segment));
-        Box::new(only(Ok(Item::Expected(expected))).chain(segments))
-    }
-
-    fn open_segment(&self, segment: Segment) -> Opening {
-        match segment {
-            Segment::Rolled(_, hours) => only(Ok(Item::Data(SeriesData::Rolled(hours)))),
-            Segment::Raw(range) => {
-                let allowed = range.intersect(self.raw_within);
-                let skipped = (allowed != range).then(|| only(Ok(Item::Skipped(range))));
-                let buckets = raw::buckets(
-                    &self.reader,
-                    self.slice.during(allowed),
-                    Order::Asc,
-                    self.pace,
-                );
-                Box::new(skipped.into_iter().flatten().chain(buckets.map(as_items)))
+    /// Each stream starts its reads when it is taken.
+    fn open(self, tilings: BoxStream<'static, Result<Tiling>>) -> impl Stream<Item = Items> + Send {
+        stream! {
+            for await tiling in tilings {
+                match tiling {
+                    Ok(tiling) => for await items in self.open_tiling(tiling) {
+                        yield items;
+                    },
+                    Err(error) => yield only(Err(error)),
+                }
             }
         }
     }
+
+    fn open_tiling(
+        &self,
+        Tiling { segments, expected }: Tiling,
+    ) -> impl Stream<Item = Items> + Send {
+        let allowed = |range: TimeRange| range.intersect(self.tiers.raw_within);
+        let ranges = Vec::from_iter(segments.iter().filter_map(|segment| match segment {
+            Segment::Raw(range) => Some(allowed(*range)),
+            Segment::Rolled(..) => None,
+        }));
+        let mut rows = SealedRead::start(
+            &self.reader,
+            &self.slice,
+            self.filtered_by.as_slice(),
+            &ranges,
+            self.pace,
+        );
+        stream! {
+            yield only(Ok(Item::Expected(expected)));
+            for segment in segments {
+                let range = match segment {
+                    Segment::Raw(range) => range,
+                    Segment::Rolled(_, hours) => {
+                        yield only(Ok(Item::Data(SeriesData::Rolled(hours))));
+                        continue;
+                    }
+                };
+                if allowed(range) != range {
+                    yield only(Ok(Item::Skipped(range)));
+                }
+                for await part in rows.open(allowed(range)) {
+                    yield part.map_ok(|batch| Item::Data(SeriesData::Raw(batch))).boxed();
+                }
+            }
+            if let Some(unsealed) = rows.finish().await {
+                yield self.expected_in(unsealed);
+            }
+        }
+    }
+
+    /// Where no rollup serves, no tiling has said what raw rows to expect.
+    fn expected_in(&self, unsealed: TimeRange) -> Items {
+        if self.tiers.why_raw.is_none() {
+            return stream::empty().boxed();
+        }
+        // Readings beside the range matter less, and today's seldom expire before yesterday's.
+        let today = floor_to(self.reader.bounds.now, DAY);
+        if self.tiers.is_beside || (self.tiers.grid.range.from < today && unsealed.from >= today) {
+            return only(Ok(Item::Unchecked(unsealed)));
+        }
+        let expected = expectations(&self.reader, &self.slice, &self.tiers.narrowed_to(unsealed));
+        expected
+            .map(|expected| Ok(Item::Expected(expected)))
+            .boxed()
+    }
 }
 
-fn only(item: Result<Item>) -> Opening {
-    Box::new(std::iter::once(stream::once(ready(item)).boxed()))
-}
-
-fn as_items(rows: RowStream) -> Items {
-    let batches = rows.try_filter_map(|rows| ready(Ok(rows.to_batch(Order::Asc))));
-    batches
-        .map_ok(|batch| Item::Data(SeriesData::Raw(batch)))
-        .boxed()
+fn only(item: Result<Item>) -> Items {
+    stream::once(ready(item)).boxed()
 }

@@ -44,6 +44,7 @@ pub const FORMAT: Format = Format {
         (PARKED_LOSS, CqlType::Double),
         (RECEIPT, CqlType::Blob),
     ],
+    most_page_rows: None,
 };
 
 pub fn days_key(events: &Table, tz: Tz) -> Arc<SeriesKey> {

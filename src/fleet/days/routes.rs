@@ -172,7 +172,7 @@ struct Summary {
     get,
     path = "/v1/devices/{id}/summary",
     tag = "devices",
-    params(InDays, WithStop, InFormat, WithTimes),
+    params(InDays, WithStop, FromSource, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = Summary))
 )]
 pub async fn summary(

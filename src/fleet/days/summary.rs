@@ -10,7 +10,7 @@ use super::periods::Periods;
 use super::totals::{Day, DayTotals};
 use crate::answer::error::{Error, Result};
 use crate::engine::budget::bounds::Bounds;
-use crate::engine::explain::Explanation;
+use crate::engine::explain::{Explanation, with_seals};
 use crate::engine::plan::Sources;
 use crate::engine::read::derived;
 use crate::engine::read::slice::Slice;
@@ -115,13 +115,11 @@ impl<'a> Draft<'a> {
     }
 
     /// Refuses too many partitions.
-    fn explained(&self, bounds: &Bounds) -> Result<Explanation> {
-        let mut explanation = Explanation::default();
-        for device in self.vehicles.slice.each_series() {
-            explanation.add_series(bounds, &device, self.parts_of(&device));
-            bounds.limits.check_partitions(explanation.partitions)?;
-        }
-        Ok(explanation)
+    fn check_partitions(&self, bounds: &Bounds) -> Result<()> {
+        let of_slice = |slice: &Slice| bounds.partitions(slice.table(), 1, slice.range);
+        bounds
+            .limits
+            .check_partitions(self.raw_slices().iter().map(of_slice).sum())
     }
 }
 
@@ -146,7 +144,7 @@ pub async fn summary(request: &Request, question: &SummaryQuestion) -> Result<Ve
     let fleet = &*question.about.fleet;
 
     let mut draft = Draft::read(request, question).await?;
-    draft.explained(&request.reader.bounds)?;
+    draft.check_partitions(&request.reader.bounds)?;
     let reads = stream::iter(draft.raw_slices()).map(|device| async move {
         let days = VehicleRead::new(&request.reader, &device, fleet)
             .days()
@@ -192,7 +190,19 @@ pub async fn summary(request: &Request, question: &SummaryQuestion) -> Result<Ve
 
 pub async fn explain(request: &Request, question: &SummaryQuestion) -> Result<Explanation> {
     let draft = Draft::read(request, question).await?;
-    let mut explanation = draft.explained(&request.reader.bounds)?;
-    explanation.partitions += request.reader.stats().partitions;
+    let (reader, draft) = (&request.reader, &draft);
+    draft.check_partitions(&reader.bounds)?;
+    let mut explanation = Explanation {
+        partitions: reader.stats().partitions,
+        ..Explanation::default()
+    };
+    let of_devices = stream::iter(draft.vehicles.slice.each_series()).map(|device| async move {
+        let parts = with_seals(reader, &device, draft.parts_of(&device)).await;
+        (device, parts)
+    });
+    let mut of_devices = of_devices.buffered(VEHICLES_AT_ONCE);
+    while let Some((device, parts)) = of_devices.next().await {
+        explanation.add_series(&reader.bounds, &device, parts);
+    }
     Ok(explanation)
 }

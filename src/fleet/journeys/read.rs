@@ -9,9 +9,9 @@ use crate::answer::error::Result;
 use crate::engine::notes;
 use crate::engine::read::expiry::{Tally, expired_range_of_rows};
 use crate::engine::read::prefetch::Pace;
-use crate::engine::read::raw;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
+use crate::engine::read::{raw, sealed_rows};
 use crate::fleet::days::device_days::{self, DeviceDay};
 use crate::fleet::days::summarised::each_device_day;
 use crate::fleet::days::tally::Days;
@@ -86,7 +86,7 @@ impl<'a> VehicleRead<'a> {
         if slice.range.is_empty() {
             return Ok(survey);
         }
-        let mut batches = raw::batches(reader, slice.clone(), Order::Asc, Pace::WHOLE);
+        let mut batches = sealed_rows::batches(reader, slice, &roles.columns());
         let (before, after, mut next) = futures::try_join!(
             self.context(roles, Order::Desc),
             self.context(roles, Order::Asc),

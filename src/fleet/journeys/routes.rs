@@ -17,7 +17,7 @@ use crate::fleet::vehicles::id::{OfVehicle, without_ids};
 use crate::http::answer::{Notes, Range};
 use crate::http::call::Call;
 use crate::http::export::list_or_file;
-use crate::http::options::{InFormat, WithTimes};
+use crate::http::options::{FromSource, InFormat, WithTimes};
 use crate::http::parameters::parameters;
 use crate::http::range::InRange;
 
@@ -47,7 +47,7 @@ struct Trips {
     get,
     path = "/v1/devices/{id}/trips",
     tag = "devices",
-    params(InRange, WithStop, InFormat, WithTimes),
+    params(InRange, FromSource, WithStop, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = Trips))
 )]
 pub async fn trips(
@@ -89,7 +89,7 @@ struct Visits {
     get,
     path = "/v1/devices/{id}/visits",
     tag = "devices",
-    params(InRange, InFormat, WithTimes),
+    params(InRange, FromSource, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = Visits))
 )]
 pub async fn visits(call: Call, state: State<Arc<FleetState>>, range: InRange) -> Result<Response> {
@@ -126,7 +126,7 @@ struct Anomalies {
     get,
     path = "/v1/devices/{id}/anomalies",
     tag = "devices",
-    params(InRange, WithStop, InFormat, WithTimes),
+    params(InRange, FromSource, WithStop, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = Anomalies))
 )]
 pub async fn anomalies(
@@ -172,7 +172,7 @@ struct FleetTrips {
     get,
     path = "/v1/fleet/trips",
     tag = "fleet",
-    params(OfFleet, InRange, WithStop, InFormat, WithTimes),
+    params(OfFleet, InRange, FromSource, WithStop, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = FleetTrips))
 )]
 pub async fn fleet_trips(
@@ -210,7 +210,7 @@ struct FleetVisits {
     get,
     path = "/v1/fleet/visits",
     tag = "fleet",
-    params(OfFleet, InRange, InZones, InFormat, WithTimes),
+    params(OfFleet, InRange, FromSource, InZones, InFormat, WithTimes),
     responses((status = 200, description = "Oldest first", body = FleetVisits))
 )]
 pub async fn fleet_visits(

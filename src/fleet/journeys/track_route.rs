@@ -19,6 +19,7 @@ use crate::fleet::vehicles::chosen::{FleetQuestion, Whose};
 use crate::fleet::vehicles::id::without_ids;
 use crate::http::answer::{Notes, Range};
 use crate::http::call::{Call, GEO_JSON};
+use crate::http::options::FromSource;
 use crate::http::parameters::{Value, parameters};
 use crate::http::range::InRange;
 
@@ -97,7 +98,7 @@ impl From<(Trip, Path)> for TripFeature {
     get,
     path = "/v1/devices/{id}/track",
     tag = "devices",
-    params(InRange, WithStop, ForTrack),
+    params(InRange, FromSource, WithStop, ForTrack),
     responses(
         (
             status = 200,

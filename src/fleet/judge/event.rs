@@ -143,6 +143,21 @@ pub struct Roles {
 }
 
 impl Roles {
+    /// All that an event is made from.
+    pub fn columns(self) -> Vec<usize> {
+        let Self {
+            latitude,
+            longitude,
+            speed,
+            rpm,
+            fuel,
+        } = self;
+        [Some(latitude), Some(longitude), speed, rpm, fuel]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
     pub fn of(table: &Table) -> Result<Self> {
         let (Some(latitude), Some(longitude)) =
             (table.role(Role::Latitude), table.role(Role::Longitude))

@@ -17,6 +17,7 @@ pub const FORMAT: Format = Format {
     time: "since",
     clustering: &["device_id"],
     values: &[("name", CqlType::Text)],
+    most_page_rows: None,
 };
 
 /// Every name is stored at the epoch.

@@ -10,7 +10,7 @@ use super::clock::Clock;
 use super::sample::{Sample, Sampled};
 use crate::store::Store;
 use crate::store::cassandra::schema::SampledRow;
-use crate::store::scan::{Caller, Lane, Scan, any_room};
+use crate::store::scan::{Caller, Lane, Purpose, Scan, any_room};
 use crate::table::Table;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
@@ -35,6 +35,7 @@ async fn finds(store: &dyn Store, table: &Arc<Table>, witness: &Witness) -> Resu
                 range,
                 order: Order::Asc,
                 wanted_rows: Some(1),
+                purpose: Purpose::Rows,
                 caller: caller.clone(),
             };
             if store.scan(scan).try_next().await?.is_some() {

@@ -1,4 +1,4 @@
-//! Hourly rollups, a series and a month at a time.
+//! Hourly rollups and seals, a series and a month at a time.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -10,7 +10,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::month::FieldMonth;
 use super::pass::{Loss, Outcome, Pass, Task};
 use super::records::{Records, StoredDays};
-use super::sighting::Sighting;
+use super::sealer::Sealer;
+use super::sighting::{Sighter, Sighting};
 use crate::jobs::reader::{JobReader, LONG_SILENCE};
 use crate::jobs::{Progress, Target};
 use crate::readings::hour::Hour;
@@ -40,10 +41,14 @@ pub enum Action {
 pub fn months(tasks: &[Task]) -> Vec<Task> {
     let mut months = Vec::new();
     for task in tasks {
-        let Extent { rows, records } = &task.extent;
+        let Extent {
+            rows,
+            records,
+            seals,
+        } = &task.extent;
         let busy = rows
             .iter()
-            .chain(records.iter().filter(|_| !task.only_holes));
+            .chain(records.iter().chain(seals).filter(|_| !task.only_holes));
         for range in union(busy.map(|range| range.whole_days().intersect(task.range))) {
             let grid = Grid {
                 range,
@@ -57,6 +62,7 @@ pub fn months(tasks: &[Task]) -> Vec<Task> {
                 let extent = Extent {
                     rows: within(rows, TimeRange::new(range.from - LONG_SILENCE, range.to)),
                     records: within(records, range),
+                    seals: Vec::new(),
                 };
                 Task {
                     series: task.series.clone(),
@@ -83,7 +89,10 @@ pub async fn work_on(
         target,
         reader: target.reader(),
         table,
-        fields: table.numeric_fields().collect(),
+        fields: table
+            .numeric_fields()
+            .filter(|_| table.is_rolled_up)
+            .collect(),
         pass,
     };
     let work = months.iter().map(|month| roller.work_on(month, action));
@@ -116,23 +125,35 @@ impl Roller<'_> {
         };
         let records: Vec<Records<'_>> = self.fields.iter().map(of_field).collect::<Result<_>>()?;
         let stored = try_join_all(records.iter().map(|records| records.days(task.range))).await?;
+        // This is about its hours. Its seals are looked at in any case.
         let is_due = match action {
             Action::Repack => return repack(task, &records, &stored, stamp).await,
             Action::FollowIfRecorded => is_recorded(task, &records, &stored).await?,
+            Action::Follow if self.fields.is_empty() => false,
             Action::Follow => !task.only_holes || self.has_filled_hole(task, &stored).await?,
         };
-        if !is_due {
+
+        if !is_due && task.only_holes {
             return Ok(Outcome::default());
         }
-        let ranges = ranges_to_read(task, &stored);
-        let sighting = &Sighting::read(
-            &self.reader,
-            self.table,
-            &task.series,
-            &self.fields,
-            &ranges,
-        )
-        .await?;
+        let mut sealer = self.sealer(task, &stored, stamp).await?;
+        let ranges = if is_due {
+            ranges_to_read(task, &stored)
+        } else {
+            Vec::new()
+        };
+        let sighting = &self.read(task, &ranges, &mut sealer).await?;
+        if is_due && action == Action::FollowIfRecorded {
+            sealer.forestall_older_jobs().await?;
+        }
+        let sealed = sealer.finish().await?;
+        let mut outcome = Outcome {
+            sealed_days: sealed.days,
+            ..Outcome::default()
+        };
+        if !is_due {
+            return Ok(outcome);
+        }
         let of_fields = records
             .iter()
             .zip(stored)
@@ -150,12 +171,74 @@ impl Roller<'_> {
                 };
                 month.follow(stamp)
             });
-        let mut outcome = Outcome::default();
         for of_field in try_join_all(of_fields).await? {
             outcome += of_field;
         }
         outcome.losses = Vec::from_iter(outcome.losses.into_iter().reduce(Loss::joined));
+
+        // The hours may have followed rows that had gone, or have shown that some have.
+        let in_doubt = [
+            sealed.withheld.filter(|_| outcome.written > 0),
+            sealed.written.filter(|_| outcome.kept > 0),
+        ];
+        if let Some(range) = in_doubt.into_iter().flatten().reduce(TimeRange::hull) {
+            outcome.sealed_days += self
+                .seal_again(
+                    Task {
+                        range,
+                        ..task.clone()
+                    },
+                    &records,
+                )
+                .await?;
+        }
         Ok(outcome)
+    }
+
+    async fn sealer<'s>(
+        &'s self,
+        task: &'s Task,
+        stored: &[StoredDays],
+        stamp: Stamp,
+    ) -> Result<Sealer<'s>> {
+        Sealer::new(
+            self.target,
+            &self.reader,
+            (self.table, task),
+            self.pass,
+            stored,
+            stamp,
+        )
+        .await
+    }
+
+    /// One read of the raw rows serves the hours of `ranges`, and the seals.
+    async fn read(
+        &self,
+        task: &Task,
+        ranges: &[TimeRange],
+        sealer: &mut Sealer<'_>,
+    ) -> Result<Sighting> {
+        let mut sighter = Sighter::new(self.table, &self.fields);
+        for range in union(ranges.iter().chain(&sealer.days).copied()) {
+            let mut batches = self.reader.raw_rows(self.table, &task.series, range);
+            while let Some(batch) = batches.try_next().await? {
+                ranges
+                    .iter()
+                    .for_each(|&range| sighter.add(batch.within(range)));
+                sealer.add(&batch).await?;
+            }
+        }
+        Ok(sighter.finish())
+    }
+
+    /// Returns how many days it sealed.
+    async fn seal_again(&self, task: Task, records: &[Records<'_>]) -> Result<usize> {
+        let stamp = Stamp::now();
+        let stored = try_join_all(records.iter().map(|records| records.days(task.range))).await?;
+        let mut sealer = self.sealer(&task, &stored, stamp).await?;
+        self.read(&task, &[], &mut sealer).await?;
+        Ok(sealer.finish().await?.days)
     }
 
     /// It goes by the field with the most readings, since one that is seldom sent is all holes.

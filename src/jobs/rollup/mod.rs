@@ -14,6 +14,7 @@ mod pass;
 mod records;
 mod rounds;
 mod schedule;
+mod sealer;
 mod search;
 mod sighting;
 mod table_job;
@@ -30,7 +31,7 @@ use anyhow::Result;
 use self::device_days::Summariser;
 use self::hours::Action;
 use self::options::RollupOptions;
-use self::pass::{Deletions, Outcome, Pass, Task};
+use self::pass::{Deletions, Outcome, Pass, Sealing, Task};
 use self::rounds::Rounds;
 use self::schedule::Reach;
 use self::table_job::TableJob;
@@ -44,7 +45,7 @@ use crate::tiers::checkpoints::Extents;
 use crate::tiers::{checkpoints, hourly_rollups, packed_rollups};
 use crate::time::{self, ALL_TIME, HOUR, MINUTE, TimeRange, floor_to};
 
-/// The tables that it writes.
+/// The tables that it writes, beside that of seals.
 pub const FORMATS: [&Format; 4] = [
     &hourly_rollups::FORMAT,
     &packed_rollups::FORMAT,
@@ -177,6 +178,8 @@ pub async fn refresh(
         trusts_receipts: false,
         emptied_until: None,
         is_first_sight: false,
+        sealing: Sealing::Sealed,
+        lease: sealer::lease(0),
         deletions: Deletions::Report,
     };
     let tasks = touched.iter().flat_map(|(series, ranges)| {
@@ -198,7 +201,7 @@ pub async fn refresh(
     for table in tables
         .served()
         .filter(is_same)
-        .filter(|table| table.is_rolled_up && tables.derived(&hourly_rollups::FORMAT).is_some())
+        .filter(|table| table.is_sealed && tables.derived(&hourly_rollups::FORMAT).is_some())
     {
         let months = hours::months(&tasks);
         let progress = Progress::new("refreshing rollups".to_owned(), months.len() as u64);

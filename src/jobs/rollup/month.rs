@@ -201,7 +201,7 @@ impl FieldMonth<'_> {
             end = floor_to(newest, DAY);
             let day = TimeRange::new(end, end + DAY);
             let sighting =
-                Sighting::read(self.reader, self.table, &self.task.series, &fields, &[day]).await?;
+                Sighting::read(self.reader, self.table, &self.task.series, &fields, day).await?;
             if self.is_intact(&sighting, &self.records.days(day).await?, end) {
                 return Ok(true);
             }

@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use humantime::parse_duration;
 
-use super::pass::{Deletions, Pass};
+use super::pass::{Deletions, Pass, Sealing};
 use super::schedule::{Reach, Schedule};
+use super::sealer::lease;
 use crate::jobs::Target;
 use crate::jobs::span::asked_range;
 use crate::jobs::units::UnitOptions;
@@ -46,6 +47,9 @@ pub struct RollupOptions {
     /// Only pack the rows of hourly_rollups again, after another writer has changed some
     #[arg(long, conflicts_with_all = ["follow", "incremental"])]
     pub(super) repack: bool,
+    /// Seal no day. Fine charts, percentiles and trips then read raw rows, which is far slower
+    #[arg(long)]
+    pub no_seal: bool,
     /// How far back the recent days reach
     #[arg(long, value_name = "DURATION", default_value = "48h", value_parser = parse_duration)]
     redo: Duration,
@@ -93,6 +97,12 @@ impl RollupOptions {
             trusts_receipts: false,
             emptied_until: None,
             is_first_sight: false,
+            sealing: if self.no_seal {
+                Sealing::None
+            } else {
+                Sealing::All
+            },
+            lease: lease(time::millis(self.search_every)),
             deletions: if self.force {
                 Deletions::Follow
             } else {

@@ -28,6 +28,18 @@ pub struct Pass {
     pub deletions: Deletions,
     /// Many series have just lost all their rows before this time, as after a `TRUNCATE`.
     pub emptied_until: Option<i64>,
+    pub sealing: Sealing,
+    /// How long a seal lives if its rows have no TTL.
+    pub lease: i64,
+}
+
+/// Which closed days get a seal. In every case, a seal that is out of date is replaced or removed.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Sealing {
+    All,
+    /// Those that have one already.
+    Sealed,
+    None,
 }
 
 /// What becomes of a record whose raw rows somebody has deleted.
@@ -68,6 +80,7 @@ impl Task {
             Extent {
                 rows: vec![ALL_TIME],
                 records: vec![ALL_TIME],
+                seals: Vec::new(),
             },
         )
     }
@@ -107,6 +120,7 @@ impl Loss {
         let extent = Extent {
             rows: task.extent.rows.clone(),
             records: vec![range],
+            seals: Vec::new(),
         };
         Self {
             task: Task::new(&task.series, range, extent),
@@ -130,6 +144,7 @@ pub struct Outcome {
     /// Rows left alone though their raw rows are now fewer.
     pub kept: usize,
     pub packed_days: usize,
+    pub sealed_days: usize,
     pub losses: Vec<Loss>,
     /// Series whose oldest rows it has just found gone, each with the end of such a day.
     pub trims: Vec<(Arc<SeriesKey>, i64)>,
@@ -140,6 +155,7 @@ impl std::ops::AddAssign for Outcome {
         self.written += other.written;
         self.kept += other.kept;
         self.packed_days += other.packed_days;
+        self.sealed_days += other.sealed_days;
         self.losses.append(&mut other.losses);
         self.trims.append(&mut other.trims);
     }
@@ -150,6 +166,9 @@ impl fmt::Display for Outcome {
         write!(f, "{} rollup rows written", self.written)?;
         if self.packed_days > 0 {
             write!(f, ", {} days packed", self.packed_days)?;
+        }
+        if self.sealed_days > 0 {
+            write!(f, ", {} days sealed", self.sealed_days)?;
         }
         if self.kept > 0 {
             write!(

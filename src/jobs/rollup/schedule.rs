@@ -106,6 +106,7 @@ impl Due {
                 extent: Extent {
                     rows: with_recent(&extent.rows),
                     records: with_recent(&extent.records),
+                    seals: extent.seals.clone(),
                 },
                 only_holes,
             };
@@ -146,6 +147,7 @@ mod tests {
             swept: 0.0,
         };
         let extent = Extent {
+            seals: Vec::new(),
             rows: vec![TimeRange::new(0, ALL_TIME.to)],
             records: Vec::new(),
         };

@@ -1,5 +1,6 @@
 //! Finds the series of a table, and where each has raw rows and rollups.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use crate::table::Table;
 use crate::table::derived::Format;
 use crate::table::key::SeriesKey;
 use crate::tiers::checkpoints::Extents;
-use crate::tiers::hourly_rollups;
+use crate::tiers::{hourly_rollups, sealed_days};
 use crate::time::{ALL_TIME, TimeRange, union};
 
 const PASTS_AT_ONCE: usize = 8;
@@ -32,7 +33,7 @@ impl Search<'_> {
         self.sites.is_empty() || self.sites.iter().any(|site| self.is_of(series, site))
     }
 
-    /// It walks the raw table, and the rollups, which may have outlived their rows.
+    /// It walks the raw table, and the rollups and seals, whose rows may have gone.
     pub async fn everything(&self) -> Result<Extents> {
         let reader = self.target.reader();
         let rows = async {
@@ -40,7 +41,11 @@ impl Search<'_> {
                 .extents(self.table, ALL_TIME, |series| self.wants(series))
                 .await?)
         };
-        let (rows, mut found) = futures::try_join!(rows, self.records(&[&hourly_rollups::FORMAT]))?;
+        let (rows, mut found, seals) =
+            futures::try_join!(rows, self.records(&[&hourly_rollups::FORMAT]), self.seals())?;
+        for (series, months) in seals {
+            found.entry(series).or_default().seals = union(months);
+        }
         for (series, range) in rows {
             found.entry(series).or_default().rows.push(range);
         }
@@ -52,9 +57,43 @@ impl Search<'_> {
         Ok(found)
     }
 
+    /// The months in which each series has seals.
+    async fn seals(&self) -> Result<BTreeMap<Arc<SeriesKey>, Vec<TimeRange>>> {
+        let mut found: BTreeMap<_, Vec<TimeRange>> = BTreeMap::new();
+        let note = |key: Arc<SeriesKey>, month: TimeRange, first: i64| {
+            if let Some(series) = self.series_of(&key) {
+                found
+                    .entry(series)
+                    .or_default()
+                    .push(TimeRange::new(first, month.to));
+            }
+        };
+        if let Some(table) = self
+            .target
+            .backend
+            .tables
+            .derived(&sealed_days::FORMAT)
+            .filter(|_| self.table.is_sealed)
+        {
+            self.target
+                .reader()
+                .each_partition(table, ALL_TIME, note)
+                .await?;
+        }
+        Ok(found)
+    }
+
+    /// The wanted series that a derived table's key names, if it names one.
+    fn series_of(&self, key: &SeriesKey) -> Option<Arc<SeriesKey>> {
+        let [source, series, ..] = &key.texts[..] else {
+            return None;
+        };
+        let series = hourly_rollups::parse_series(self.table, series)?;
+        (*source == self.table.source.to_string() && self.wants(&series)).then_some(series)
+    }
+
     /// What some tables of rollups have, whoever wrote it.
     pub async fn records(&self, formats: &[&Format]) -> Result<Extents> {
-        let source = self.table.source.to_string();
         let fields: Vec<String> = self
             .table
             .numeric_fields()
@@ -62,11 +101,8 @@ impl Search<'_> {
             .collect();
         let mut found = Extents::new();
         let mut note = |key: Arc<SeriesKey>, month: TimeRange, first: i64| {
-            if let [of_source, series, field] = &key.texts[..]
-                && *of_source == source
-                && fields.contains(field)
-                && let Some(series) = hourly_rollups::parse_series(self.table, series)
-                    .filter(|series| self.wants(series))
+            if key.texts.last().is_some_and(|field| fields.contains(field))
+                && let Some(series) = self.series_of(&key)
             {
                 found
                     .entry(series)

@@ -11,6 +11,7 @@ use crate::jobs::reader::JobReader;
 use crate::readings::feed::{SeriesData, feed};
 use crate::readings::hour::Hour;
 use crate::table::Table;
+use crate::table::batch::Batch;
 use crate::table::column::Field;
 use crate::table::key::SeriesKey;
 use crate::tiers::expiry::Expiry;
@@ -34,56 +35,20 @@ struct OfField {
 }
 
 impl Sighting {
-    /// The table must read its lifetimes, and the ranges ascend.
+    /// The table must read its lifetimes.
     pub async fn read(
         reader: &JobReader,
         table: &Arc<Table>,
         series: &Arc<SeriesKey>,
         fields: &[Field],
-        ranges: &[TimeRange],
+        range: TimeRange,
     ) -> Result<Self> {
-        let began = time::now();
-        let lifetimes: Vec<Vec<usize>> = fields
-            .iter()
-            .map(|field| table.lifetimes_of(field.column))
-            .collect();
-        let mut rolling: Vec<Hours> = fields
-            .iter()
-            .map(|field| Hours::new(field.is_circular))
-            .collect();
-        let mut expiries = vec![BTreeMap::new(); fields.len()];
-        for &range in ranges {
-            let mut batches = reader.raw_rows(table, series, range);
-            while let Some(batch) = batches.try_next().await? {
-                let mut unseen = batch.clone();
-                while let Some(&first) = unseen.times().first() {
-                    let start = floor_to(first, HOUR);
-                    let of_hour = unseen.take_through(start + HOUR - 1, Order::Asc);
-                    for (expiries, lifetimes) in expiries.iter_mut().zip(&lifetimes) {
-                        let earliest = expiries.entry(start).or_insert(Expiry::Never);
-                        *earliest = Expiry::of_rows(&of_hour, lifetimes, began).min(*earliest);
-                    }
-                }
-                feed(&SeriesData::Raw(batch), fields, &mut rolling);
-            }
+        let mut sighter = Sighter::new(table, fields);
+        let mut batches = reader.raw_rows(table, series, range);
+        while let Some(batch) = batches.try_next().await? {
+            sighter.add(batch);
         }
-        let of_field = |((field, rolling), expiries): ((&Field, Hours), _)| OfField {
-            made_with: provenance::of_fields(table, [field.column]),
-            hours: rolling.finish(),
-            expiries,
-        };
-        let fields: Vec<OfField> = fields
-            .iter()
-            .zip(rolling)
-            .zip(expiries)
-            .map(of_field)
-            .collect();
-        let hours = fields.iter().flat_map(|field| &field.hours);
-        Ok(Self {
-            days: hours.map(|hour| floor_to(hour.start, DAY)).collect(),
-            fields,
-            during: TimeRange::new(began, time::now()),
-        })
+        Ok(sighter.finish())
     }
 
     /// The readings of one field on the day with this start.
@@ -124,5 +89,70 @@ impl Sighting {
             .step_by(HOUR as usize)
             .map(hour_at)
             .unzip()
+    }
+}
+
+/// A sighting under way. Make it before the rows are read, and give it those in ascending time.
+pub struct Sighter<'a> {
+    /// It reads its lifetimes.
+    table: &'a Table,
+    fields: &'a [Field],
+    began: i64,
+    /// These three have an item for each field.
+    lifetimes: Vec<Vec<usize>>,
+    rolling: Vec<Hours>,
+    expiries: Vec<BTreeMap<i64, Expiry>>,
+}
+
+impl<'a> Sighter<'a> {
+    pub fn new(table: &'a Table, fields: &'a [Field]) -> Self {
+        Self {
+            table,
+            fields,
+            began: time::now(),
+            lifetimes: fields
+                .iter()
+                .map(|field| table.lifetimes_of(field.column))
+                .collect(),
+            rolling: fields
+                .iter()
+                .map(|field| Hours::new(field.is_circular))
+                .collect(),
+            expiries: vec![BTreeMap::new(); fields.len()],
+        }
+    }
+
+    pub fn add(&mut self, batch: Batch) {
+        let mut unseen = batch.clone();
+        while let Some(&first) = unseen.times().first() {
+            let start = floor_to(first, HOUR);
+            let of_hour = unseen.take_through(start + HOUR - 1, Order::Asc);
+            for (expiries, lifetimes) in self.expiries.iter_mut().zip(&self.lifetimes) {
+                let earliest = expiries.entry(start).or_insert(Expiry::Never);
+                *earliest = Expiry::of_rows(&of_hour, lifetimes, self.began).min(*earliest);
+            }
+        }
+        feed(&SeriesData::Raw(batch), self.fields, &mut self.rolling);
+    }
+
+    pub fn finish(self) -> Sighting {
+        let of_field = |((field, rolling), expiries): ((&Field, Hours), _)| OfField {
+            made_with: provenance::of_fields(self.table, [field.column]),
+            hours: rolling.finish(),
+            expiries,
+        };
+        let fields: Vec<OfField> = self
+            .fields
+            .iter()
+            .zip(self.rolling)
+            .zip(self.expiries)
+            .map(of_field)
+            .collect();
+        let hours = fields.iter().flat_map(|field| &field.hours);
+        Sighting {
+            days: hours.map(|hour| floor_to(hour.start, DAY)).collect(),
+            fields,
+            during: TimeRange::new(self.began, time::now()),
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::checkpoint::CheckpointStore;
 use super::device_days::{self, Summariser};
 use super::hours::{self, Action};
 use super::losses;
-use super::pass::{Deletions, Loss, Outcome, Pass, Task};
+use super::pass::{Deletions, Loss, Outcome, Pass, Sealing, Task};
 use super::schedule::{Due, Reach, Schedule};
 use super::search::Search;
 use super::turn::{Stage, Turn, Unit, View};
@@ -65,12 +65,15 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
     }
 
     /// A checkpoint counts only under the settings that made it.
-    fn fingerprint(&self) -> i64 {
+    fn fingerprint(&self, pass: Pass) -> i64 {
         let table = &self.table;
         let mut fingerprint = 0;
         if table.is_rolled_up {
             fingerprint ^=
                 provenance::of_fields(table, table.numeric_fields().map(|field| field.column));
+        }
+        if table.is_sealed && pass.sealing == Sealing::All {
+            fingerprint ^= provenance::of_rows(table);
         }
         if device_days::applies(self.target, table) {
             fingerprint ^= fingerprint::of_fleet_days(table, &self.target.fleet);
@@ -88,7 +91,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
     ) -> Result<Turn> {
         if least != Reach::Everything
             && let Some(checkpoint) = self.store.load(&self.table).await?
-            && checkpoint.marks.made_with == self.fingerprint()
+            && checkpoint.marks.made_with == self.fingerprint(pass)
             && let Some(due) = schedule.due(checkpoint.marks, least, now)
         {
             return self.scheduled_turn(checkpoint, due, pass, now).await;
@@ -124,7 +127,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             searched_at: now,
             rechecked_at: now,
             rolled_until: pass.settled,
-            made_with: self.fingerprint(),
+            made_with: self.fingerprint(pass),
             swept: 0.0,
         };
         Ok(Turn {
@@ -160,17 +163,20 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         let mut news = Vec::new();
         if ends_a_sweep {
             let found = self.walk().await?;
-            let has_grown = |series: &SeriesKey, extent: &Extent| {
+            let is_news = |series: &SeriesKey, extent: &Extent| {
                 let looked_at = known.get(series).map_or(&[][..], |known| &known.rows);
-                !extent
-                    .rows
-                    .iter()
-                    .all(|&rows| looked_at.iter().any(|known| known.covers(rows)))
+                // A series with no row left is not swept again, so its seals have to go now.
+                let is_emptied = extent.rows.is_empty() && !extent.seals.is_empty();
+                is_emptied
+                    || !extent
+                        .rows
+                        .iter()
+                        .all(|&rows| looked_at.iter().any(|known| known.covers(rows)))
             };
             news.extend(
                 found
                     .iter()
-                    .filter(|(series, extent)| has_grown(series, extent))
+                    .filter(|(series, extent)| is_news(series, extent))
                     .map(|(series, _)| series.clone()),
             );
             known = found;
@@ -212,7 +218,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
 
     fn turn(&self, pass: Pass, tasks: Vec<Task>, known: Extents) -> Turn {
         let stages = [
-            self.table.is_rolled_up.then_some(Stage::Hours),
+            self.table.is_sealed.then_some(Stage::Hours),
             device_days::applies(self.target, &self.table).then_some(Stage::DeviceDays),
         ];
         Turn {

@@ -49,6 +49,7 @@ pub enum View {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
+    /// Hourly rollups, if the table has them, and seals.
     Hours,
     /// Only for `--repack`.
     Packs,

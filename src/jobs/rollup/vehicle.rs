@@ -140,8 +140,7 @@ impl VehicleDays<'_> {
         receipts: &mut BTreeMap<i64, (DayReceipt, Digest)>,
     ) {
         let grid = self.fleet.days(ALL_TIME);
-        let lifetimes =
-            Vec::from_iter((self.events.columns.len()..).take(self.events.lifetimes.len()));
+        let lifetimes = self.events.all_lifetimes();
         let mut unseen = batch.clone();
         while let Some(&first) = unseen.times().first() {
             let of_day = unseen.take_through(grid.end_of(first) - 1, Order::Asc);

@@ -9,13 +9,15 @@ use crate::promql::number_text::{prometheus_number, write_prometheus_number};
 use crate::promql::windows::cuts::Instants;
 use crate::time::SECOND;
 
-/// Such as `[1793088900.5,"742"]`.
-fn write_sample(out: &mut Vec<u8>, time: i64, value: f64) {
-    out.push(b'[');
-    write_time(out, time);
-    out.extend_from_slice(b",\"");
-    write_prometheus_number(out, value);
-    out.extend_from_slice(b"\"]");
+const USUAL_SAMPLE_BYTES: usize = 24;
+
+/// The text of a sample up to its value, such as `[1793088900.5,"`. Every series of a range query has the same.
+fn opening(time: i64) -> Vec<u8> {
+    let mut text = Vec::with_capacity(24);
+    text.push(b'[');
+    write_time(&mut text, time);
+    text.extend_from_slice(b",\"");
+    text
 }
 
 fn write_time(out: &mut Vec<u8>, time: i64) {
@@ -30,7 +32,7 @@ fn write_time(out: &mut Vec<u8>, time: i64) {
 fn write_series(
     result: &mut JsonArray,
     labels: &Labels,
-    samples: impl Iterator<Item = (i64, f64)>,
+    samples: impl Iterator<Item = (impl AsRef<[u8]>, f64)>,
     is_instant: bool,
 ) -> Result<()> {
     let out = result.next_item();
@@ -41,9 +43,13 @@ fn write_series(
     } else {
         b",\"values\":["
     });
-    for (index, (time, value)) in samples.enumerate() {
-        out.extend((index > 0).then_some(b','));
-        write_sample(out, time, value);
+    for (index, (opening, value)) in samples.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        out.extend_from_slice(opening.as_ref());
+        write_prometheus_number(out, value);
+        out.extend_from_slice(b"\"]");
     }
     out.extend_from_slice(if is_instant { b"}" } else { b"]}" });
     Ok(())
@@ -80,11 +86,13 @@ pub fn query_data(answer: Answer, instants: Instants) -> Result<Vec<u8>> {
             if !is_instant {
                 vector.sort_by(|a, b| a.labels.cmp(&b.labels));
             }
+            let openings = Vec::from_iter(instants.iter().map(opening));
+            result.reserve(vector.len() * instants.count * USUAL_SAMPLE_BYTES);
             for Column { labels, values, .. } in vector {
-                let samples = instants
+                let samples = openings
                     .iter()
                     .zip(values)
-                    .filter_map(|(time, value)| Some((time, value?)));
+                    .filter_map(|(opening, value)| Some((opening, value?)));
                 write_series(&mut result, &labels, samples, is_instant)?;
             }
             Ok(result)
@@ -95,7 +103,7 @@ pub fn query_data(answer: Answer, instants: Instants) -> Result<Vec<u8>> {
                 let samples = series
                     .readings
                     .iter()
-                    .map(|reading| (reading.time, reading.value));
+                    .map(|reading| (opening(reading.time), reading.value));
                 write_series(&mut result, &series.labels, samples, false)?;
             }
             Ok(result)
@@ -106,7 +114,9 @@ pub fn query_data(answer: Answer, instants: Instants) -> Result<Vec<u8>> {
 
 /// Puts `data`, which is JSON, into the envelope of a success.
 pub fn success(data: &[u8], warnings: &[String]) -> Result<Vec<u8>> {
-    let mut text = [b"{\"status\":\"success\",\"data\":", data].concat();
+    let mut text = Vec::with_capacity(data.len() + 64);
+    text.extend_from_slice(b"{\"status\":\"success\",\"data\":");
+    text.extend_from_slice(data);
     if !warnings.is_empty() {
         text.extend_from_slice(b",\"warnings\":");
         serde_json::to_writer(&mut text, warnings).map_err(Error::internal)?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::readings::hour::Hour;
 use crate::tiers::tiling::HourTest;
+use crate::time::search::count_before;
 
 /// Evenly spaced instants. With a step of 0, they are all the same.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +52,10 @@ impl Over {
     pub fn is_of_a_meter(self) -> bool {
         matches!(self, Self::Increase | Self::Rate)
     }
+
+    pub fn needs_sums(self) -> bool {
+        matches!(self, Self::Sum | Self::Mean | Self::Variance | Self::Stddev)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -94,8 +99,9 @@ pub struct Cuts {
 
 impl Cuts {
     /// The index of the first edge at or after a time.
+    #[inline]
     pub fn index_of(&self, time: i64) -> usize {
-        self.times.partition_point(|&cut| cut < time)
+        count_before(&self.times, time, |&cut| cut)
     }
 }
 

@@ -199,11 +199,15 @@ impl Consumer for SlidingWindows {
             self.beats.add_readings(readings);
         }
         while let Some(first) = readings.first() {
-            let cuts = &self.cuts;
-            let Some(&edge) = cuts.times.get(cuts.index_of(first.time)) else {
+            let index = self.cuts.index_of(first.time);
+            let Some(&edge) = self.cuts.times.get(index) else {
                 return;
             };
-            self.add_summary(&Summary::of(take_before(&mut readings, edge + 1), false));
+            let inside = take_before(&mut readings, edge + 1);
+            self.parts[index].extend(&match self.sliding.over.needs_sums() {
+                true => Summary::of(inside, false),
+                false => Summary::without_sums(inside),
+            });
         }
     }
 

@@ -8,14 +8,31 @@ use crate::answer::error::Result;
 use crate::engine::read::prefetch::Pace;
 use crate::engine::read::raw;
 use crate::engine::read::reader::Reader;
+use crate::engine::read::seal_cover::{Cover, Seals};
 use crate::engine::read::slice::Slice;
-use crate::time::{Order, TimeRange};
+use crate::time::{DAY, Order, TimeRange};
 
 const SAMPLES: usize = 16;
+const FIRST_SAMPLES: usize = 2;
 const ROWS_OF_A_SAMPLE: usize = 64;
 
-/// The slice must be within the limit on partitions.
-pub async fn likely_rows(reader: &Arc<Reader>, slice: &Slice) -> Result<usize> {
+/// The slice must be within the limit on partitions. It takes few samples if those show far fewer rows
+/// than `most`.
+pub async fn likely_rows(reader: &Arc<Reader>, slice: &Slice, most: usize) -> Result<usize> {
+    if reader
+        .bounds
+        .partitions(slice.table(), slice.series().len(), slice.range)
+        > 2 * FIRST_SAMPLES
+    {
+        let rows = estimate(reader, slice, FIRST_SAMPLES).await?;
+        if rows > 0 && rows < most / 10 {
+            return Ok(rows);
+        }
+    }
+    estimate(reader, slice, SAMPLES).await
+}
+
+async fn estimate(reader: &Arc<Reader>, slice: &Slice, samples: usize) -> Result<usize> {
     let readable = reader.bounds.readable(slice.table(), slice.range);
     let buckets: Vec<TimeRange> = slice
         .table()
@@ -23,7 +40,7 @@ pub async fn likely_rows(reader: &Arc<Reader>, slice: &Slice) -> Result<usize> {
         .map(|(_, part)| part)
         .collect();
     let count = slice.series().len() * buckets.len();
-    let samples = SAMPLES.min(count);
+    let samples = samples.min(count);
     // Each sample is from the middle of its share of the series, and of the buckets.
     let sample = |number: usize| {
         let place = |among: usize| (2 * number + 1) * among / (2 * samples);
@@ -41,6 +58,9 @@ pub async fn likely_rows(reader: &Arc<Reader>, slice: &Slice) -> Result<usize> {
 /// It takes the slower of the rates at the start and from the middle, since a vehicle that sends
 /// quickly may stand still for most of its day.
 async fn rows_of_bucket(reader: &Arc<Reader>, slice: Slice) -> Result<f64> {
+    if let Some(rows) = sealed_rows(reader, &slice).await {
+        return Ok(rows);
+    }
     let first = first_times(reader, slice.clone()).await?;
     if first.len() < ROWS_OF_A_SAMPLE {
         return Ok(first.len() as f64);
@@ -56,6 +76,18 @@ async fn rows_of_bucket(reader: &Arc<Reader>, slice: Slice) -> Result<f64> {
     };
     let pause = pause_from(first[0], &first[1..]).max(pause_from(middle, &later));
     Ok(span as f64 / pause.max(1.0) + 1.0)
+}
+
+/// The rows of a slice that one seal has whole.
+async fn sealed_rows(reader: &Arc<Reader>, slice: &Slice) -> Option<f64> {
+    let mut range = Some(slice.range).filter(|range| range.len() == DAY)?;
+    let mut seals = Seals::within(reader, slice, &[range]);
+    match seals.split_off(&mut range).await? {
+        (_, Cover::Seal(found)) if found.seal.label.range == slice.range => {
+            Some(found.seal.row_count as f64)
+        }
+        _ => None,
+    }
 }
 
 /// The times of a sample's worth of rows, or of all if there are fewer.

@@ -192,7 +192,7 @@ impl<'a> Report<'a> {
         else {
             return Ok(0);
         };
-        let rows = likely_rows(&self.request.reader, &self.slice).await?;
+        let rows = likely_rows(&self.request.reader, &self.slice, limits.max_rows_read).await?;
         // A near miss is left to the true count.
         limits.check_percentile_readings(rows - rows / 10)?;
         Ok(rows * self.slice.fields.len() * SERIES_AT_ONCE

@@ -1,11 +1,13 @@
 //! The windows of every field of one series, kept in step.
 
+use super::plan::KEPT_READING_BYTES;
 use crate::answer::error::Result;
 use crate::engine::budget::limits::Limits;
 use crate::engine::driver::{Recipe, Reducer, SeriesRead, Surroundings};
 use crate::engine::line::Figures;
 use crate::engine::plan::{Need, Plan};
 use crate::engine::read::carry::Carry;
+use crate::engine::read::reader::Holding;
 use crate::readings::feed::{SeriesData, feed};
 use crate::series::windows::line::Windows;
 use crate::series::windows::reduction::Reduction;
@@ -40,6 +42,7 @@ impl Recipe for WindowsRecipe {
             windows: fields.iter().zip(sides.before).map(of_readings).collect(),
             second: fields.iter().filter_map(of_values).collect(),
             reached: i64::MIN,
+            kept_readings: Holding::new(&series.reader),
             limits_of_percentiles: self.limits_of_percentiles.clone(),
         }
     }
@@ -51,6 +54,7 @@ pub struct SeriesWindows {
     second: Vec<SecondReduction>,
     /// Everything before this time has been added.
     reached: i64,
+    kept_readings: Holding,
     limits_of_percentiles: Option<Limits>,
 }
 
@@ -90,6 +94,9 @@ impl Reducer for SeriesWindows {
     fn add(&mut self, data: &SeriesData, series: &SeriesRead) -> Result<()> {
         if let Some(limits) = &self.limits_of_percentiles {
             limits.check_percentile_readings(series.reader.stats().rows_read)?;
+            // The samples that sized the request may have missed a series that reports often.
+            let kept: usize = self.windows.iter().map(Windows::kept_readings).sum();
+            self.kept_readings.grow_to(kept * KEPT_READING_BYTES)?;
         }
         let missing = series.missing();
         for windows in &mut self.windows {

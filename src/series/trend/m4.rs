@@ -1,5 +1,7 @@
 //! A line for a chart: the first, last, lowest and highest reading of each column.
 
+use std::hint::select_unpredictable;
+
 use super::plan::Gap;
 use crate::readings::Reading;
 use crate::readings::feed::{Consumer, take_before};
@@ -23,19 +25,22 @@ impl M4 {
         }
     }
 
+    #[inline]
     fn column_at(&self, time: i64) -> TimeRange {
-        let start = floor_to(time, self.step);
+        // Mostly it is the last column or the next, which takes no division.
+        let start = match self.columns.last() {
+            Some((last, _)) if last.contains(time) => last.from,
+            Some((last, _)) if (last.to..last.to + self.step).contains(&time) => last.to,
+            _ => floor_to(time, self.step),
+        };
         TimeRange::new(start, start + self.step)
     }
 
-    fn add(&mut self, extremes: Extremes) {
+    #[inline]
+    fn add(&mut self, range: TimeRange, extremes: Extremes) {
         match self.columns.last_mut() {
-            Some((range, column)) if range.contains(extremes.first.time) => {
-                column.extend(&extremes)
-            }
-            _ => self
-                .columns
-                .push((self.column_at(extremes.first.time), extremes)),
+            Some((last, column)) if *last == range => column.extend(&extremes),
+            _ => self.columns.push((range, extremes)),
         }
     }
 
@@ -75,13 +80,7 @@ impl M4 {
                     });
                 }
             }
-            let mut readings = column.readings();
-            readings.sort_by_key(|reading| reading.time);
-            points.extend(
-                (0..4)
-                    .filter(|&index| !readings[..index].contains(&readings[index]))
-                    .map(|index| readings[index]),
-            );
+            add_distinct(&mut points, &column);
         }
         points
     }
@@ -90,17 +89,50 @@ impl M4 {
 impl Consumer for M4 {
     fn add_readings(&mut self, mut readings: &[Reading]) {
         self.beats.add_readings(readings);
-        while let Some(end) = readings.first().map(|first| self.column_at(first.time).to) {
-            Extremes::of(take_before(&mut readings, end))
-                .into_iter()
-                .for_each(|extremes| self.add(extremes));
+        while let Some(first) = readings.first() {
+            let column = self.column_at(first.time);
+            if let Some(extremes) = Extremes::of(take_before(&mut readings, column.to)) {
+                self.add(column, extremes);
+            }
         }
     }
 
     fn add_hour(&mut self, hour: &Hour) {
         self.beats.add_hour(hour);
-        self.add(hour.summary.extremes);
+        self.add(
+            self.column_at(hour.summary.extremes.first.time),
+            hour.summary.extremes,
+        );
     }
+}
+
+/// Appends a column's readings in the order of time, each of them once.
+#[inline]
+fn add_distinct(
+    points: &mut Vec<Reading>,
+    &Extremes {
+        first,
+        last,
+        min,
+        max,
+    }: &Extremes,
+) {
+    let (early, late) = select_unpredictable(max.time < min.time, (max, min), (min, max));
+    let is_same = |a: Reading, b: Reading| (a.time == b.time) & (a.value == b.value);
+    let are_repeats = [
+        false,
+        is_same(early, first),
+        is_same(late, first) | is_same(late, early),
+        is_same(last, first) | is_same(last, early) | is_same(last, late),
+    ];
+    // Each is written, and a repeat overwritten, since a branch here would often be guessed wrong.
+    let mut end = points.len();
+    points.extend([first; 4]);
+    for (reading, is_repeat) in [first, early, late, last].into_iter().zip(are_repeats) {
+        points[end] = reading;
+        end += usize::from(!is_repeat);
+    }
+    points.truncate(end);
 }
 
 #[cfg(test)]

@@ -1,20 +1,21 @@
 //! Chart lines.
 
 use axum::response::Response;
-use serde::Serialize;
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::plan::{Gap, TrendQuestion};
 use crate::answer::error::Result;
+use crate::encode::json::JsonObject;
+use crate::encode::number_lists::{append_figures, append_times};
 use crate::engine::line::Line;
 use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
-use crate::http::call::Call;
+use crate::http::call::{Call, JSON};
 use crate::http::choice::{OfFields, OfSite, OfTable};
 use crate::http::options::{Explain, FromSource, Partial};
 use crate::http::parameters::{Value, parameters};
 use crate::http::range::InRange;
-use crate::table::cell::Cell;
 use crate::time::text::parse_duration;
 
 parameters! {
@@ -32,7 +33,8 @@ parameters! {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "its lists are encoded by hand")]
 struct Trend {
     #[serde(flatten)]
     range: Range,
@@ -44,8 +46,9 @@ struct Trend {
 }
 
 /// The first, last, lowest and highest reading of each column, ascending.
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
 #[schema(as = Line)]
+#[expect(dead_code, reason = "its lists are encoded by hand")]
 struct ChartLine {
     name: String,
     #[serde(flatten)]
@@ -53,19 +56,39 @@ struct ChartLine {
     /// Epoch milliseconds.
     ts: Vec<i64>,
     /// A null breaks the line.
-    #[schema(value_type = Vec<Option<f64>>)]
-    value: Vec<Cell<'static>>,
+    value: Vec<Option<f64>>,
 }
 
-impl From<Line> for ChartLine {
-    fn from(Line { id, figures }: Line) -> Self {
-        Self {
-            described: Described::from(&*id.series),
-            name: id.name,
-            value: figures.columns[0].cells().collect(),
-            ts: figures.times,
-        }
+/// A `Trend` as JSON.
+fn encode(range: Range, step_ms: i64, lines: Vec<Line>, notes: &Notes) -> Result<Vec<u8>> {
+    const USUAL_POINT_BYTES: usize = 24;
+    let mut series = JsonObject::new()
+        .members(&range)?
+        .members(&json!({"step_ms": step_ms}))?
+        .array("series");
+    series.reserve(
+        lines
+            .iter()
+            .map(|line| line.figures.times.len() * USUAL_POINT_BYTES)
+            .sum(),
+    );
+    for Line { id, figures } in lines {
+        series.object(|line| {
+            let line = line
+                .members(&json!({"name": id.name}))?
+                .members(&Described::from(&*id.series))?;
+            let mut times = line.array("ts");
+            append_times(&mut times, &figures.times);
+            let mut values = times.end().array("value");
+            append_figures(
+                &mut values,
+                &figures.columns[0].values,
+                figures.columns[0].kind,
+            );
+            Ok(values.end())
+        })?;
     }
+    Ok(series.end().members(notes)?.finish())
 }
 
 /// Chart lines of points
@@ -138,19 +161,8 @@ async fn trend(call: &Call, choice: Choice, asked: ForTrend) -> Result<Response>
     if call.is_explained {
         let (step_ms, plan) = super::explain(&request, &question).await?;
         let notes = Notes::explaining(&request, plan);
-        return call.json(&Trend {
-            range,
-            step_ms,
-            series: Vec::new(),
-            notes,
-        });
+        return Ok(call.send(JSON, encode(range, step_ms, Vec::new(), &notes)?));
     }
     let (step_ms, lines) = super::trend(&request, &question).await?;
-    let series = lines.into_iter().map(ChartLine::from).collect();
-    call.json(&Trend {
-        range,
-        step_ms,
-        series,
-        notes: Notes::of(&request),
-    })
+    Ok(call.send(JSON, encode(range, step_ms, lines, &Notes::of(&request))?))
 }

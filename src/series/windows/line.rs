@@ -202,6 +202,11 @@ impl Windows {
         end - last.time > usual.max(2 * DAY)
     }
 
+    /// How many readings the current piece keeps for a percentile.
+    pub fn kept_readings(&self) -> usize {
+        self.current.totals.values.len()
+    }
+
     pub fn has_readings(&self) -> bool {
         self.has_readings
     }

@@ -50,10 +50,37 @@ pub const NAMED: [(&str, Statistic); 16] = [
 
 /// Interpolates linearly between the two nearest of some sorted values.
 pub fn percentile(sorted: &[f64], percent: f64) -> Option<f64> {
-    let place = sorted.len().checked_sub(1)? as f64 * percent / 100.0;
+    let place = place_of(percent, sorted.len())?;
     let below = *sorted.get(place.floor() as usize)?;
     let above = sorted.get(place.ceil() as usize).unwrap_or(&below);
     Some(below + (above - below) * place.fract())
+}
+
+/// Orders values as far as `percentile` needs for some statistics. One percentile needs only two in their places.
+pub fn order_for(statistics: &[Statistic], values: &mut [f64]) {
+    let mut percents = statistics.iter().filter_map(|statistic| match statistic {
+        Statistic::Percentile(percent) => Some(*percent),
+        _ => None,
+    });
+    match (
+        percents
+            .next()
+            .and_then(|percent| place_of(percent, values.len())),
+        percents.next(),
+    ) {
+        (Some(place), None) => {
+            let (_, _, above) =
+                values.select_nth_unstable_by(place.floor() as usize, f64::total_cmp);
+            if !above.is_empty() {
+                above.select_nth_unstable_by(0, f64::total_cmp);
+            }
+        }
+        _ => values.sort_unstable_by(f64::total_cmp),
+    }
+}
+
+fn place_of(percent: f64, count: usize) -> Option<f64> {
+    Some(count.checked_sub(1)? as f64 * percent / 100.0)
 }
 
 impl FromStr for Statistic {

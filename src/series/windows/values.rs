@@ -2,7 +2,7 @@
 
 use super::fold::Fold;
 use super::reduction::{Fill, Reduction};
-use super::statistic::Statistic;
+use super::statistic::{Statistic, order_for};
 use super::time_filter::TimeFilter;
 use super::totals::{Poolable, ReadingTotals, of_readings, of_steps};
 use crate::engine::line::Figures;
@@ -116,7 +116,7 @@ impl ValueWriter {
     fn write_readings(&mut self, (start, totals): Window<ReadingTotals>) {
         let counts = totals.is_some();
         let mut totals = totals.unwrap_or_default();
-        totals.values.sort_unstable_by(f64::total_cmp);
+        order_for(&self.reduction.statistics, &mut totals.values);
         let own = Some(totals.summary).filter(|own| own.count > 0 && !totals.lacks_readings);
         if own.is_some() || totals.lacks_readings {
             self.filler = own;

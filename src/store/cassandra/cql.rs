@@ -201,12 +201,14 @@ pub fn add_column(source: &Source, column: &Column) -> String {
     )
 }
 
-pub fn insert(source: &Source, columns: &[&Column]) -> String {
+/// Binds the columns and then, if the rows expire, their lifetime.
+pub fn insert(source: &Source, columns: &[&Column], expires: bool) -> String {
     let markers = vec!["?"; columns.len()].join(", ");
     format!(
-        "INSERT INTO {} ({}) VALUES ({markers})",
+        "INSERT INTO {} ({}) VALUES ({markers}){}",
         qualified(source),
-        list(names(columns.iter().copied()))
+        list(names(columns.iter().copied())),
+        if expires { " USING TTL ?" } else { "" }
     )
 }
 

@@ -17,6 +17,8 @@ fn code_of_attempt(error: &RequestAttemptError) -> Code {
         RequestAttemptError::DbError(error, _) => match error {
             DbError::ReadTimeout { .. } | DbError::WriteTimeout { .. } => Code::ReadTimeout,
             DbError::Unavailable { .. } | DbError::IsBootstrapping => Code::ClusterUnavailable,
+            // The driver has prepared it again already, so the node has no room for statements.
+            DbError::Unprepared { .. } => Code::ClusterOverloaded,
             DbError::Overloaded | DbError::RateLimitReached { .. } => Code::ClusterOverloaded,
             _ => Code::ClusterRefused,
         },

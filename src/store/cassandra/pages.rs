@@ -29,6 +29,8 @@ pub struct Select {
     pub values: Bound,
     /// The size of the first page, if it should be small. Later ones grow.
     pub first_rows: Option<usize>,
+    /// No page has more rows than this, or than `--page-rows`.
+    pub most_rows: usize,
     /// It is part of a read that met too many tombstones, so it may well fail too.
     pub is_among_tombstones: bool,
     pub lane: Arc<Lane>,
@@ -63,7 +65,7 @@ impl Cassandra {
             // Before it reports a failure, the driver waits to try an idempotent read elsewhere.
             statement.set_is_idempotent(!select.is_among_tombstones);
             let mut rows = select.first_rows.unwrap_or(usize::MAX);
-            let most = if select.is_among_tombstones { ROWS_AMONG_TOMBSTONES } else { usize::MAX };
+            let most = if select.is_among_tombstones { ROWS_AMONG_TOMBSTONES.min(select.most_rows) } else { select.most_rows };
             let mut state = PagingState::start();
             loop {
                 rows = rows.clamp(1, cassandra.0.page_rows.min(most));

@@ -126,6 +126,7 @@ impl Cassandra {
             cql: self.0.scan_texts.get(&table, order),
             values,
             first_rows: scan.wanted_rows,
+            most_rows: table.most_page_rows,
             is_among_tombstones: range != scan.range,
             lane: scan.caller.lane.clone(),
         });
@@ -192,6 +193,7 @@ impl Store for Cassandra {
             cql: cql::latest(&table, points.len()).into(),
             values,
             first_rows: None,
+            most_rows: usize::MAX,
             is_among_tombstones: false,
             lane: caller.lane.clone(),
         });
@@ -210,6 +212,7 @@ impl Store for Cassandra {
             cql: cql::sites(&table).into(),
             values: Bound::default(),
             first_rows: None,
+            most_rows: usize::MAX,
             is_among_tombstones: false,
             lane: caller.lane.clone(),
         };

@@ -66,6 +66,7 @@ impl Cassandra {
             cql: cql.into(),
             values,
             first_rows: Some(limit),
+            most_rows: usize::MAX,
             is_among_tombstones: false,
             lane: Lane::new(1),
         });

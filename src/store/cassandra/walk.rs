@@ -134,6 +134,7 @@ impl Walk {
             values.extend(stored_times(column.kind, *unit, area.times)?);
         }
         Some(Select {
+            most_rows: usize::MAX,
             cql: self.statement(time.map(|(column, _)| column)).into(),
             values: Bound::of(values)?,
             first_rows: Some(FIRST_ROWS),

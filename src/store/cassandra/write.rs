@@ -45,12 +45,12 @@ impl Cassandra {
     async fn insert(
         &self,
         source: &Source,
-        columns: &[&Column],
+        cql: &str,
         rows: Vec<Option<Bound>>,
         written_at: Option<i64>,
         first: Option<(String, Option<Bound>)>,
     ) -> Result<()> {
-        let insert = self.statement(&cql::insert(source, columns)).await?;
+        let insert = self.statement(cql).await?;
         let mut statements = vec![insert; rows.len()];
         let (mut values, mut batch_size) = (rows, ROWS_PER_BATCH);
         if let Some((cql, bound)) = first {
@@ -139,7 +139,16 @@ impl Sink for Cassandra {
                         .filter(|(_, column)| is_stored(column))
                         .map(|(cell, _)| cell),
                 );
-            let values = Bound::of(columns.iter().map(|column| column.kind).zip(cells))?;
+            let lifetime = writing
+                .lifetime_s
+                .map(|seconds| (CqlType::Int, Cell::Int(seconds)));
+            let values = Bound::of(
+                columns
+                    .iter()
+                    .map(|column| column.kind)
+                    .zip(cells)
+                    .chain(lifetime),
+            )?;
             Some(if writing.nulls == Nulls::Skip {
                 values.with_nulls_unset()
             } else {
@@ -150,8 +159,9 @@ impl Sink for Cassandra {
         let replaced = writing.replaces.zip(writing.stamp);
         let first = replaced.map(|(range, stamp)| clearing(table, &partition, range, stamp));
         let written_at = writing.stamp.map(|stamp| stamp.0);
+        let cql = cql::insert(&table.source, &columns, writing.lifetime_s.is_some());
         async move {
-            self.insert(&table.source, &columns, rows, written_at, first)
+            self.insert(&table.source, &cql, rows, written_at, first)
                 .await
         }
         .boxed()
@@ -203,8 +213,9 @@ impl Sink for Cassandra {
         };
         let rows = points.iter().map(bind).collect();
         let written_at = chrono::DateTime::<chrono::Utc>::from(read_at).timestamp_micros();
+        let cql = cql::insert(&table.source, &columns, false);
         async move {
-            self.insert(&table.source, &columns, rows, Some(written_at), None)
+            self.insert(&table.source, &cql, rows, Some(written_at), None)
                 .await
         }
         .boxed()

@@ -1,11 +1,13 @@
-//! A store that wraps a store: it keeps whole closed buckets, and lets identical reads share one
+//! A store that wraps a store: it keeps rows that have settled, and lets identical reads share one
 //! query.
+
+mod open_bucket;
+mod shelf;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 
+use self::shelf::{Entry, EntryId, Shelf, id_of};
 use async_stream::try_stream;
 use futures::future::{BoxFuture, Shared, WeakShared};
 use futures::stream::{self, BoxStream};
@@ -17,6 +19,7 @@ use super::scan::{Caller, Scan};
 use super::{LatestRead, Store};
 use crate::answer::error::Result;
 use crate::metrics::METRICS;
+use crate::store::scan::Purpose;
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
 use crate::table::cell::Key;
@@ -27,21 +30,8 @@ use crate::time::{self, Order, TimeRange};
 
 /// A read is shared for this many pages at most, which bounds what a slow reader keeps alive.
 const SHARED_PAGES: usize = 64;
-/// No bucket may take more than this fraction of the cache.
-const LARGEST_SHARE: usize = 8;
-const ENTRY_OVERHEAD_BYTES: usize = 256;
 
-/// (the table's address, partition key, the range that is kept). A cache is made anew whenever its
-/// tables are.
-type BucketId = (usize, Vec<Key>, TimeRange);
-type ReadId = (BucketId, TimeRange, Order, Option<usize>);
-
-struct Kept {
-    read_at: Instant,
-    /// Ascending.
-    pages: Vec<Batch>,
-    bytes: usize,
-}
+type ReadId = (EntryId, TimeRange, Order, Option<usize>);
 
 /// The rest of a read. Whichever reader polls it drives it, so none depends on another.
 type Link = Shared<PendingPage>;
@@ -56,23 +46,19 @@ fn link(mut pages: Batches) -> Link {
         .shared()
 }
 
-fn id_of(scan: &Scan, unit: TimeRange) -> BucketId {
-    (
-        Arc::as_ptr(&scan.table) as usize,
-        scan.partition.clone(),
-        unit,
-    )
-}
-
 /// Reading the rest of a bucket then at most doubles the cost.
 fn covers_half(scan: &Scan) -> bool {
     scan.range.len() * 2 >= scan.bucket_range.len()
 }
 
-/// What is kept as one entry: the bucket, or for a small part of a derived one, its whole days.
+/// What is kept as one entry: the bucket, the whole days of a small part of a derived one, or a hole.
 fn unit_of(scan: &Scan) -> TimeRange {
-    if scan.table.is_derived && !covers_half(scan) {
+    if covers_half(scan) {
+        scan.bucket_range
+    } else if scan.table.is_derived {
         scan.range.whole_days().intersect(scan.bucket_range)
+    } else if scan.purpose == Purpose::Hole {
+        scan.range
     } else {
         scan.bucket_range
     }
@@ -84,25 +70,17 @@ pub struct Cache(Arc<State>);
 struct State {
     store: Arc<dyn Store>,
     freshness: Freshness,
-    kept: moka::sync::Cache<BucketId, Arc<Kept>>,
+    shelf: Shelf,
     in_flight: Mutex<HashMap<ReadId, WeakShared<PendingPage>>>,
 }
 
 impl Cache {
     pub fn new(store: Arc<dyn Store>, freshness: Freshness) -> Self {
-        let kept = moka::sync::Cache::builder()
-            .max_capacity(freshness.cache_bytes() as u64)
-            .weigher(|_, kept: &Arc<Kept>| u32::try_from(kept.bytes).unwrap_or(u32::MAX))
-            .time_to_live(
-                freshness
-                    .cache_lifetime
-                    .min(Duration::from_secs(u32::MAX.into())),
-            )
-            .build();
+        let shelf = Shelf::new(&freshness);
         Self(Arc::new(State {
             store,
             freshness,
-            kept,
+            shelf,
             in_flight: Mutex::default(),
         }))
     }
@@ -111,63 +89,35 @@ impl Cache {
 impl State {
     fn hit(&self, scan: &Scan) -> Option<Batches> {
         let unit = unit_of(scan);
-        let kept_as = |range: TimeRange| {
-            let kept = self.kept.get(&id_of(scan, range))?;
-            (kept.read_at.elapsed() < self.freshness.cache_lifetime).then_some(kept)
-        };
+        let kept_as = |range: TimeRange| self.shelf.get(&id_of(scan, range));
         let as_days = (unit != scan.bucket_range).then(|| kept_as(unit)).flatten();
         let entries = kept_as(scan.bucket_range).into_iter().chain(as_days);
-        let Some(kept) = entries.max_by_key(|kept| kept.read_at) else {
+        let Some(entry) = entries.max_by_key(|entry| entry.read_at) else {
             METRICS.cache_misses.inc();
             return None;
         };
-        METRICS.cache_hits.inc();
-        scan.caller.cached_partitions.fetch_add(1, Relaxed);
-        let pages = scan
-            .order
-            .indices(kept.pages.len())
-            .map(|page| kept.pages[page].within(scan.range));
-        Some(
-            stream::iter(
-                pages
-                    .filter(|page| !page.is_empty())
-                    .map(Ok)
-                    .collect::<Vec<_>>(),
-            )
-            .boxed(),
-        )
+        Some(stream::iter(entry.serve(scan)).map(Ok).boxed())
     }
 
     /// Reads a whole bucket, and keeps it if the read comes to its end.
-    fn fill(self: Arc<Self>, id: BucketId, scan: Scan) -> Batches {
+    fn fill(self: Arc<Self>, id: EntryId, scan: Scan) -> Batches {
         try_stream! {
             let order = scan.order;
-            let key_bytes: usize = id.1.iter().map(|key| key.to_string().len()).sum();
-            let bytes = ENTRY_OVERHEAD_BYTES + key_bytes;
-            let mut whole = Some(Kept { read_at: Instant::now(), pages: Vec::new(), bytes });
+            let mut whole = Some(Entry::empty(&scan));
             let mut pages = self.store.scan(scan);
             while let Some(page) = pages.try_next().await? {
-                if let Some(kept) = &mut whole {
-                    kept.bytes += page.bytes();
-                    kept.pages.push(page.clone());
-                }
-                whole.take_if(|kept| kept.bytes > self.freshness.cache_bytes() / LARGEST_SHARE);
+                self.shelf.add_page(&mut whole, page.clone());
                 yield page;
             }
-            if let Some(mut kept) = whole {
-                if order == Order::Desc {
-                    kept.pages.reverse();
-                }
-                self.kept.insert(id, Arc::new(kept));
-                self.kept.run_pending_tasks();
-                METRICS.cache_bytes.set(self.kept.weighted_size() as i64);
+            if let Some(entry) = whole {
+                self.shelf.put(id, entry, order);
             }
         }
         .boxed()
     }
 
     /// A read of an open bucket can be joined only until its first page has come.
-    fn join_or_start(self: &Arc<Self>, id: BucketId, scan: Scan, is_cacheable: bool) -> Link {
+    fn join_or_start(self: &Arc<Self>, id: EntryId, scan: Scan, is_cacheable: bool) -> Link {
         let read_id = (id.clone(), scan.range, scan.order, scan.wanted_rows);
         let mut in_flight = self.in_flight.lock();
         let running = in_flight.get(&read_id).and_then(WeakShared::upgrade);
@@ -191,27 +141,17 @@ impl State {
         in_flight.extend(first.downgrade().map(|weak| (read_id, weak)));
         first
     }
-}
 
-impl Store for Cache {
-    fn scan(&self, scan: Scan) -> Batches {
-        let state = self.0.clone();
-        let is_derived = scan.table.is_derived;
-        let is_cacheable = is_derived
-            || scan.bucket_range.to + time::millis(state.freshness.cache_closed_after)
-                <= time::now();
-        if is_cacheable
-            && !scan.caller.is_fresh
-            && let Some(hit) = state.hit(&scan)
-        {
-            return hit;
-        }
-        if scan.caller.is_bulk {
-            return state.store.scan(scan);
-        }
-        let unit = unit_of(&scan);
-        let widens =
-            is_cacheable && scan.wanted_rows.is_none() && (is_derived || covers_half(&scan));
+    /// Reads from the store, together with any identical scan that is in flight.
+    fn shared_scan(self: Arc<Self>, scan: Scan, is_cacheable: bool) -> Batches {
+        let unit = if is_cacheable {
+            unit_of(&scan)
+        } else {
+            scan.bucket_range
+        };
+        let widens = is_cacheable
+            && scan.wanted_rows.is_none()
+            && (scan.table.is_derived || covers_half(&scan));
         let id = id_of(&scan, unit);
         let read = Scan {
             range: if widens { unit } else { scan.range },
@@ -220,7 +160,7 @@ impl Store for Cache {
         };
         try_stream! {
             // Holding the first link keeps the read open to latecomers.
-            let first = state.join_or_start(id, read, is_cacheable);
+            let first = self.join_or_start(id, read, is_cacheable);
             let mut next = first.clone();
             let mut unread = scan.range;
             for _ in 0..SHARED_PAGES {
@@ -235,12 +175,33 @@ impl Store for Cache {
                 }
             }
             drop((first, next));
-            let mut pages = state.store.scan(Scan { range: unread, ..scan });
+            let mut pages = self.store.scan(Scan { range: unread, ..scan });
             while let Some(page) = pages.try_next().await? {
                 yield page;
             }
         }
         .boxed()
+    }
+}
+
+impl Store for Cache {
+    fn scan(&self, scan: Scan) -> Batches {
+        let state = self.0.clone();
+        let settled = time::now() - time::millis(state.freshness.cache_closed_after);
+        let is_cacheable = scan.table.is_derived || scan.bucket_range.to <= settled;
+        if is_cacheable
+            && !scan.caller.is_fresh
+            && let Some(hit) = state.hit(&scan)
+        {
+            return hit;
+        }
+        if scan.caller.is_bulk {
+            return state.store.scan(scan);
+        }
+        if scan.purpose == Purpose::Figures && !is_cacheable {
+            return open_bucket::scan(&self.0.shelf, scan, |scan| state.shared_scan(scan, false));
+        }
+        state.shared_scan(scan, is_cacheable)
     }
 
     fn partition_keys(
