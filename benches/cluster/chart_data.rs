@@ -2,12 +2,15 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use scylla::client::session_builder::SessionBuilder;
+use scylla::value::{CqlDate, CqlTimestamp};
 
 use crate::floor::Floor;
 use crate::seed::{DAY, HOUR, READINGS, YEAR, csv_file, flush};
-use crate::services::trendgate_on;
+use crate::services::{node, trendgate_on};
 use crate::victoria::{Victoria, bytes_under};
 
 pub const KEYSPACE: &str = "bench_charts";
@@ -63,14 +66,49 @@ fn history() -> Vec<Point> {
         .collect()
 }
 
-/// They run an hour ahead, so that a chart which ends now always finds new readings.
-fn live() -> Vec<Point> {
-    let now = chrono::Utc::now().timestamp_millis();
-    let last_days =
-        |interval: i64, days: i64| every(interval, now / DAY * DAY - days * DAY, now + HOUR);
-    points("LivePlant", 0..1, last_days(SECOND, 1))
-        .chain(points("LiveHQ", 0..10, last_days(MINUTE, 7)))
+/// The one-minute points run an hour ahead, so that a chart which ends now always finds them whole.
+fn live(now: i64) -> Vec<Point> {
+    let days_ago = |days: i64| now / DAY * DAY - days * DAY;
+    points("LivePlant", 0..1, every(SECOND, days_ago(1), now))
+        .chain(points(
+            "LiveHQ",
+            0..10,
+            every(MINUTE, days_ago(7), now + HOUR),
+        ))
         .collect()
+}
+
+fn this_second() -> i64 {
+    chrono::Utc::now().timestamp() * SECOND
+}
+
+/// Goes on writing the one-second point to both. It returns only if that fails.
+pub async fn keep_reporting(victoria: &Victoria, mut from: i64) -> Result<()> {
+    let session = SessionBuilder::new()
+        .known_node(node())
+        .use_keyspace(KEYSPACE, false)
+        .build()
+        .await?;
+    let insert = session.prepare("INSERT INTO readings_by_point_day (site, point_id, day, ts, value, quality) VALUES (?, ?, ?, ?, ?, 0)").await?;
+    loop {
+        let to = this_second();
+        for Point {
+            site,
+            name,
+            readings,
+        } in points("LivePlant", 0..1, every(SECOND, from, to))
+        {
+            for &(time, value) in &readings {
+                let day = CqlDate((time / DAY) as u32 + (1 << 31));
+                session
+                    .execute_unpaged(&insert, (site, &name, day, CqlTimestamp(time), value))
+                    .await?;
+            }
+            victoria.import(site, &name, &readings).await?;
+        }
+        from = to;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
 }
 
 fn run(arguments: &[&str]) -> Result<()> {
@@ -100,13 +138,15 @@ fn load(points: &[Point]) -> Result<()> {
     ])
 }
 
-/// Feeds both, and rolls trendgate's up. Returns the number of readings.
-pub async fn feed(victoria: &Victoria) -> Result<usize> {
-    let (history, live) = (history(), live());
+/// Feeds both, and rolls trendgate's up. Returns the number of readings, and the end of the live ones.
+pub async fn feed(victoria: &Victoria) -> Result<(usize, i64)> {
+    let history = history();
     run(&["init"])?;
     if !Floor::on(KEYSPACE).await?.has_site("OnChange").await? {
         load(&history)?;
     }
+    let now = this_second();
+    let live = live(now);
     load(&live)?;
     run(&["rollup"])?;
     flush(&[KEYSPACE])?;
@@ -116,11 +156,14 @@ pub async fn feed(victoria: &Victoria) -> Result<usize> {
             .await?;
     }
     victoria.settle().await?;
-    Ok(history
-        .iter()
-        .chain(&live)
-        .map(|point| point.readings.len())
-        .sum())
+    Ok((
+        history
+            .iter()
+            .chain(&live)
+            .map(|point| point.readings.len())
+            .sum(),
+        now,
+    ))
 }
 
 /// The size of some tables' files.

@@ -30,8 +30,8 @@ enum Kind {
 #[derive(Clone, Copy)]
 struct Chart {
     site: &'static str,
-    /// It has the site's first point, or else all of them.
-    is_of_one: bool,
+    /// It names this many of the site's points.
+    points: usize,
     /// With none, it ends now.
     from: Option<i64>,
     days: i64,
@@ -45,13 +45,17 @@ impl Chart {
     fn of(site: &'static str, days: i64, kind: Kind, step: i64) -> Self {
         Self {
             site,
-            is_of_one: false,
+            points: 10,
             from: Some(YEAR),
             days,
             kind,
             step,
             is_cached: false,
         }
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        (0..self.points).map(|number| format!("P{number}"))
     }
 
     fn range(&self) -> (i64, i64) {
@@ -63,11 +67,7 @@ impl Chart {
 
     fn ours(&self) -> String {
         let (from, to) = self.range();
-        let points = if self.is_of_one {
-            "point=P0"
-        } else {
-            "match=*"
-        };
+        let points = String::from_iter(self.names().map(|name| format!("&point={name}")));
         let route = match self.kind {
             Kind::Trend(width) => format!("trend?width={width}"),
             Kind::DailyP95 => "aggregates?step=1d&agg=p95".to_owned(),
@@ -75,7 +75,7 @@ impl Chart {
             Kind::Panel => return self.promql("max_over_time("),
         };
         format!(
-            "/v1/sites/{}/{route}&{points}&from={from}&to={to}",
+            "/v1/sites/{}/{route}{points}&from={from}&to={to}",
             self.site
         )
     }
@@ -99,8 +99,8 @@ impl Chart {
         let early = i64::from(!matches!(self.kind, Kind::Panel));
         let [start, end, step] =
             [from + self.step - early, to - early, self.step].map(|millis| millis as f64 / 1e3);
-        let point = if self.is_of_one { ",point=\"P0\"" } else { "" };
-        let selector = format!("reading{{site=\"{}\"{point}}}", self.site);
+        let points = Vec::from_iter(self.names()).join("|");
+        let selector = format!("reading{{site=\"{}\",point=~\"{points}\"}}", self.site);
         format!(
             "/api/v1/query_range?query={function}{selector}[{step}s])&start={start}&end={end}&step={step}"
         )
@@ -134,7 +134,7 @@ fn everyday_charts() -> [(&'static str, Chart, f64); 7] {
         (
             "Three days of a one-second point",
             Chart {
-                is_of_one: true,
+                points: 1,
                 ..trend("Plant", 3, 1_000, 5 * MINUTE)
             },
             1.0,
@@ -142,7 +142,7 @@ fn everyday_charts() -> [(&'static str, Chart, f64); 7] {
         (
             "The last day of a one-second point, refreshed, caches on",
             Chart {
-                is_of_one: true,
+                points: 1,
                 from: None,
                 is_cached: true,
                 ..trend("LivePlant", 1, 1_000, 2 * MINUTE)
@@ -152,7 +152,7 @@ fn everyday_charts() -> [(&'static str, Chart, f64); 7] {
         (
             "A year of one point",
             Chart {
-                is_of_one: true,
+                points: 1,
                 ..trend("HQ", 365, 1_000, 12 * HOUR)
             },
             0.5,
@@ -175,13 +175,16 @@ fn other_charts() -> [(&'static str, Chart); 11] {
         (
             "The week of one point",
             Chart {
-                is_of_one: true,
+                points: 1,
                 ..trend("HQ", 7, 700, 15 * MINUTE)
             },
         ),
         (
             "A week of 200 five-minute points",
-            trend("Floor", 7, 700, 15 * MINUTE),
+            Chart {
+                points: 200,
+                ..trend("Floor", 7, 700, 15 * MINUTE)
+            },
         ),
         ("A week of 10 points that ends now", last_week),
         (
@@ -216,7 +219,7 @@ fn other_charts() -> [(&'static str, Chart); 11] {
         (
             "30 days of a one-second point",
             Chart {
-                is_of_one: true,
+                points: 1,
                 ..trend("Plant", 30, 1_000, HOUR)
             },
         ),
@@ -352,7 +355,7 @@ async fn growth() -> Result<()> {
     let service = Service::trendgate_on(KEYSPACE, &["--cache-mb", "0"]).await?;
     let chart = |days, width| {
         Chart {
-            is_of_one: true,
+            points: 1,
             ..Chart::of("Plant", days, Kind::Trend(width), 0)
         }
         .ours()
@@ -408,14 +411,24 @@ fn disk_use(victoria: &Victoria, readings: usize) -> Result<()> {
 
 pub async fn run() -> Result<()> {
     let victoria = Victoria::start().await?;
-    let readings = chart_data::feed(&victoria).await?;
+    let (readings, fed_until) = chart_data::feed(&victoria).await?;
     let contenders = Contenders {
         cold: Service::trendgate_on(KEYSPACE, &["--cache-mb", "0"]).await?,
         warm: Service::trendgate_on(KEYSPACE, &[]).await?,
         victoria,
     };
+    tokio::select! {
+    outcome = compare(&contenders) => outcome?,
+    failure = chart_data::keep_reporting(&contenders.victoria, fed_until) => failure?,
+    }
+    growth().await?;
+    disk_use(&contenders.victoria, readings)
+}
+
+async fn compare(contenders: &Contenders) -> Result<()> {
+    // This warms the JVM.
     for (_, chart, _) in everyday_charts() {
-        contenders.rates(&chart, 2).await?;
+        contenders.rates(&chart, 4).await?;
     }
     for (work, chart, target) in everyday_charts() {
         contenders
@@ -436,6 +449,5 @@ pub async fn run() -> Result<()> {
     for (work, chart, _) in everyday_charts() {
         contenders.time_without_rollup(work, &chart).await?;
     }
-    growth().await?;
-    disk_use(&contenders.victoria, readings)
+    Ok(())
 }

@@ -86,11 +86,7 @@ pub fn feed(data: &SeriesData, fields: &[Field], consumers: &mut [impl Consumer]
 fn gather(batch: &Batch, field: &Field, rows: Range<usize>, readings: &mut Vec<Reading>) {
     readings.clear();
     match batch.doubles(field.column).get(rows.clone()) {
-        Some(values)
-            if values
-                .iter()
-                .fold(true, |are_finite, value| are_finite & value.is_finite()) =>
-        {
+        Some(values) if are_all_finite(values) => {
             let pairs = batch.times()[rows].iter().zip(values);
             readings.extend(pairs.map(|(&time, &value)| Reading { time, value }));
         }
@@ -100,6 +96,15 @@ fn gather(batch: &Batch, field: &Field, rows: Range<usize>, readings: &mut Vec<R
             }
         }
     }
+}
+
+/// A finite number less itself is zero, and any other gives NaN. This form has no branch, so it is vectorised.
+#[expect(clippy::eq_op)]
+fn are_all_finite(values: &[f64]) -> bool {
+    values
+        .iter()
+        .fold(0, |bits, value| bits | (value - value).to_bits())
+        == 0
 }
 
 #[inline(always)]

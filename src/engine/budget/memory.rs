@@ -22,6 +22,9 @@ const UNIT: usize = 1_000;
 /// A tile reads a few partitions, so it never holds its memory for long.
 const LARGEST_TILE: usize = 6_000_000;
 const LARGEST_SMALL_REQUEST: usize = 24_000_000;
+
+/// One request of this size cannot hold up others for long, and moving it would cost a chart a fifth of its time.
+const LARGEST_LONE_REQUEST: usize = 64_000_000;
 /// Any request may use this much without a reservation, such as for the series that it names.
 const UNCOUNTED_BYTES: usize = 100_000;
 /// A live stream's connection, and the one piece of an event that it has in hand.
@@ -64,6 +67,11 @@ impl Part {
             free: Arc::new(Semaphore::new(bytes.div_ceil(UNIT))),
             bytes,
         }
+    }
+
+    fn taken_bytes(&self) -> usize {
+        self.bytes
+            .saturating_sub(self.free.available_permits() * UNIT)
     }
 
     fn permits(&self, bytes: usize) -> u32 {
@@ -194,7 +202,11 @@ impl Reservation {
     }
 
     pub fn is_heavy(&self) -> bool {
-        self.is_heavy.load(Relaxed) || self.bytes() > LARGEST_SMALL_REQUEST
+        let bytes = self.bytes();
+        let is_alone = || self.budget.any_request.taken_bytes() <= bytes + LARGEST_SMALL_REQUEST;
+        self.is_heavy.load(Relaxed)
+            || bytes > LARGEST_LONE_REQUEST
+            || (bytes > LARGEST_SMALL_REQUEST && !is_alone())
     }
 
     /// Moves the request to the threads for heavy work, before it does any.
@@ -232,7 +244,7 @@ impl Reservation {
         self.held.lock().clear();
         let held = self.budget.wait_for(bytes, self.largest()).await?;
         self.held.lock().push(held);
-        if bytes > LARGEST_SMALL_REQUEST {
+        if self.is_heavy() || bytes > LARGEST_LONE_REQUEST {
             self.step_aside().await;
         }
         Ok(())
