@@ -152,7 +152,7 @@ async fn rollup_stops_at_a_table_that_it_may_not_make_or_use(keyspace: &Keyspace
         "packed_rollups",
         "trendgate init",
     ]);
-    let later = ["packed_rollups", "rollup_checkpoints"];
+    let later = ["packed_rollups", "sealed_days", "rollup_checkpoints"];
     for table in later {
         create(table).await;
     }

@@ -19,6 +19,7 @@ ZONES = """{"type": "FeatureCollection", "features": [{"type": "Feature", "prope
 TABLES = {
     "hourly_rollups": "*",
     "packed_rollups": "source, series, field, day, hours",
+    "sealed_days": "source, series, month, since",
     "device_days": "*",
     "rollup_checkpoints": "source, part, series, made_with",
 }
