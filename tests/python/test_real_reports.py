@@ -273,5 +273,5 @@ def test_rollups_serve_where_they_are_exact(api):
     assert sources(f"{choose('zurich/eleMeterVal')}&agg=increase&during=mon-fri 08:00-18:00") == {"rollup"}
     assert sources(f"{choose('mons/CO2')}&agg=coverage") == {"rollup"}
     for mixed in ("agg=hours_above:1000", "agg=mean&during=08:30-17:00"):
-        assert sources(f"{choose('mons/CO2')}&{mixed}") == {"rollup", "raw"}
-    assert sources(f"{choose('mons/CO2')}&agg=p95") == {"raw"}
+        assert sources(f"{choose('mons/CO2')}&{mixed}") == {"rollup", "sealed"}
+    assert sources(f"{choose('mons/CO2')}&agg=p95") == {"sealed"}
