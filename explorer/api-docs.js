@@ -2,6 +2,7 @@
 // fetched again whenever the key changes.
 
 const DOCUMENT_URL = new URL("../openapi.json", location.href).href;
+const BASE_URL = new URL("..", location.href).href;
 /** The globals that Swagger UI's own scripts have set. */
 const swagger = /** @type {any} */ (window);
 let key = "";
@@ -23,6 +24,8 @@ function followKey(system) {
 
 /** @param {{ url: string, headers: Record<string, string> }} request */
 function withKey(request) {
+  // The document's paths start at the root, and a proxy may serve the API under a prefix.
+  if (!request.url.startsWith(BASE_URL)) request.url = request.url.replace(`${location.origin}/`, BASE_URL);
   if (key && request.url === DOCUMENT_URL) request.headers.Authorization = `Bearer ${key}`;
   return request;
 }

@@ -17,6 +17,7 @@ mod http;
 mod import;
 mod jobs;
 mod latest;
+mod live;
 mod meter;
 mod metrics;
 mod promql;

@@ -49,6 +49,7 @@ pub fn daily_table(keyspace: &str) -> Arc<Table> {
     Arc::new(Table {
         keys: vec![Column::new("id", CqlType::Text)],
         bucket: Some(BucketRule {
+            late_by: 0,
             period: Period::DAY,
             tz: Tz::UTC,
             columns,

@@ -56,6 +56,12 @@ impl Series {
         }
     }
 
+    pub fn is_a_state(&self) -> bool {
+        self.description
+            .as_ref()
+            .is_some_and(|known| known.kind == Some(PointKind::State))
+    }
+
     pub fn max_rate(&self) -> Option<f64> {
         self.description.as_ref()?.max_rate
     }
@@ -65,9 +71,7 @@ impl Series {
         let known = self.description.as_deref();
         match known.and_then(|known| known.hold) {
             Some(given) => Hold::Given(given.min(longest)),
-            None if known.is_some_and(|known| known.kind == Some(PointKind::State)) => {
-                Hold::OfState
-            }
+            None if self.is_a_state() => Hold::OfState,
             None => Hold::Learned(longest),
         }
     }

@@ -40,6 +40,9 @@ pub struct Demo {
     /// Answer from raw rows alone
     #[arg(long)]
     no_rollups: bool,
+    /// Add the site Tower to the sample, with a thermometer in each of this many rooms
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "files", value_parser = clap::value_parser!(u16).range(..=2_000))]
+    rooms: u16,
     /// Rows in a page of the embedded store
     #[arg(
         long,
@@ -115,7 +118,7 @@ impl Demo {
             .service
             .bind(config, usize::from(u8::MAX), self.page_rows.into())
             .await?;
-        let sample = Sample::new(target.clone());
+        let sample = Sample::new(target.clone()).with_rooms(self.rooms.into());
         let mut examples = Vec::new();
         if is_sample {
             sample.write_history().await?;

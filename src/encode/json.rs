@@ -29,7 +29,7 @@ pub fn write_value(out: &mut Vec<u8>, cell: Cell<'_>, kind: CqlType) {
 }
 
 /// The text `"name":`.
-pub(super) fn member_name(name: &str) -> Vec<u8> {
+pub fn member_name(name: &str) -> Vec<u8> {
     let mut text = Vec::new();
     write_value(&mut text, Cell::Text(name), CqlType::Text);
     text.push(b':');

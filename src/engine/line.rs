@@ -61,10 +61,11 @@ pub struct FigureColumn {
 impl FigureColumn {
     pub fn cell(&self, window: usize) -> Cell<'static> {
         let value = self.values[window];
-        if value.is_finite() {
-            self.kind.nearest(value)
-        } else {
-            Cell::Null
+        match self.kind {
+            _ if !value.is_finite() => Cell::Null,
+            // It is the code of a state, whose text the line's field has.
+            kind if kind.is_text() => Cell::Double(value),
+            kind => kind.nearest(value),
         }
     }
 

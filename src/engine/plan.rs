@@ -74,6 +74,10 @@ pub fn why_raw(
             inputs.fields.iter().any(|field| field.bit.is_some()),
             WhyRaw::SingleBit,
         ),
+        (
+            inputs.fields.iter().any(|field| field.states.is_some()),
+            WhyRaw::Text,
+        ),
         (is_fine, WhyRaw::FineStep),
     ];
     reasons

@@ -98,6 +98,17 @@ impl Notes {
 /// A row, under its table's column names. NaN, infinities and empty cells are null.
 #[derive(ToSchema)]
 #[schema(example = json!({"point_id": "L3-Z04.CO2", "ts": "2026-10-27T08:15:00.000Z", "value": 742.0, "quality": 0}))]
-pub struct Row(
-    #[expect(dead_code, reason = "rows are encoded by hand")] BTreeMap<String, serde_json::Value>,
-);
+pub struct Row(#[expect(dead_code, reason = "rows are encoded by hand")] BTreeMap<String, RowCell>);
+
+#[derive(ToSchema)]
+struct RowCell(#[expect(dead_code, reason = "rows are encoded by hand")] Option<Scalar>);
+
+/// A cell that is not null.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum Scalar {
+    #[schema(value_type = f64)]
+    Number(serde_json::Number),
+    Boolean(bool),
+    Text(String),
+}

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::header;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use bytes::Bytes;
+use headers::IfNoneMatch;
 use serde::Serialize;
 
 use super::app::App;
+use super::etag::ETag;
 use super::options::{FromSource, Partial};
 use super::query_string::QueryString;
 use crate::answer::error::{Error, Result};
@@ -39,6 +41,8 @@ pub struct Call {
     pub is_explained: bool,
     pub admission: Option<Arc<Admission>>,
     pub is_fresh: bool,
+    /// The answers that the client has already.
+    pub known_tags: Option<IfNoneMatch>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Call {
@@ -102,11 +106,15 @@ impl Call {
         if let Some(admission) = &self.admission {
             admission.memory.shrink_to(body.len());
         }
+        let tag = ETag::of(without_stats(&body));
         let body = Bytes::from_owner(Unsent {
             body,
             _admission: self.admission.clone(),
         });
-        ([(header::CONTENT_TYPE, media_type)], body).into_response()
+        tag.answer(
+            self.known_tags.as_ref(),
+            ([(header::CONTENT_TYPE, media_type)], body),
+        )
     }
 }
 
@@ -121,4 +129,15 @@ impl AsRef<[u8]> for Unsent {
     fn as_ref(&self) -> &[u8] {
         &self.body
     }
+}
+
+/// An answer's `stats` come last, and differ each time.
+fn without_stats(json: &[u8]) -> &[u8] {
+    const OPENING: &[u8] = br#","stats":{"partitions":"#;
+    const LONGEST_STATS: usize = 200;
+    let start = json.len().saturating_sub(LONGEST_STATS);
+    let found = json[start..]
+        .windows(OPENING.len())
+        .rposition(|text| text == OPENING);
+    found.map_or(json, |place| &json[..start + place])
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use utoipa::openapi::path::Parameter;
-use utoipa::openapi::{ObjectBuilder, Type};
+use utoipa::openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
 use wildmatch::WildMatch;
 
 use super::call::Call;
@@ -58,10 +58,16 @@ parameters! {
 }
 
 parameters! {
-    pub struct OfSites {
+    pub struct Sites {
         /// A site's name, or a glob such as `*`.
         #[example = "HQ"]
         site: Vec<String>,
+    }
+}
+
+parameters! {
+    pub struct OfSites {
+        sites: Sites,
         of_each: OfSite,
     }
 }
@@ -82,15 +88,26 @@ parameters! {
     }
 }
 
+parameters! {
+    pub struct OfKeys {
+        /// `key.COLUMN=value` keeps the series with that value; repeat one for more. A key that is left
+        /// out may have any.
+        keys: KeyValues,
+    }
+}
+
 pub struct LabelValues(pub Vec<Matcher>);
 
 /// A matcher for each `key.COLUMN` that is given.
-pub struct KeyValues(Vec<Matcher>);
+pub struct KeyValues(pub Vec<Matcher>);
 
 fn free_names() -> ObjectBuilder {
+    let values = OneOfBuilder::new()
+        .item(String::schema())
+        .item(ArrayBuilder::new().items(String::schema()));
     ObjectBuilder::new()
         .schema_type(Type::Object)
-        .additional_properties(Some(String::schema()))
+        .additional_properties(Some(RefOr::T(Schema::from(values))))
 }
 
 impl Field for LabelValues {
@@ -147,13 +164,29 @@ fn matcher(label: &str, names: Vec<String>, parameter: &str, globs: &[String]) -
     })
 }
 
+impl Sites {
+    pub fn matcher(self) -> Result<Matcher> {
+        if self.site.is_empty() {
+            return Err(Error::new(
+                Code::BadParameter,
+                "Name the sites with site=, or give site=*.",
+            ));
+        }
+        let (globs, names): (Vec<String>, _) = self
+            .site
+            .into_iter()
+            .partition(|site| site.contains(['*', '?']));
+        matcher(series::SITE, names, series::SITE, &globs)
+    }
+}
+
 impl OfPoints {
     /// For the site in the path.
     pub fn matchers(self, call: &Call) -> Result<Vec<Matcher>> {
         self.at(Matcher::any_of(series::SITE, [call.name.as_str()]))
     }
 
-    fn at(self, sites: Matcher) -> Result<Vec<Matcher>> {
+    pub fn at(self, sites: Matcher) -> Result<Vec<Matcher>> {
         let points = matcher(series::POINT, self.point, "match", &self.r#match)?;
         Ok([vec![sites, points], self.labelled.labels.0].concat())
     }
@@ -182,17 +215,7 @@ impl OfSite {
 
 impl OfSites {
     pub fn choice(self) -> Result<Choice> {
-        if self.site.is_empty() {
-            return Err(Error::new(
-                Code::BadParameter,
-                "Name the sites with site=, or give site=*.",
-            ));
-        }
-        let (globs, names): (Vec<String>, _) = self
-            .site
-            .into_iter()
-            .partition(|site| site.contains(['*', '?']));
-        let sites = matcher(series::SITE, names, "site", &globs)?;
+        let sites = self.sites.matcher()?;
         Ok(Choice {
             what: What::ReadingsOfSites,
             matchers: self.of_each.points.at(sites)?,
@@ -209,6 +232,17 @@ impl OfFields {
             what: What::Events,
             matchers: vec![Matcher::any_of(series::DEVICE, [call.name.as_str()])],
             fields: self.field,
+            qualities: Qualities::default(),
+        }
+    }
+}
+
+impl OfKeys {
+    pub fn choice(self, call: &Call) -> Choice {
+        Choice {
+            what: What::Table(call.name.clone()),
+            matchers: self.keys.0,
+            fields: Vec::new(),
             qualities: Qualities::default(),
         }
     }

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::RequestPartsExt;
-use axum::body::{Body, to_bytes};
+use axum::body::Body;
 use axum::extract::{MatchedPath, RawPathParams, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use headers::authorization::{Basic, Bearer};
@@ -17,9 +17,10 @@ use headers::{Authorization, CacheControl, HeaderMapExt};
 use super::app::App;
 use super::call::Call;
 use super::choice::{KEYS, LABELS};
+use super::form::{self, Posted};
 use super::options::{Explain, InFormat};
 use super::query_string::QueryString;
-use super::range::read_bare_dates_in;
+use super::range::{Closed, is_closed, read_bare_dates_in};
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::engine::budget::admission::{Work, within_deadline};
 use crate::engine::budget::heavy::{self, aside_if_heavy};
@@ -63,7 +64,9 @@ pub async fn guard(
     request: Request,
     next: Next,
 ) -> Result<Response> {
-    let (mut parts, body) = request.into_parts();
+    let (mut parts, mut body) = request.into_parts();
+    let engine = &gate.app.engine;
+    let is_posted = parts.extensions.get::<Posted>().is_some();
     let query = QueryString::parse(parts.uri.query().unwrap_or_default());
     let key = key_of(&parts.headers, &query);
     let scope = match gate.app.scope_of(key.as_deref()) {
@@ -79,12 +82,30 @@ pub async fn guard(
         export: None,
         is_explained: false,
         admission: None,
+        known_tags: parts
+            .headers
+            .typed_get()
+            .filter(|_| parts.method == Method::GET && !is_posted),
         is_fresh: parts
             .headers
             .typed_get::<CacheControl>()
             .is_some_and(|control| control.no_cache()),
     };
     if let Takes::Declared(names) = &gate.takes {
+        if is_posted {
+            // The form says what kind of work it is, so it has a place of its own meanwhile.
+            let _place = engine.places.admit(Work::Answer)?;
+            let form = form::read(
+                &parts,
+                std::mem::take(&mut body),
+                form::LONGEST_BYTES,
+                &call.query,
+            );
+            call.query = Arc::new(within_deadline(engine.settings.capacity.deadline, form).await??);
+        }
+        for (object, prefix) in [(KEYS, KEY_PREFIX), (LABELS, LABEL_PREFIX)] {
+            Arc::make_mut(&mut call.query).flatten(object, prefix);
+        }
         check_names(
             names.get(route.as_str()).map_or(&[], Vec::as_slice),
             &call.query,
@@ -102,7 +123,6 @@ pub async fn guard(
             .0
             .filter(|_| !call.is_explained);
     }
-    let engine = &gate.app.engine;
     let is_export = call.export.is_some();
     if gate.metering == Metering::Counted {
         let work = if is_export {
@@ -112,10 +132,11 @@ pub async fn guard(
         };
         call.admission = Some(Arc::new(engine.places.admit(work)?));
     }
+    let is_closed = !is_posted && is_closed(&call.query, &engine.settings.freshness);
     let admission = call.admission.clone();
     let answer = async {
         if let Takes::Form(longest) = gate.takes {
-            call.query = Arc::new(with_form(&parts, body, longest).await?);
+            call.query = Arc::new(form::read(&parts, body, longest, &call.query).await?);
         }
         let is_long = call.query.is_long();
         parts.extensions.insert(call.query.clone());
@@ -127,11 +148,15 @@ pub async fn guard(
             None => Ok(handler.await),
         }
     };
-    if is_export {
-        answer.await
+    let mut response = if is_export {
+        answer.await?
     } else {
-        within_deadline(engine.settings.capacity.deadline, answer).await?
+        within_deadline(engine.settings.capacity.deadline, answer).await??
+    };
+    if is_closed {
+        response.extensions_mut().insert(Closed);
     }
+    Ok(response)
 }
 
 /// wget and urllib send a password only once `Basic` is offered. A browser would answer that offer
@@ -148,22 +173,6 @@ fn challenge(refusal: Error, headers: &HeaderMap) -> Response {
             .append(header::WWW_AUTHENTICATE, basic);
     }
     response
-}
-
-/// The form's values go first.
-async fn with_form(parts: &Parts, body: Body, longest: usize) -> Result<QueryString> {
-    let too_long = |_| {
-        Error::new(
-            Code::BadParameter,
-            format!("the body may have {longest} bytes"),
-        )
-    };
-    let form = to_bytes(body, longest).await.map_err(too_long)?;
-    let in_url = parts.uri.query().unwrap_or_default();
-    Ok(QueryString::parse(&format!(
-        "{}&{in_url}",
-        String::from_utf8_lossy(&form)
-    )))
 }
 
 fn check_names(known: &[String], query: &QueryString) -> Result<()> {

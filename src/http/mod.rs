@@ -6,6 +6,7 @@ pub mod call;
 pub mod choice;
 pub mod etag;
 pub mod export;
+pub mod form;
 pub mod gate;
 pub mod options;
 pub mod parameters;

@@ -31,7 +31,7 @@ parameters! {
 
 parameters! {
     pub struct InFormat {
-        /// Any but `json` streams a file.
+        /// Any but `json` streams a file, in place of the answer that is described here.
         format: Format = "json",
     }
 }

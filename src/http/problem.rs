@@ -69,7 +69,7 @@ impl IntoResponse for Error {
                 Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
             }
             StatusCode::METHOD_NOT_ALLOWED => {
-                Some((header::ALLOW, HeaderValue::from_static("GET,HEAD")))
+                Some((header::ALLOW, HeaderValue::from_static("GET,HEAD,POST")))
             }
             _ => None,
         });
@@ -86,7 +86,10 @@ pub fn as_problem(response: Response) -> Response {
             Code::NotFound,
             "No such route; /docs lists them. A / within a name is written %2F.",
         ),
-        StatusCode::METHOD_NOT_ALLOWED => (Code::MethodNotAllowed, "This API only reads; use GET."),
+        StatusCode::METHOD_NOT_ALLOWED => (
+            Code::MethodNotAllowed,
+            "This API only reads; use GET, or POST with a form.",
+        ),
         status if status.is_client_error() => (Code::BadParameter, "The path is malformed."),
         _ => return response,
     };

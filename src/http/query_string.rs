@@ -24,6 +24,28 @@ impl QueryString {
             > SHORT_BYTES
     }
 
+    /// Adds the pairs of a form, which go first.
+    pub fn with_form(self, form: &[u8]) -> Self {
+        Self(
+            form_urlencoded::parse(form)
+                .into_owned()
+                .chain(self.0)
+                .collect(),
+        )
+    }
+
+    /// Generated clients send a member of an object as `object[member]`. This calls it `prefix` and `member`.
+    pub fn flatten(&mut self, object: &str, prefix: &str) {
+        for (name, _) in &mut self.0 {
+            if let Some((member, _)) = name
+                .strip_prefix(object)
+                .and_then(|rest| rest.strip_prefix('[')?.split_once(']'))
+            {
+                *name = format!("{prefix}{}", member.strip_prefix(prefix).unwrap_or(member));
+            }
+        }
+    }
+
     /// Replaces every value of a parameter.
     pub fn set(&mut self, name: &str, value: &str) {
         self.0.retain(|(other, _)| other != name);

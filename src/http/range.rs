@@ -1,13 +1,15 @@
 //! The parameters that say when.
 
+use super::options::Partial;
 use super::parameters::parameters;
 use super::query_string::QueryString;
 use super::values::Millis;
 use crate::answer::error::{Code, Error, Result};
+use crate::store::freshness::Freshness;
 use crate::time::rfc3339::Time;
-use crate::time::text::{is_bare_date, parse_time};
+use crate::time::text::{is_bare_date, is_relative, parse_time};
 use crate::time::zone::Tz;
-use crate::time::{ALL_TIME, DAY, TimeRange};
+use crate::time::{self, ALL_TIME, DAY, TimeRange};
 
 parameters! {
     pub struct InZone {
@@ -134,4 +136,27 @@ pub fn read_bare_dates_in(tz: Tz, query: &mut QueryString) {
     for (name, instant) in instants {
         query.set(&name, &Time(instant).to_string());
     }
+}
+
+/// Marks the answer to a query for which `is_closed` holds.
+#[derive(Clone)]
+pub struct Closed;
+
+/// Whether a query asks for a whole answer, about a range that is absolute and has settled.
+pub fn is_closed(query: &QueryString, freshness: &Freshness) -> bool {
+    let (Ok(asked), Ok(Partial { partial: false })) = (query.read::<InRange>(), query.read())
+    else {
+        return false;
+    };
+    let now = time::now();
+    let is_absolute = !is_relative(&asked.end.to)
+        && asked
+            .start
+            .from
+            .as_deref()
+            .is_none_or(|from| !is_relative(from));
+    is_absolute
+        && asked
+            .at(now)
+            .is_ok_and(|range| range.to + time::millis(freshness.cache_closed_after) <= now)
 }

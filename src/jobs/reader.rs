@@ -30,6 +30,7 @@ use crate::table::cell::Key;
 use crate::table::column::Field;
 use crate::table::key::SeriesKey;
 use crate::table::latest::LatestPoint;
+use crate::time::rfc3339::Time;
 use crate::time::{ALL_TIME, DAY, Order, TimeRange};
 
 /// The page reads that a job has in flight.
@@ -98,7 +99,8 @@ impl JobReader {
         times: TimeRange,
         mut visit: impl FnMut(Arc<SeriesKey>, TimeRange, i64),
     ) -> Result<()> {
-        let mut partitions = self.0.partition_keys(table, times);
+        let walker = self.0.aside();
+        let mut partitions = walker.partition_keys(table, times);
         while let Some((key, time)) = partitions.try_next().await? {
             METRICS.partitions.inc();
             METRICS.rows_read.inc();
@@ -107,6 +109,14 @@ impl JobReader {
                 key,
                 rule.map_or(ALL_TIME, |rule| rule.bucket_at(time).range),
                 time,
+            );
+        }
+        if let Some((series, time)) = walker.misfiled_row() {
+            eprintln!(
+                "warning: {} has rows in the wrong bucket, where no chart finds them, such as that of {:?} at {}; if they only arrived late, set bucket.late_by",
+                table.source,
+                series.texts.join("/"),
+                Time(*time)
             );
         }
         Ok(())

@@ -19,6 +19,7 @@ pub fn append_points(array: &mut JsonArray, points: &[LatestValue]) {
     array.reserve(points.len() * USUAL_POINT_BYTES);
     let mut times = TimeWriter::default();
     for LatestValue {
+        site,
         latest,
         is_stale,
         description,
@@ -35,6 +36,7 @@ pub fn append_points(array: &mut JsonArray, points: &[LatestValue]) {
             out.extend_from_slice(b",\"ts\":null,\"value\":");
         }
         write_value(out, latest.value, CqlType::Double);
+        write_text_member(out, "site", site.as_deref());
         write_staleness(out, *is_stale);
         if let Some(description) = description {
             write_description(out, description);
@@ -54,8 +56,17 @@ fn write_description(out: &mut Vec<u8>, description: &Description) {
 }
 
 /// It has a column for each label that one of the points has.
-pub fn latest_values(items: Vec<LatestValue>, has_staleness: bool) -> List<LatestValue> {
-    let mut columns = vec![
+pub fn latest_values(
+    items: Vec<LatestValue>,
+    has_sites: bool,
+    has_staleness: bool,
+) -> List<LatestValue> {
+    let mut columns = Vec::from_iter(has_sites.then(|| {
+        column("site", Text, |value: &LatestValue| {
+            Cell::text_or_null(value.site.as_deref())
+        })
+    }));
+    columns.extend([
         column("point_id", Text, |value: &LatestValue| {
             Cell::Text(&value.latest.point)
         }),
@@ -65,7 +76,7 @@ pub fn latest_values(items: Vec<LatestValue>, has_staleness: bool) -> List<Lates
         column("value", Double, |value: &LatestValue| {
             double_or_null(value.latest.value.printed_number())
         }),
-    ];
+    ]);
     columns.extend(has_staleness.then(|| {
         column("stale", Boolean, |value: &LatestValue| {
             value.is_stale.map_or(Cell::Null, Cell::Bool)

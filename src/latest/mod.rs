@@ -1,11 +1,10 @@
-//! A site's latest values, as a snapshot and as a live stream.
+//! The latest values of sites and of tables.
 
 pub mod encode;
-pub mod live;
-pub mod live_route;
 pub mod newest;
 pub mod notes;
 pub mod overwritten;
-pub mod polls;
 pub mod snapshot;
 pub mod snapshot_route;
+pub mod table_route;
+pub mod table_rows;

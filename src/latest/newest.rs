@@ -103,7 +103,7 @@ pub async fn newest_reading_in(
     Ok(row.map(|row| latest_point(table, point, Some(&row))))
 }
 
-fn latest_point(table: &Table, point: &str, row: Option<&Batch>) -> LatestPoint {
+pub fn latest_point(table: &Table, point: &str, row: Option<&Batch>) -> LatestPoint {
     let value = row
         .zip(table.role(Role::Value))
         .map(|(row, column)| row.cell(column, 0).to_scalar());

@@ -1,21 +1,23 @@
-//! A site's snapshot.
+//! The snapshot of one site, or of several.
 
 use axum::extract::State;
-use axum::http::HeaderMap;
 use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::encode::{append_points, latest_values, open_snapshot};
 use super::overwritten::Overwritten;
-use super::snapshot::{LatestQuestion, latest};
+use super::snapshot::{LatestQuestion, latest, latest_of_sites};
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::Missing;
+use crate::catalog::series::SITE;
+use crate::encode::json::JsonObject;
 use crate::engine::request::Request;
+use crate::engine::select::choice::Matcher;
+use crate::engine::select::latest_value::LatestValue;
 use crate::http::answer::Described;
 use crate::http::call::{Call, JSON};
-use crate::http::choice::OfPoints;
-use crate::http::etag::ETag;
+use crate::http::choice::{OfPoints, Sites};
 use crate::http::export::File;
 use crate::http::options::{InFormat, Partial, WithTimes};
 use crate::http::parameters::{Usual, parameters};
@@ -59,12 +61,26 @@ impl Remarks {
 
 // This is the shape for the OpenAPI document. The handler writes the answer piece by piece.
 #[derive(Serialize, ToSchema)]
-struct Snapshot<'a> {
+pub struct Snapshot<'a> {
     site: &'a str,
     /// Sorted by name.
     points: Vec<Point<'a>>,
     #[serde(flatten)]
     remarks: Remarks,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SnapshotOfSites<'a> {
+    points: Vec<PointOfSite<'a>>,
+    #[serde(flatten)]
+    remarks: Remarks,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PointOfSite<'a> {
+    site: &'a str,
+    #[serde(flatten)]
+    point: Point<'a>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -91,34 +107,67 @@ struct Point<'a> {
     path = "/v1/sites/{site}/latest",
     tag = "sites",
     params(ForLatest, Partial, InFormat, WithTimes),
-    responses(
-        (status = 200, description = "The snapshot, with an ETag", body = Snapshot),
-        (status = 304, description = "It still has the ETag of If-None-Match"),
-    )
+    responses((status = 200, description = "The snapshot", body = Snapshot))
 )]
 pub async fn site_latest(
-    headers: HeaderMap,
     call: Call,
     overwritten: State<Overwritten>,
     asked: ForLatest,
 ) -> Result<Response> {
     let request = call.request()?;
-    let question = question(&call, asked, request.now())?;
+    let question = question(
+        &call,
+        Matcher::any_of(SITE, [call.name.as_str()]),
+        asked,
+        request.now(),
+    )?;
     let points = latest(&request, &overwritten, &question).await?;
-    if let Some(export) = call.export {
-        let instant = question.range.map_or(request.now(), |range| range.to - 1);
-        let list = latest_values(points, question.fresh_since.is_some());
-        return File::of_list("latest", TimeRange::new(instant, instant), list)
-            .send(&call, &request, export)
-            .await;
-    }
-    let mut array = open_snapshot(&call.name)?;
-    append_points(&mut array, &points);
-    let body = array.end().members(&Remarks::of(&request))?.finish();
-    Ok(ETag::of(&body).answer(&headers, call.send(JSON, body)))
+    send(&call, &request, &question, Some(&call.name), points).await
 }
 
-fn question(call: &Call, asked: ForLatest, now: i64) -> Result<LatestQuestion> {
+/// The latest values of several sites
+#[utoipa::path(
+    get,
+    path = "/v1/latest",
+    tag = "sites",
+    params(Sites, ForLatest, Partial, InFormat, WithTimes),
+    responses((status = 200, description = "Sorted by site, and then by name", body = SnapshotOfSites))
+)]
+pub async fn sites_latest(
+    call: Call,
+    overwritten: State<Overwritten>,
+    sites: Sites,
+    asked: ForLatest,
+) -> Result<Response> {
+    let request = call.request()?;
+    let question = question(&call, sites.matcher()?, asked, request.now())?;
+    let points = latest_of_sites(&request, &overwritten, &question).await?;
+    send(&call, &request, &question, None, points).await
+}
+
+async fn send(
+    call: &Call,
+    request: &Request,
+    question: &LatestQuestion,
+    only_site: Option<&str>,
+    points: Vec<LatestValue>,
+) -> Result<Response> {
+    if let Some(export) = call.export {
+        let instant = question.range.map_or(request.now(), |range| range.to - 1);
+        let list = latest_values(points, only_site.is_none(), question.fresh_since.is_some());
+        return File::of_list("latest", TimeRange::new(instant, instant), list)
+            .send(call, request, export)
+            .await;
+    }
+    let mut array = match only_site {
+        Some(site) => open_snapshot(site)?,
+        None => JsonObject::new().array("points"),
+    };
+    append_points(&mut array, &points);
+    Ok(call.send(JSON, array.end().members(&Remarks::of(request))?.finish()))
+}
+
+fn question(call: &Call, sites: Matcher, asked: ForLatest, now: i64) -> Result<LatestQuestion> {
     let at = asked.as_of.instant(&asked.zone, now)?;
     if let (None, Some(within)) = (at, call.query.only("within")?) {
         return Err(Error::bad_parameter(
@@ -128,7 +177,7 @@ fn question(call: &Call, asked: ForLatest, now: i64) -> Result<LatestQuestion> {
         ));
     }
     Ok(LatestQuestion {
-        matchers: asked.points.matchers(call)?,
+        matchers: asked.points.at(sites)?,
         range: at.map(|at| TimeRange::new(at - asked.within.value.0, at + 1)),
         fresh_since: asked.staleness.fresh_since(at.unwrap_or(now)),
     })

@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::Reading;
 use super::hour::Hour;
 use crate::table::batch::Batch;
+use crate::table::cell::Cell;
 use crate::table::column::Field;
+use crate::table::states::States;
 use crate::time::search::count_before;
 
 /// Consecutive data of one series, from raw rows or from rollups.
@@ -90,10 +92,29 @@ fn gather(batch: &Batch, field: &Field, rows: Range<usize>, readings: &mut Vec<R
             let pairs = batch.times()[rows].iter().zip(values);
             readings.extend(pairs.map(|(&time, &value)| Reading { time, value }));
         }
-        _ => {
-            for row in rows {
-                readings.extend(reading_at(batch, field, row));
-            }
+        _ => match &field.states {
+            Some(states) => gather_states(batch, (field.column, states), rows, readings),
+            None => rows.for_each(|row| readings.extend(reading_at(batch, field, row))),
+        },
+    }
+}
+
+/// A state mostly repeats, and is then not looked up again.
+fn gather_states(
+    batch: &Batch,
+    (column, states): (usize, &States),
+    rows: Range<usize>,
+    readings: &mut Vec<Reading>,
+) {
+    let mut last: Option<(&str, f64)> = None;
+    for row in rows {
+        if let Cell::Text(text) = batch.cell(column, row) {
+            last.take_if(|(known, _)| *known != text);
+            let (_, value) = *last.get_or_insert_with(|| (text, states.code(text)));
+            readings.push(Reading {
+                time: batch.times()[row],
+                value,
+            });
         }
     }
 }

@@ -56,6 +56,14 @@ impl Hold {
         }
     }
 
+    /// A field that can only be a state holds as one, unless a hold is given.
+    pub fn of_field(self, is_a_state: bool) -> Self {
+        match self {
+            Self::Learned(_) if is_a_state => Self::OfState,
+            other => other,
+        }
+    }
+
     /// For the last of the readings up to a time. It is at least an hour, unless a shorter one is set.
     pub fn at(self, beats: &Beats, time: i64) -> i64 {
         let Self::Learned(longest) = self else {

@@ -4,5 +4,6 @@ pub mod aggregates;
 pub mod listings;
 pub mod notes;
 pub mod rows;
+pub mod states;
 pub mod trend;
 pub mod windows;

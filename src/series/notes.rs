@@ -1,5 +1,8 @@
 //! What trends and aggregates say of their lines.
 
+use std::sync::Arc;
+
+use crate::answer::error::quote;
 use crate::answer::notes::{Caveat, Note};
 
 pub const PARTLY_COVERED: Caveat = Caveat::new("partly_covered", |names| {
@@ -75,3 +78,14 @@ pub const REGISTER_HAS_NO_SUM: Caveat = Caveat::new("register_has_no_sum", |name
         "The readings of {names} are those of a register, so their sum means nothing. Ask for agg=increase."
     )
 });
+
+pub fn state_not_seen(seen: &[Arc<str>]) -> Note {
+    const MOST_NAMED: usize = 10;
+    let names = Vec::from_iter(seen.iter().take(MOST_NAMED).map(|text| quote(text))).join(", ");
+    Note::new(
+        "state_not_seen",
+        format!(
+            "No reading has a state that hours_in names. The states that were read include {names}."
+        ),
+    )
+}

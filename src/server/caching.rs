@@ -8,8 +8,9 @@ use axum::middleware::Next;
 use axum::response::Response;
 
 use crate::http::app::App;
+use crate::http::range::Closed;
 
-/// Rows can arrive late, so no answer may be used again without asking. An error is not kept at
+/// Rows can arrive late, so no answer may be used again without asking, unless `--closed-max-age` allows it. An error is not kept at
 /// all, and what depends on a key is kept by no shared cache.
 pub async fn say_what_may_be_kept(
     State(app): State<Arc<App>>,
@@ -35,8 +36,23 @@ pub async fn say_what_may_be_kept(
     } else {
         "accept-encoding"
     };
+    let max_age = app
+        .engine
+        .settings
+        .freshness
+        .closed_max_age
+        .filter(|_| !is_error && response.extensions().get::<Closed>().is_some());
+    let lasting = max_age.and_then(|age| {
+        control
+            .replace("no-cache", &format!("max-age={}", age.as_secs()))
+            .parse()
+            .ok()
+    });
     let headers = response.headers_mut();
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static(control));
+    headers.insert(
+        header::CACHE_CONTROL,
+        lasting.unwrap_or(HeaderValue::from_static(control)),
+    );
     headers.append(header::VARY, HeaderValue::from_static(varies));
     response
 }

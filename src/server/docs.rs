@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::http::{HeaderMap, Uri, header};
+use axum::extract::Path;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use utoipa::openapi::OpenApi;
-use utoipa_swagger_ui::SwaggerUi;
+use utoipa_swagger_ui::Config;
 
 use super::openapi;
 use crate::engine::select::grant::covers_table;
@@ -35,5 +37,28 @@ pub fn routes(app: Arc<App>, public: Arc<OpenApi>) -> Router {
     Router::new()
         .route("/openapi.json", get(document))
         .route("/docs/swagger-initializer.js", get(starter))
-        .merge(SwaggerUi::new("/docs"))
+        // It is relative, since a proxy may serve all this under a prefix.
+        .route("/docs", get(async || Redirect::to("docs/")))
+        .route("/docs/", get(async || swagger_file("")))
+        .route(
+            "/docs/{*name}",
+            get(async |Path(name): Path<String>| swagger_file(&name)),
+        )
+}
+
+fn swagger_file(name: &str) -> Response {
+    match utoipa_swagger_ui::serve(name, Arc::new(Config::default())) {
+        Ok(Some(file)) => {
+            let encoding = file
+                .gzpipped
+                .then_some([(header::CONTENT_ENCODING, "gzip")]);
+            (
+                [(header::CONTENT_TYPE, file.content_type)],
+                encoding,
+                file.bytes.into_owned(),
+            )
+                .into_response()
+        }
+        _ => StatusCode::NOT_FOUND.into_response(),
+    }
 }

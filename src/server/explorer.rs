@@ -7,6 +7,7 @@ use axum::body::Bytes;
 use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use axum::routing::get;
+use headers::HeaderMapExt;
 use include_dir::{Dir, include_dir};
 
 use crate::http::etag::ETag;
@@ -58,7 +59,8 @@ impl File {
             (header::CONTENT_TYPE, self.media_type),
             (header::CONTENT_SECURITY_POLICY, POLICY),
         ];
-        self.tag.answer(request, (headers, self.bytes.clone()))
+        self.tag
+            .answer(request.typed_get().as_ref(), (headers, self.bytes.clone()))
     }
 }
 

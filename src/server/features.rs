@@ -8,23 +8,24 @@ use crate::baseline::known::Baselines;
 use crate::fleet::settings::Fleet;
 use crate::fleet::state::FleetState;
 use crate::latest::overwritten::Overwritten;
-use crate::latest::polls::Polls;
+use crate::live::shared::Live;
 use crate::store::freshness::Freshness;
 
 #[derive(Clone)]
 pub struct Features {
     pub fleet: Arc<FleetState>,
-    polls: Polls,
+    live: Live,
     overwritten: Overwritten,
     baselines: Baselines,
 }
 
 impl Features {
     pub fn new(fleet: Fleet, freshness: &Freshness) -> Self {
+        let overwritten = Overwritten::default();
         Self {
             fleet: Arc::new(FleetState::new(fleet, freshness)),
-            polls: Polls::new(freshness.poll),
-            overwritten: Overwritten::default(),
+            live: Live::new(freshness.poll, overwritten.clone()),
+            overwritten,
             baselines: Baselines::new(freshness.cache_bytes()),
         }
     }
@@ -36,9 +37,9 @@ impl FromRef<Features> for Arc<FleetState> {
     }
 }
 
-impl FromRef<Features> for Polls {
+impl FromRef<Features> for Live {
     fn from_ref(features: &Features) -> Self {
-        features.polls.clone()
+        features.live.clone()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request};
-use axum::http::{HeaderName, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use tracing::Instrument;
@@ -36,7 +36,7 @@ pub async fn observe(request: Request, next: Next) -> Response {
         .to_owned();
     // The query is left out of the log, since it may hold a key.
     let uri = request.uri().clone();
-    let span = tracing::info_span!("request", id);
+    let span = tracing::info_span!("request", id, trace_id = trace_id(request.headers()));
     let mut response = as_problem(next.run(request).instrument(span.clone()).await);
     let status = response.status().as_u16();
     let elapsed = started.elapsed();
@@ -68,4 +68,15 @@ pub async fn observe(request: Request, next: Next) -> Response {
         HeaderValue::from_static("nosniff"),
     );
     response
+}
+
+/// The trace that a W3C `traceparent` header names.
+fn trace_id(headers: &HeaderMap) -> Option<&str> {
+    let id = headers
+        .get("traceparent")?
+        .to_str()
+        .ok()?
+        .split('-')
+        .nth(1)?;
+    (id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(id)
 }

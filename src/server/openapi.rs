@@ -5,19 +5,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use strum::VariantArray;
 use utoipa::OpenApi as _;
 use utoipa::openapi::path::{Operation, Parameter, ParameterIn};
+use utoipa::openapi::request_body::RequestBodyBuilder;
 use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Type};
 use utoipa::openapi::security::{
     ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme,
 };
-use utoipa::openapi::{Content, OpenApi, Ref, RefOr, Required, ResponseBuilder};
+use utoipa::openapi::{Content, OpenApi, Ref, RefOr, Required, Response, ResponseBuilder};
 
 use super::routes;
-use crate::encode::file::Export;
 use crate::engine::select::choice::KEY_PREFIX;
 use crate::http::choice::KEYS;
+use crate::http::form;
 use crate::http::gate::ACCESS_TOKEN;
 use crate::http::problem::{MEDIA_TYPE, Problem};
 use crate::table::Table;
@@ -52,6 +52,7 @@ const PATH_PARAMETERS: [(&str, &str, &str); 3] = [
         (name = "fleet", description = "All vehicles"),
         (name = "tables", description = "Any configured table"),
         (name = "service", description = "Health and metrics"),
+        (name = "forms", description = "Every read as a POST"),
     )
 )]
 struct Base;
@@ -101,7 +102,11 @@ pub fn document(tables: &[Arc<Table>]) -> OpenApi {
     for table in tables.iter().filter(|table| table.origin.is_some()) {
         for (path, mut item) in generic.clone() {
             if let Some(operation) = &mut item.get {
-                specialise(operation, table, path.ends_with("/rows"));
+                specialise(
+                    operation,
+                    table,
+                    path.rsplit('/').next().unwrap_or_default(),
+                );
             }
             document
                 .paths
@@ -109,11 +114,18 @@ pub fn document(tables: &[Arc<Table>]) -> OpenApi {
                 .insert(path.replace("{name}", &table.name), item);
         }
     }
+    for (_, item) in document
+        .paths
+        .paths
+        .iter_mut()
+        .filter(|(path, _)| path.starts_with("/v1/"))
+    {
+        item.post = item.get.as_ref().map(as_post);
+    }
     document
 }
 
-/// Adds what the gate gives every route: the name in its path, keys, errors, and files for
-/// `format=`.
+/// Adds what the gate gives every route: the name in its path, keys and errors.
 fn complete(path: &str, operation: &mut Operation) {
     for (name, about, example) in PATH_PARAMETERS {
         if path.contains(&format!("{{{name}}}")) {
@@ -138,19 +150,19 @@ fn complete(path: &str, operation: &mut Operation) {
             .chain(schemes)
             .collect(),
     );
-    let has_format = parameters_mut(operation).any(|parameter| parameter.name == "format");
-    if let Some(RefOr::T(success)) = operation
+    // A file's media type is left out of the answers, or a generated client could not type the JSON.
+    if operation
         .responses
         .responses
-        .get_mut("200")
-        .filter(|_| has_format)
+        .get("200")
+        .is_some_and(is_json)
     {
-        for export in Export::VARIANTS {
-            success.content.insert(
-                export.media_type().split(';').take(1).collect(),
-                Content::default().into(),
-            );
-        }
+        let unchanged =
+            ResponseBuilder::new().description("It still has the ETag of If-None-Match");
+        operation
+            .responses
+            .responses
+            .insert("304".to_owned(), unchanged.into());
     }
     for (status, meaning) in ERRORS {
         let response = ResponseBuilder::new().description(meaning).content(
@@ -164,13 +176,48 @@ fn complete(path: &str, operation: &mut Operation) {
     }
 }
 
+fn is_json(response: &RefOr<Response>) -> bool {
+    matches!(response, RefOr::T(response) if response.content.keys().any(|media_type| media_type.ends_with("json")))
+}
+
+/// The same operation, with its query as a form.
+fn as_post(get: &Operation) -> Operation {
+    let mut post = get.clone();
+    let (mut form, mut others) = (ObjectBuilder::new(), Vec::new());
+    for parameter in parameters_mut(&mut post) {
+        match parameter
+            .schema
+            .clone()
+            .filter(|_| parameter.parameter_in == ParameterIn::Query)
+        {
+            Some(schema) => form = form.property(&parameter.name, schema),
+            None => others.push(RefOr::T(parameter.clone())),
+        }
+    }
+    post.parameters = Some(others);
+    post.request_body = Some(
+        RequestBodyBuilder::new()
+            .content(form::MEDIA_TYPE, Content::new(Some(form)))
+            .build()
+            .into(),
+    );
+    post.operation_id = get.operation_id.as_ref().map(|id| format!("{id}_by_form"));
+    post.description =
+        Some("The same as GET, for a list of names that is too long for a URL.".to_owned());
+    post.tags = Some(vec!["forms".to_owned()]);
+    post.responses.responses.remove("304");
+    post
+}
+
 /// Turns a route of any table into that of one table, with its own keys and fields.
-fn specialise(operation: &mut Operation, table: &Table, is_rows: bool) {
+fn specialise(operation: &mut Operation, table: &Table, route: &str) {
+    let needs_keys = !["series", "latest"].contains(&route);
+    let needs_numbers = ["trend", "expected"].contains(&route);
     let strings = || ObjectBuilder::new().schema_type(Type::String);
     let fields = table
         .fields()
         .map(|(_, column)| column)
-        .filter(|column| is_rows || column.kind.is_numeric());
+        .filter(|column| !needs_numbers || column.kind.is_numeric());
     let (names, typed): (Vec<&str>, Vec<String>) = fields
         .map(|column| {
             (
@@ -184,7 +231,11 @@ fn specialise(operation: &mut Operation, table: &Table, is_rows: bool) {
         let parameter = Parameter::builder()
             .name(format!("{KEY_PREFIX}{}", key.name))
             .parameter_in(ParameterIn::Query)
-            .required(Required::True);
+            .required(if needs_keys {
+                Required::True
+            } else {
+                Required::False
+            });
         parameters.push(
             parameter
                 .description(Some(format!("A {}.", key.kind)))

@@ -16,6 +16,7 @@ use super::{docs, explorer, observe, openapi, routes};
 use crate::answer::error::Error;
 use crate::encode::file::Export;
 use crate::http::app::App;
+use crate::http::form;
 use crate::http::gate::{Gate, Metering, Takes, guard};
 use crate::promql;
 
@@ -65,9 +66,13 @@ pub fn router(app: &Arc<App>, features: Features) -> Router {
             say_what_may_be_kept,
         ))
         .layer(compression);
-    if app.cors_origins.is_empty() {
+    let router = if app.cors_origins.is_empty() {
         router
     } else {
         router.layer(cors(&app.cors_origins))
-    }
+    };
+    // A router's own layers run after it has chosen by the method.
+    Router::new()
+        .fallback_service(router)
+        .layer(middleware::map_request(form::route_as_get))
 }

@@ -116,6 +116,7 @@ impl Subject {
             cache_closed_after: Duration::ZERO,
             cache_lifetime: Duration::from_hours(1),
             latest_lifetime: Duration::ZERO,
+            closed_max_age: None,
             poll: Duration::from_secs(1),
         };
         Self {

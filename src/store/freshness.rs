@@ -23,7 +23,10 @@ pub struct Freshness {
     /// How long a site's latest snapshot, the site list and the fleet's positions are shared
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = parse_duration)]
     pub latest_lifetime: Duration,
-    /// How often a live stream polls its site
+    /// Let browsers and proxies keep an answer for this long, if its range is absolute and closed
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub closed_max_age: Option<Duration>,
+    /// How often a live stream polls what it follows
     #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = parse_interval)]
     pub poll: Duration,
 }

@@ -1,14 +1,15 @@
 //! One read of one partition.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Semaphore;
 
 use crate::answer::error::Result;
 use crate::table::Table;
 use crate::table::cell::Key;
+use crate::table::key::SeriesKey;
 use crate::time::{Order, TimeRange};
 
 /// What rows are read for, which decides what the cache may keep of them.
@@ -47,6 +48,8 @@ pub struct Caller {
     pub is_bulk: bool,
     pub cached_partitions: AtomicUsize,
     pub room: Room,
+    /// The first row that a walk met in a partition where no read finds it: its series and time.
+    pub misfiled: OnceLock<(Arc<SeriesKey>, i64)>,
 }
 
 impl Caller {
@@ -57,6 +60,7 @@ impl Caller {
             is_bulk,
             cached_partitions: AtomicUsize::new(0),
             room,
+            misfiled: OnceLock::new(),
         })
     }
 }

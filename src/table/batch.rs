@@ -45,7 +45,7 @@ impl Values {
             CqlType::Boolean => Self::Bool(Vec::with_capacity(capacity)),
             CqlType::Uuid | CqlType::Timeuuid => Self::Uuid(Vec::with_capacity(capacity)),
             CqlType::Blob => Self::Blob(Vec::with_capacity(capacity)),
-            CqlType::Text | CqlType::Ascii => text(false),
+            CqlType::Text | CqlType::Ascii | CqlType::Inet => text(false),
             CqlType::Decimal | CqlType::Varint => text(true),
             _ => Self::Int(Vec::with_capacity(capacity)),
         }

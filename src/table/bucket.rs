@@ -28,6 +28,8 @@ pub struct BucketRule {
     /// The writer's zone.
     pub tz: Tz,
     pub columns: Vec<(Column, Spelling)>,
+    /// A row that is this close to its bucket's end may lie in the next, where a writer goes by the time of arrival.
+    pub late_by: i64,
 }
 
 /// An unbroken range of time that one partition holds.
@@ -48,6 +50,10 @@ impl Bucket {
 const SOME_TIME: i64 = 1_795_470_473_000;
 
 impl Spelling {
+    fn has_iso_year(&self) -> bool {
+        matches!(self, Self::Format(format) if format.contains("%G"))
+    }
+
     /// Whether a column of this type can hold it.
     pub fn check(&self, kind: CqlType) -> Result<(), String> {
         let suits = match self {
@@ -105,6 +111,55 @@ impl BucketRule {
             .take(MOST_BUCKETS)
             .map(|(bucket, part)| (bucket.values, part.from))
             .collect()
+    }
+
+    /// Whether any row may lie in another partition than that of its own bucket.
+    pub fn has_overflow(&self) -> bool {
+        self.late_by > 0
+            || self
+                .columns
+                .iter()
+                .any(|(_, spelling)| spelling.has_iso_year())
+    }
+
+    /// The values of the other partitions that may hold rows of a range within one bucket, each with its part of that range.
+    pub fn overflow(&self, range: TimeRange) -> Vec<(Vec<Key>, TimeRange)> {
+        if range.is_empty() || !self.has_overflow() {
+            return Vec::new();
+        }
+        let own = self.bucket_at(range.from);
+        let end = own.range.to;
+        let late = (
+            self.bucket_at(end).values,
+            range.intersect(TimeRange::new(end - self.late_by, end)),
+        );
+        let by_calendar_year =
+            [range.from, range.to - 1].map(|time| (self.with_calendar_year(time), range));
+        let mut others = Vec::from_iter(by_calendar_year.into_iter().chain([late]));
+        others.retain(|(values, part)| *values != own.values && !part.is_empty());
+        others.dedup();
+        others
+    }
+
+    /// Many writers put the calendar year beside the ISO week, so that the week of New Year has two partitions.
+    fn with_calendar_year(&self, time: i64) -> Vec<Key> {
+        let year = civil(time + offset(self.tz, time)).format("%Y").to_string();
+        let mut rule = self.clone();
+        for (_, spelling) in &mut rule.columns {
+            if let Spelling::Format(format) = spelling {
+                *format = format.replace("%G", &year);
+            }
+        }
+        rule.bucket_at(time).values
+    }
+
+    /// Whether a read finds a row of this time in a partition. `values` may go on with its shard.
+    pub fn finds(&self, time: i64, values: &[Key]) -> bool {
+        values.starts_with(&self.bucket_at(time).values)
+            || self
+                .overflow(TimeRange::new(time, time + 1))
+                .iter()
+                .any(|(other, _)| values.starts_with(other))
     }
 
     pub fn bucket_at(&self, time: i64) -> Bucket {
@@ -235,7 +290,7 @@ mod tests {
             let column = Column::new("b", CqlType::Text);
             let columns = vec![(column, Spelling::Format(format.to_owned()))];
             let tz = Tz::named(zone).unwrap();
-            let rule = BucketRule { period: period.parse().unwrap(), tz, columns };
+            let rule = BucketRule { late_by: 0, period: period.parse().unwrap(), tz, columns };
             let tz: chrono_tz::Tz = zone.parse().unwrap();
             let range = TimeRange::new(from, from + 370 * DAY);
             let ascending: Vec<_> = buckets(Some(rule.clone()), range, Order::Asc).collect();

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ pub enum CqlType {
     #[serde(alias = "varchar")]
     Text,
     Ascii,
+    Inet,
     Uuid,
     Timeuuid,
     Timestamp,
@@ -52,7 +54,7 @@ impl CqlType {
     }
 
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::Ascii)
+        matches!(self, Self::Text | Self::Ascii | Self::Inet)
     }
 
     pub fn is_uuid(self) -> bool {
@@ -75,8 +77,13 @@ impl CqlType {
     pub fn can_be_time(self) -> bool {
         matches!(
             self,
-            Self::Timestamp | Self::Timeuuid | Self::Bigint | Self::Int | Self::Date
+            Self::Timestamp | Self::Timeuuid | Self::Bigint | Self::Int | Self::Date | Self::Double
         )
+    }
+
+    /// Whether a time of this type is a number of some unit.
+    pub fn is_epoch(self) -> bool {
+        self.is_integer() || self == Self::Double
     }
 
     pub fn can_be_field(self) -> bool {
@@ -124,6 +131,10 @@ impl CqlType {
         let key = match self {
             Self::Text => Some(Key::text(text)),
             Self::Ascii => text.is_ascii().then(|| Key::text(text)),
+            Self::Inet => text
+                .parse::<IpAddr>()
+                .ok()
+                .map(|address| Key::text(&address.to_string())),
             Self::Uuid => text.parse().ok().map(Key::Uuid),
             Self::Timeuuid => text
                 .parse::<Uuid>()

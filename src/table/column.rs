@@ -8,7 +8,9 @@ use utoipa::ToSchema;
 
 use super::batch::Batch;
 use super::cell::{Cell, CqlType, uuid_ticks};
-use crate::time::DAY;
+use super::nesting::Part;
+use super::states::States;
+use crate::time::{ALL_TIME, DAY};
 
 /// Where a table lives. Both names are exact, as `system_schema` has them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -84,6 +86,10 @@ pub struct Column {
     pub sources: Vec<Column>,
     /// Whether text among the sources is parsed as a number.
     pub parses_text: bool,
+    /// Whether a partition has one value of it, which each of its rows shows.
+    pub is_static: bool,
+    /// For a value inside a map, a UDT or a tuple. Only the cluster's schema tells.
+    pub part: Option<Part>,
 }
 
 impl Column {
@@ -95,6 +101,8 @@ impl Column {
             origin: None,
             sources: Vec::new(),
             parses_text: false,
+            is_static: false,
+            part: None,
         }
     }
 
@@ -109,7 +117,16 @@ impl Column {
 
     /// Whether `load` can write it.
     pub fn is_writable(&self) -> bool {
-        self.kind.is_writable() && self.sources.is_empty()
+        self.kind.is_writable() && self.is_as_stored()
+    }
+
+    pub fn is_as_stored(&self) -> bool {
+        self.sources.is_empty() && self.part.is_none()
+    }
+
+    /// The name of the column that holds it.
+    pub fn holder(&self) -> &str {
+        self.part.as_ref().map_or(&self.name, |part| &part.column)
     }
 }
 
@@ -138,11 +155,34 @@ impl EpochUnit {
             (Cell::Int(value), Self::Days) => value.checked_mul(DAY),
             (Cell::Int(value), Self::Us) => Some(value.div_euclid(1_000)),
             (Cell::Int(value), Self::Ns) => Some(value.div_euclid(1_000_000)),
+            // A double cannot hold most thousandths, so it is taken to the nearest microsecond first.
+            (Cell::Double(value), _) if value.is_finite() => {
+                Some(((value * self.micros()).round() as i64).div_euclid(1_000))
+            }
             (Cell::Uuid(id), _) => {
                 uuid_ticks(id).map(|ticks| (ticks as i64 - UNIX_EPOCH_TICKS).div_euclid(10_000))
             }
             _ => None,
         }
+    }
+
+    /// A double is of seconds or of milliseconds.
+    fn micros(self) -> f64 {
+        if self == Self::S { 1e6 } else { 1e3 }
+    }
+
+    /// The least double that is not before `time`.
+    pub fn least_double(self, time: i64) -> f64 {
+        let time = time.clamp(ALL_TIME.from, ALL_TIME.to);
+        let is_before = |value: f64| self.to_millis(Cell::Double(value)) < Some(time);
+        let mut value = (time as f64 * 1e3 - 0.5) / self.micros();
+        while !is_before(value) {
+            value = value.next_down();
+        }
+        while is_before(value) {
+            value = value.next_up();
+        }
+        value
     }
 
     /// The least stored value that is not before `time`.
@@ -175,6 +215,8 @@ pub struct Field {
     pub is_circular: bool,
     /// `None` if readings of any quality count.
     pub good: Option<GoodQuality>,
+    /// Only for a text field.
+    pub states: Option<States>,
 }
 
 impl Field {

@@ -51,6 +51,7 @@ impl Format {
         Table {
             keys: texts(self.keys),
             bucket: Some(BucketRule {
+                late_by: 0,
                 period,
                 tz: Tz::UTC,
                 columns,

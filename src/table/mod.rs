@@ -8,10 +8,12 @@ pub mod derived;
 pub mod key;
 pub mod latest;
 pub mod merge;
+pub mod nesting;
 pub mod placement;
 pub mod rows;
 pub mod schema;
 pub mod set;
+pub mod states;
 
 use std::sync::Arc;
 
@@ -20,8 +22,9 @@ use self::bucket::{Bucket, BucketRule, buckets};
 use self::cell::{CqlType, Key};
 use self::column::{Column, EpochUnit, Field, Role, Source};
 use self::key::SeriesKey;
+use self::states::States;
 use crate::table::column::GoodQuality;
-use crate::time::{Order, TimeRange};
+use crate::time::{ALL_TIME, Order, TimeRange};
 
 #[derive(Clone, Debug)]
 pub struct Shards {
@@ -72,8 +75,8 @@ impl Table {
         clustering: Vec<Column>,
         fields: Vec<Column>,
     ) -> Self {
-        let is_fine =
-            time.kind == CqlType::Timeuuid || matches!(unit, EpochUnit::Us | EpochUnit::Ns);
+        let is_fine = matches!(time.kind, CqlType::Timeuuid | CqlType::Double)
+            || matches!(unit, EpochUnit::Us | EpochUnit::Ns);
         let ties: Vec<Column> = is_fine
             .then(|| time.clone())
             .into_iter()
@@ -111,7 +114,9 @@ impl Table {
     /// What is charted by default, and rolled up. A quality code is no measurement.
     pub fn numeric_fields(&self) -> impl Iterator<Item = Field> {
         self.fields()
-            .filter(|(_, column)| column.kind.is_numeric() && column.role != Some(Role::Quality))
+            .filter(|(_, column)| {
+                column.kind.is_numeric() && !column.is_static && column.role != Some(Role::Quality)
+            })
             .map(|(index, _)| self.field(index))
     }
 
@@ -128,6 +133,7 @@ impl Table {
             kind: column.kind,
             bit: None,
             is_circular,
+            states: column.kind.is_text().then(States::default),
             good: good.map(|(column, codes)| GoodQuality { column, codes }),
         }
     }
@@ -135,9 +141,15 @@ impl Table {
     /// The same table, whose reads also tell when each of its fields will expire. A counter never does.
     pub fn with_lifetimes(&self) -> Arc<Self> {
         let stored = self.fields().flat_map(|(_, column)| column.stored());
-        let mortal = stored.filter(|column| column.kind != CqlType::Counter);
+        let mortal = stored.filter(|column| {
+            column.kind != CqlType::Counter
+                && column.part.as_ref().is_none_or(|part| part.tells_lifetime)
+        });
         let lifetimes = mortal
-            .map(|column| Column::new(&column.name, CqlType::Int))
+            .map(|column| Column {
+                part: column.part.clone(),
+                ..Column::new(&column.name, CqlType::Int)
+            })
             .collect();
         Arc::new(Self {
             lifetimes,
@@ -213,6 +225,18 @@ impl Table {
         order: Order,
     ) -> impl Iterator<Item = (Bucket, TimeRange)> + use<> {
         buckets(self.bucket.clone(), range, order)
+    }
+
+    /// The part of a range that lies in its newest buckets.
+    pub fn last_buckets_of(&self, range: TimeRange, count: usize) -> TimeRange {
+        let oldest = self.buckets(range, Order::Desc).take(count).last();
+        TimeRange::new(oldest.map_or(range.to, |(_, part)| part.from), range.to)
+    }
+
+    /// The end of the bucket that holds a time.
+    pub fn bucket_end(&self, time: i64) -> i64 {
+        let mut later = self.buckets(TimeRange::new(time, ALL_TIME.to), Order::Asc);
+        later.next().map_or(ALL_TIME.to, |(_, part)| part.to)
     }
 
     pub fn builder(&self, capacity: usize) -> BatchBuilder {

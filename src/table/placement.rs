@@ -32,13 +32,29 @@ impl Table {
     /// The table as it is read from a cluster. Its shape must have been checked against the schema.
     pub fn placed_in(&self, schema: &Schema) -> Self {
         let mut table = self.clone();
-        for source in table
-            .columns
-            .iter_mut()
-            .flat_map(|field| &mut field.sources)
-        {
-            let stored = schema.others.iter().find(|found| found.name == source.name);
-            source.kind = stored.and_then(|found| found.kind()).unwrap_or(source.kind);
+        for field in &mut table.columns {
+            let found = Vec::from_iter(
+                field
+                    .stored()
+                    .iter()
+                    .map(|stored| schema.value(&stored.name)),
+            );
+            field.is_static = found.iter().flatten().any(|found| found.is_static);
+            let stored = if field.sources.is_empty() {
+                std::slice::from_mut(field)
+            } else {
+                &mut field.sources[..]
+            };
+            for (stored, found) in stored
+                .iter_mut()
+                .zip(found)
+                .filter_map(|(stored, found)| Some((stored, found?)))
+            {
+                stored.kind = found.kind().unwrap_or(stored.kind);
+                // A seal must not outlive its rows.
+                table.is_sealed &= found.part.as_ref().is_none_or(|part| part.tells_lifetime);
+                stored.part = found.part;
+            }
         }
         let mut clustering = schema.clustering.iter();
         let time_at = clustering
@@ -87,7 +103,7 @@ fn split(
     }
     // A short bucket's spelling runs backwards in the repeated hour of a clock change.
     let may_run_backwards = rule.period.nominal_millis() < HOUR && rule.tz != Tz::UTC;
-    if sliced.columns.is_empty() || may_run_backwards {
+    if sliced.columns.is_empty() || may_run_backwards || rule.has_overflow() {
         return None;
     }
     let outer = if outer.columns.is_empty() {

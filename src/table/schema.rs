@@ -6,6 +6,7 @@ use super::Table;
 use super::cell::CqlType;
 use super::column::{Column, Source};
 use super::latest::LatestTable;
+use super::nesting::{Nesting, Part};
 
 #[derive(Clone, Debug)]
 pub struct SchemaColumn {
@@ -13,6 +14,11 @@ pub struct SchemaColumn {
     pub type_name: String,
     /// Whether it is a clustering column in descending order.
     pub is_descending: bool,
+    pub is_static: bool,
+    /// For a map, a UDT or a tuple: what it holds, and whether the cluster tells its lifetime.
+    pub nesting: Option<(Nesting, bool)>,
+    /// For what lies within one of those.
+    pub part: Option<Part>,
 }
 
 impl SchemaColumn {
@@ -26,6 +32,31 @@ pub struct Schema {
     pub partition_key: Vec<SchemaColumn>,
     pub clustering: Vec<SchemaColumn>,
     pub others: Vec<SchemaColumn>,
+}
+
+impl Schema {
+    /// A column outside the primary key, or a value inside one.
+    pub fn value(&self, name: &str) -> Option<SchemaColumn> {
+        let inside = |holder: &SchemaColumn| {
+            let (nesting, tells_lifetime) = holder.nesting.as_ref()?;
+            let (path, kind) =
+                nesting.locate(name.strip_prefix(&holder.name)?.strip_prefix('.')?)?;
+            let part = Part {
+                column: holder.name.clone(),
+                path,
+                tells_lifetime: *tells_lifetime,
+            };
+            Some(SchemaColumn {
+                name: name.to_owned(),
+                type_name: kind.to_string(),
+                nesting: None,
+                part: Some(part),
+                ..holder.clone()
+            })
+        };
+        let whole = self.others.iter().find(|found| found.name == name).cloned();
+        whole.or_else(|| self.others.iter().find_map(inside))
+    }
 }
 
 /// A table of either kind.
@@ -135,10 +166,22 @@ impl Shape<'_> {
                 .join(", ")
         };
         let primary_key = [&schema.partition_key[..], &schema.clustering].concat();
+        let inside = self
+            .others
+            .iter()
+            .flat_map(|column| column.stored())
+            .filter_map(|column| schema.value(&column.name));
+        let values = Vec::from_iter(
+            schema
+                .others
+                .iter()
+                .cloned()
+                .chain(inside.filter(|found| found.part.is_some())),
+        );
         let parts = [
             ("primary key", &self.partition_key, &primary_key),
             ("clustering", &self.clustering, &schema.clustering),
-            ("value", &self.others, &schema.others),
+            ("value", &self.others, &values),
         ];
         for (part, expected, actual) in parts {
             for column in expected {
@@ -198,7 +241,7 @@ fn can_feed(found: &SchemaColumn, column: &Column) -> Result<(), String> {
     let (suits, wanted) = if column.sources.is_empty() {
         (stored == Some(column.kind), column.kind.to_string())
     } else if column.kind.is_text() {
-        (is_text, "text".to_owned())
+        (is_text && stored != Some(CqlType::Inet), "text".to_owned())
     } else {
         let wanted = "a number, or text in a field with numeric = true";
         (

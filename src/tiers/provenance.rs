@@ -27,6 +27,7 @@ pub fn layout(table: &Table) -> String {
     ));
     for rule in table.bucket.iter().chain(&table.placement.sliced) {
         words.push(format!("{} {}", rule.period, rule.tz));
+        words.extend((rule.late_by > 0).then(|| format!("late {}", rule.late_by)));
         for (column, spelling) in &rule.columns {
             let spelling = match spelling {
                 Spelling::Start => "start",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::readings::basis::Basis;
+use crate::readings::basis::{Basis, Threshold};
 use crate::readings::hour::Hour;
 use crate::table::Table;
 use crate::table::column::Field;
@@ -21,6 +21,7 @@ pub enum WhyRaw {
     Asked,
     QualityFilter,
     SingleBit,
+    Text,
     FineStep,
     BriefHold,
     EveryReading,
@@ -35,7 +36,8 @@ impl WhyRaw {
             | Self::NotRolledUp
             | Self::Asked
             | Self::QualityFilter
-            | Self::SingleBit => true,
+            | Self::SingleBit
+            | Self::Text => true,
             Self::FineStep | Self::BriefHold | Self::EveryReading | Self::NotCovered => false,
         }
     }
@@ -47,6 +49,7 @@ impl WhyRaw {
             Self::Asked => "source=raw was given",
             Self::QualityFilter => "quality= needs the raw rows",
             Self::SingleBit => "a single bit needs the raw rows",
+            Self::Text => "text needs the raw rows",
             Self::FineStep => "the step is shorter than an hour",
             Self::BriefHold => "a hold or --max-hold under an hour needs the raw rows",
             Self::EveryReading => "this statistic needs every reading",
@@ -146,12 +149,13 @@ fn is_enough(hour: &Hour, basis: Basis) -> bool {
     let max = hour.summary.extremes.max.value;
     match basis {
         Basis::Summary | Basis::Holds | Basis::Steps => true,
+        Basis::HoldsBeyond(Threshold::Is(state)) => min == max || !state.may_lie_within(min, max),
         Basis::HoldsBeyond(threshold) => {
             (threshold.excess(min) > 0.0) == (threshold.excess(max) > 0.0)
         }
         Basis::Switches => min > 0.0 || max < 0.0 || min == max,
         Basis::FlatRuns => min == max,
-        Basis::EveryReading => false,
+        Basis::EveryReading | Basis::Bins => false,
     }
 }
 

@@ -61,10 +61,14 @@ fn in_range(time: i64) -> Result<i64, String> {
 pub fn parse_absolute(text: &str, tz: Tz) -> Result<Written, String> {
     let text = text.trim();
     if text.parse::<f64>().is_ok_and(f64::is_finite) {
-        return match text.parse::<i64>() {
+        // A chart's zoom gives fractions of a millisecond.
+        let whole = text.split_once('.').filter(|(whole, fraction)| {
+            *whole != "0" && fraction.bytes().all(|digit| digit.is_ascii_digit())
+        });
+        return match whole.map_or(text, |(whole, _)| whole).parse::<i64>() {
             Ok(time @ (0 | 100_000_000_000..100_000_000_000_000)) => Ok(Written::Once(time)),
             _ => Err(
-                "a number must be whole epoch milliseconds, from 1e11 up to 1e14; this is in \
+                "a number must be epoch milliseconds, from 1e11 up to 1e14; this is in \
                       some other unit, such as seconds, nanoseconds or a spreadsheet's days"
                     .to_owned(),
             ),

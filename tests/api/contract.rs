@@ -124,15 +124,15 @@ async fn bad_input_gets_a_problem_that_names_the_cause() {
     ] {
         assert_problem(&api, path, status, code, words).await;
     }
-    let post = reqwest::Client::builder()
+    let put = reqwest::Client::builder()
         .no_proxy()
         .build()
         .unwrap()
-        .post(format!("{}/v1/sites", api.url))
+        .put(format!("{}/v1/sites", api.url))
         .send()
         .await
         .unwrap();
-    assert_eq!(post.json_body().await["code"], "method_not_allowed");
+    assert_eq!(put.json_body().await["code"], "method_not_allowed");
     let empty = api
         .get("/v1/sites/HQ/readings?point=p&from=2026-10-27&to=2026-10-27&_=123")
         .await;

@@ -10,6 +10,7 @@ use crate::harness::*;
 pub struct Events {
     response: reqwest::Response,
     text: String,
+    last_id: String,
 }
 
 impl Events {
@@ -17,6 +18,22 @@ impl Events {
         Self {
             response: api.send(path).await.error_for_status().unwrap(),
             text: String::new(),
+            last_id: String::new(),
+        }
+    }
+
+    /// A new connection that goes on after the last event that this one gave.
+    pub async fn resumed_at(&self, api: &Service, path: &str) -> Self {
+        let response = api
+            .request(path)
+            .header("last-event-id", &self.last_id)
+            .send()
+            .await
+            .unwrap();
+        Self {
+            response,
+            text: String::new(),
+            last_id: self.last_id.clone(),
         }
     }
 
@@ -26,6 +43,9 @@ impl Events {
             while let Some(end) = self.text.find("\n\n") {
                 let event: String = self.text.drain(..end + 2).collect();
                 let field = |name: &str| event.lines().find_map(|line| line.strip_prefix(name));
+                if let Some(id) = field("id: ") {
+                    self.last_id = id.to_owned();
+                }
                 if let Some((name, data)) = field("event: ").zip(field("data: ")) {
                     return Some((name.to_owned(), data.parse().unwrap()));
                 }

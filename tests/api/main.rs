@@ -1,7 +1,6 @@
 //! Drives the built binary as a user would. Tests that need Cassandra are ignored; `scripts/test`
 //! runs them.
 
-mod seals;
 #[macro_use]
 mod harness;
 
@@ -34,6 +33,7 @@ mod naive;
 mod old_tables;
 mod overload;
 mod packs;
+mod panels;
 mod plain_cql;
 mod prometheus;
 mod proxies;
@@ -44,9 +44,11 @@ mod reports;
 mod rollups;
 mod row_properties;
 mod scheduled_rollups;
+mod seals;
 mod secured;
 mod simulator;
 mod statistic_cases;
+mod stream;
 mod table_cases;
 mod three_nodes;
 mod tombstones;

@@ -49,7 +49,8 @@ async fn every_curl_example_works() {
         // The sample's outage moves with the clock, so at some hours it falls within an example's filter.
         let is_of_the_outage = body.contains(r#""hint":"No reading of \"L3-Z04.CO2\" holds"#);
         assert!(
-            (is_of_the_outage || !body.contains("\"hint\"")) && !body.contains("\"rows\":[]"),
+            (is_of_the_outage || !body.contains("\"hint\""))
+                && (is_stream || !body.contains("\"rows\":[]")),
             "{example}\n{body}"
         );
     }

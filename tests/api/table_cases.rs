@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::*;
-use crate::layouts::{serve_inspected, timeuuid};
+use crate::layouts::{inspected, serve_inspected, timeuuid};
 
 const RANGE: &str = "from=2026-01-01&to=2026-12-01";
 const DEVICE: &str = "0a1b2c3d-2222-4333-8444-55555555abcd";
@@ -426,4 +426,149 @@ async fn a_uuid_is_one_series_in_any_case_and_a_vehicle_goes_by_its_name() {
     ))
     .await;
     assert_eq!(other["status"], 403);
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn rows_in_a_neighbouring_partition_are_read_and_rolled_up() {
+    let (keyspace, files) = (Keyspace::empty().await, Files::new());
+    // The reading of 23:59:59 arrives on the next day. On the 2nd it was written twice, and it is all that the 4th has.
+    let arrivals = [
+        ("01 00:00:30", "01"),
+        ("01 23:30", "01"),
+        ("01 23:59:59", "02"),
+        ("02 00:10", "02"),
+        ("02 23:59:58", "02"),
+        ("02 23:59:58", "03"),
+        ("03 12:00", "03"),
+        ("04 23:59:59", "05"),
+        ("05 06:00", "05"),
+    ];
+    let rows = arrivals.map(|(time, day)| {
+        format!(
+            "'d', '2026-10-{day}', {}, 1",
+            at(&format!("2026-10-{time}"))
+        )
+    });
+    table(&keyspace, "late (id text, day date, ts timestamp, v double, PRIMARY KEY ((id, day), ts)) WITH CLUSTERING ORDER BY (ts DESC)", "late (id, day, ts, v)", &rows).await;
+    let weeks = [
+        ("2025-12-22", 2025, 52),
+        ("2025-12-28 23:59", 2025, 52),
+        ("2025-12-29", 2025, 1),
+        ("2026-01-01", 2026, 1),
+        ("2026-01-04 23:59", 2026, 1),
+        ("2026-01-05", 2026, 2),
+        ("2026-12-31", 2026, 53),
+        ("2027-01-01", 2027, 53),
+    ];
+    let rows = weeks.map(|(time, year, week)| format!("'d', {year}, {week}, {}, 1", at(time)));
+    table(&keyspace, "weeks (id text, year int, week int, ts timestamp, v double, PRIMARY KEY ((id, year, week), ts))", "weeks (id, year, week, ts, v)", &rows).await;
+    let config = inspected(
+        &keyspace,
+        &files,
+        &["late", "weeks"].map(|name| (name.to_owned(), "--rollup")),
+    )
+    .await;
+    keyspace.run(&format!("rollup {config}")).await.ok();
+    let api = keyspace.serve(&config).await;
+    for source in ["auto", "raw"] {
+        let counts = async |table: &str, range: &str| {
+            api.get(&format!(
+                "/v1/tables/{table}/aggregates?key.id=d&{range}&agg=count&source={source}"
+            ))
+            .await["series"][0]["count"]
+                .clone()
+        };
+        assert_eq!(
+            counts("late", "from=2026-10-01&to=2026-10-06&step=1d").await,
+            json!([3, 2, 1, 1, 1])
+        );
+        assert_eq!(
+            counts("weeks", "from=2025-01-01&to=2027-01-02&step=1y").await,
+            json!([3, 4, 1])
+        );
+    }
+    assert_eq!(
+        api.all_rows(
+            "/v1/tables/late/rows?key.id=d&from=2026-10-01&to=2026-10-06",
+            2
+        )
+        .await
+        .len(),
+        8
+    );
+
+    keyspace
+        .insert(
+            "late (id, day, ts, v)",
+            [format!("'e', '2026-10-09', {}, 1", at("2026-10-01"))],
+        )
+        .await;
+    let said = keyspace.run(&format!("rollup {config}")).await.ok().stderr;
+    assert!(
+        said.contains(
+            r#"wrong bucket, where no chart finds them, such as that of "e" at 2026-10-01"#
+        ),
+        "{said}"
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn an_address_is_a_key_and_a_double_is_a_time() {
+    let (keyspace, files) = (Keyspace::empty().await, Files::new());
+    let second = at("2026-10-01 12:00") / SECOND;
+    let rows = ["122", "1229", "123", "1234", "124"]
+        .map(|fraction| format!("'2001:db8::1', {second}.{fraction}, 0.{fraction}"));
+    table(
+        &keyspace,
+        "hosts (host inet, ts double, v double, PRIMARY KEY (host, ts))",
+        "hosts (host, ts, v)",
+        &rows,
+    )
+    .await;
+    let api = serve(&keyspace, &files, &["hosts"]).await;
+    let rows = api.all_rows(&format!("/v1/tables/hosts/rows?key.host=2001:DB8:0::1&from={second}123&to={second}124&order=asc"), 1).await;
+    assert_eq!(pluck(&json!(rows), "v"), json!([0.123, 0.1234]));
+    assert_eq!(
+        [&rows[0]["host"], &rows[0]["ts"]],
+        ["2001:db8::1", "2026-10-01T12:00:00.123Z"]
+    );
+    assert_eq!(
+        api.answer("/v1/tables/hosts/rows?key.host=nowhere").await.0,
+        400
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Cassandra"]
+async fn inspect_suggests_a_zone_that_fits_and_refuses_to_mix_properties() {
+    let keyspace = Keyspace::empty().await;
+    let times = ["2026-01-10 00:00", "2026-01-10 23:00", "2026-01-11 00:30"];
+    let rows = times.map(|local| format!("'d', '{}', {}, 1", &local[..10], at(local) + 8 * HOUR));
+    table(
+        &keyspace,
+        "west (id text, day date, ts timestamp, v double, PRIMARY KEY ((id, day), ts))",
+        "west (id, day, ts, v)",
+        &rows,
+    )
+    .await;
+    keyspace
+        .run(&format!("inspect {}.west", keyspace.name))
+        .await
+        .fails_saying(&["UTC-8 (such as America/"]);
+    let rows = [("temp", 1), ("pressure", 2)].map(|(property, hour)| {
+        format!("'d', {}, '{property}', 1", at("2026-01-10") + hour * HOUR)
+    });
+    table(
+        &keyspace,
+        "mixed (name text, ts timestamp, property text, value double, PRIMARY KEY (name, ts))",
+        "mixed (name, ts, property, value)",
+        &rows,
+    )
+    .await;
+    keyspace
+        .run(&format!("inspect {}.mixed", keyspace.name))
+        .await
+        .fails_saying(&["property", "trends would mix them"]);
 }

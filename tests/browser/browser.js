@@ -19,11 +19,11 @@ export function launch() {
  * @param {import("playwright-core").Browser} browser
  * @param {string} url
  * @param {(page: import("playwright-core").Page) => Promise<void>} steps
- * @param {{ width?: number, expectedError?: RegExp, timezoneId?: string, hasClock?: boolean }} options With `hasClock`, the
- *   test can move the page's time on.
+ * @param {{ width?: number, expectedError?: RegExp, timezoneId?: string, hasClock?: boolean, hasOwnApi?: boolean }} options
+ *   With `hasClock`, the test can move the page's time on. With `hasOwnApi`, the page may use another port.
  */
 export async function visit(browser, url, steps, options = {}) {
-  const { width = 1280, expectedError, timezoneId = "Europe/London", hasClock } = options;
+  const { width = 1280, expectedError, timezoneId = "Europe/London", hasClock, hasOwnApi } = options;
   const page = await browser.newPage({ viewport: { width, height: 760 }, timezoneId });
   if (hasClock) await page.clock.install();
   /** @type {string[]} */
@@ -33,7 +33,7 @@ export async function visit(browser, url, steps, options = {}) {
     if (message.type() === "error" && !expectedError?.test(message.text())) faults.push(message.text());
   });
   await page.route(
-    (address) => address.origin !== new URL(url).origin,
+    (address) => (hasOwnApi ? address.hostname !== new URL(url).hostname : address.origin !== new URL(url).origin),
     (route) => {
       faults.push(`A request to ${route.request().url()}`);
       return route.abort();

@@ -119,7 +119,7 @@ test("2,000 vehicles stay small in the DOM, and are reached by keyboard", async 
 
 test("Try it out on /docs/ returns data", () =>
   visit(browser, `${demo.origin}/docs/`, async (page) => {
-    await page.locator('[data-path="/v1/sites/{site}/trend"]').click();
+    await page.locator('.opblock-get [data-path="/v1/sites/{site}/trend"]').click();
     await page.getByRole("button", { name: "Try it out" }).click();
     const { series } = await answerTo(page, "/trend", () => page.getByRole("button", { name: "Execute" }).click());
     assert.ok(series[0].ts.length > 0);
@@ -133,7 +133,7 @@ test("/docs/ shows a table once it has a key that covers it", async () => {
   const rows = file("docs.csv", "ts,p\n2026-10-27,1\n");
   const service = await startDemo(rows, "--config", file("docs.toml", table + fields + key));
   await visit(browser, `${service.origin}/docs/`, async (page) => {
-    const route = page.locator('[data-path="/v1/tables/pumps/rows"]');
+    const route = page.locator('.opblock-get [data-path="/v1/tables/pumps/rows"]');
     await page.getByRole("button", { name: "Authorize" }).first().click();
     assert.equal(await route.count(), 0);
     await page.locator(".auth-container input").last().fill("tg_docs");

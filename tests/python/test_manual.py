@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 import requests
-from cluster import BINARY, PORT, ROOT, Keyspace, eventually, free_port, printed_by
+from cluster import BINARY, PORT, ROOT, Keyspace, eventually, printed_by
 
 from spark import QUICK_START
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NOT_RUN = {
     "curl ": "tests/api/manual.rs runs it",
+    "npm --prefix examples/": "tests/browser runs it",
     "docker ": "it needs a Docker engine",
     "scripts/": "it is running this test",
     "cargo test ": "scripts/test runs those tests",
@@ -24,7 +25,7 @@ NOT_RUN = {
     "export AWS_": "the test's MinIO has credentials of its own",
 }
 # Commands that go on until they are stopped, and what they say once they work.
-SERVERS = {" serve": "Listening on", " demo": "Listening on", " --follow": " partitions and ", "--serve=": "Local:"}
+SERVERS = {" serve": "Listening on", " demo": "Listening on", " --follow": " partitions and "}
 FILES = {
     "meters.csv": "Zeit;Heizung;Licht\n01.03.2026 00:00;10,5;1\n13.03.2026 00:15;11,5;2\n",
     "buses.csv": "Bus No,timestamp,latitude,longitude\n7,2026-03-01 08:00,47.3,8.5\n7,2026-03-01 08:01,47.31,8.5\n",
@@ -44,7 +45,7 @@ def commands(page):
 
 def prepare(page, folder, keyspace):
     """What the page takes its reader to have."""
-    shown = {"points.csv": "csv", "index.html": "html", "main.ts": "ts"}
+    shown = {"points.csv": "csv", "main.ts": "ts"}
     for name, text in (FILES | {name: "".join(blocks(page, kind)) for name, kind in shown.items()}).items():
         (folder / name).write_text(text)
     (folder / "trendgate").symlink_to(BINARY)
@@ -103,7 +104,6 @@ def test_commands(page, minio, tmp_path):
         "s3://lake": minio.new_bucket(),
         r"spark://spark\.internal:7077": "'local[1]' --conf spark.ui.enabled=false",
         "target/release/trendgate|cargo run --profile quick --": "trendgate",
-        "=localhost:5173": f"=127.0.0.1:{free_port()}",
     }
     options = {"shell": True, "cwd": tmp_path, "env": variables}
     for command in commands(page):

@@ -50,6 +50,7 @@ pub struct BucketEntry {
     pub width: String,
     pub tz: Option<String>,
     pub columns: Vec<Spanned<ColumnEntry>>,
+    pub late_by: Option<String>,
 }
 
 /// Any column. Each optional key suits one place only.

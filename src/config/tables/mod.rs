@@ -6,6 +6,7 @@ pub mod print;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::time::text::parse_duration;
 use anyhow::Result;
 use toml::Spanned;
 
@@ -122,7 +123,12 @@ impl Section<'_> {
     }
 
     fn bucket(&self, entry: &Spanned<BucketEntry>) -> Result<BucketRule> {
-        let BucketEntry { width, tz, columns } = entry.get_ref();
+        let BucketEntry {
+            width,
+            tz,
+            columns,
+            late_by,
+        } = entry.get_ref();
         let spelled = |entry: &Spanned<ColumnEntry>| {
             let spelling = match (entry.get_ref().spelling, &entry.get_ref().format) {
                 (Some(_), Some(_)) => {
@@ -153,7 +159,18 @@ impl Section<'_> {
                 .map_or(Ok(Tz::UTC), parse_zone)
                 .map_err(|why| self.fault(entry, "bucket.tz", why))?,
             columns: columns.iter().map(spelled).collect::<Result<_>>()?,
+            late_by: late_by
+                .as_deref()
+                .map_or(Ok(0), parse_duration)
+                .map_err(|why| self.fault(entry, "bucket.late_by", why))?,
         };
+        if rule.late_by > rule.period.nominal_millis() {
+            return Err(self.fault(
+                entry,
+                "bucket.late_by",
+                "it may be at most the bucket's width",
+            ));
+        }
         if !rule.tells_periods_apart() {
             return Err(self.fault(
                 entry,
@@ -200,13 +217,15 @@ impl Section<'_> {
         let (source, origin) = self.source(&entry.source, keyspace)?;
         let time = self.column(&entry.time, "time", CqlType::can_be_time)?;
         let unit = entry.time.get_ref().unit.unwrap_or_default();
-        if (unit != EpochUnit::Ms && !time.kind.is_integer())
+        if (unit != EpochUnit::Ms
+            && !time.kind.is_integer()
+            && (unit, time.kind) != (EpochUnit::S, CqlType::Double))
             || (unit != EpochUnit::S && time.kind == CqlType::Int)
         {
             return Err(self.fault(
                 &entry.time,
                 "time",
-                "unit suits only a bigint, or an int with unit = \"s\"",
+                "unit suits only a bigint, or an int or a double with unit = \"s\"",
             ));
         }
         let unit = if time.kind == CqlType::Date {

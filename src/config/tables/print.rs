@@ -7,6 +7,7 @@ use super::entries::{ColumnEntry, SpellingEntry};
 use crate::table::bucket::Spelling;
 use crate::table::column::Column;
 use crate::table::{Shards, Table};
+use crate::time::SECOND;
 
 impl ColumnEntry {
     fn of(column: &Column) -> Self {
@@ -51,7 +52,7 @@ pub fn table_to_toml(table: &Table) -> Result<String> {
     };
     let plain = |columns: &[Column]| list(columns.iter().map(ColumnEntry::of).collect());
     let time = ColumnEntry {
-        unit: table.time.kind.is_integer().then_some(table.unit),
+        unit: table.time.kind.is_epoch().then_some(table.unit),
         ..ColumnEntry::of(&table.time)
     };
     let mut lines = vec![
@@ -97,8 +98,13 @@ pub fn table_to_toml(table: &Table) -> Result<String> {
             }
         };
         let columns = list(rule.columns.iter().map(spelled).collect())?;
+        let late_by = if rule.late_by > 0 {
+            format!(", late_by = \"{}s\"", rule.late_by / SECOND)
+        } else {
+            String::new()
+        };
         lines.push(format!(
-            "bucket = {{ width = \"{}\", tz = \"{}\", columns = {columns} }}",
+            "bucket = {{ width = \"{}\", tz = \"{}\", columns = {columns}{late_by} }}",
             rule.period, rule.tz
         ));
     }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use humantime::parse_duration;
 
-use crate::answer::error::{Code, Error, Result};
+use crate::answer::error::{Code, Error, Result, quote};
+use crate::table::column::Field;
+use crate::table::states::States;
 use crate::time::text::parse_interval;
 
 /// A report may compute this many times `--max-windows` on the way to its answer.
@@ -67,6 +69,31 @@ impl Limits {
             "--max-series",
             "Name fewer series",
         )
+    }
+
+    /// Narrow charts may be more, as long as they have no more columns in all than the usual ones would.
+    pub fn check_charts(&self, count: usize, width: usize) -> Result<()> {
+        const USUAL_WIDTH: usize = 1_000;
+        if count.saturating_mul(width) <= self.max_series.saturating_mul(USUAL_WIDTH) {
+            self.check_report_series(count)
+        } else {
+            self.check_series(count)
+        }
+    }
+
+    /// A field of free text has more states than a request can keep.
+    pub fn check_states(&self, fields: &[Field]) -> Result<()> {
+        let Some(field) = fields
+            .iter()
+            .find(|field| field.states.as_ref().is_some_and(States::is_full))
+        else {
+            return Ok(());
+        };
+        let detail = format!(
+            "The field {} has too many different texts to be a state. Shorten from and to, or read its rows.",
+            quote(&field.name)
+        );
+        Err(Error::new(Code::LimitExceeded, detail))
     }
 
     pub fn check_report_series(&self, count: usize) -> Result<()> {
@@ -174,6 +201,16 @@ impl Limits {
             "columns",
             "--max-width",
             "Lower width",
+        )
+    }
+
+    pub fn check_spans(&self, count: usize) -> Result<()> {
+        check(
+            count,
+            self.max_windows / 4,
+            "spans",
+            "--max-windows, which is four times it",
+            "Give width=, or shorten from and to",
         )
     }
 

@@ -282,6 +282,11 @@ impl Reader {
             .store
             .partition_keys(table.clone(), times, self.caller.clone())
     }
+
+    /// A row that a walk has met in the wrong bucket: its series and time.
+    pub fn misfiled_row(&self) -> Option<&(Arc<SeriesKey>, i64)> {
+        self.caller.misfiled.get()
+    }
 }
 
 /// Memory that a part of a request holds for a while, and that its plan could not foresee.

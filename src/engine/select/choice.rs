@@ -17,7 +17,7 @@ pub const KEY_PREFIX: &str = "key.";
 pub const LABEL_PREFIX: &str = "label.";
 
 /// The kind of series that a question is about.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum What {
     /// The readings of points, which have the labels `site` and `point`.
     Readings,

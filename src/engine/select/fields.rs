@@ -11,6 +11,10 @@ use crate::table::column::{Field, Role};
 pub enum Wanted {
     Any,
     Numbers,
+    /// Numbers, unless text is named.
+    NumbersOrText,
+    /// Texts and booleans, unless there are none or others are named.
+    States,
 }
 
 /// The chosen fields in the order given, or the usual ones if none is named.
@@ -20,7 +24,14 @@ pub fn choose(table: &Table, choice: &Choice, wanted: Wanted) -> Result<Vec<Fiel
         let why = "this table has no field with the role quality";
         return Err(Error::bad_parameter("quality", &code.to_string(), why));
     }
-    let suits = |field: &Field| wanted == Wanted::Any || field.kind.is_numeric();
+    let suits = |field: &Field| match wanted {
+        Wanted::Any => true,
+        // Every row shows the newest value of a static column, so it has no history.
+        _ if table.columns[field.column].is_static => false,
+        Wanted::Numbers => field.kind.is_numeric(),
+        Wanted::NumbersOrText | Wanted::States => true,
+    };
+    let is_a_state = |field: &&Field| field.kind.is_text() || field.kind == CqlType::Boolean;
     let offered: Vec<Field> = table.all_fields().filter(suits).collect();
     let mut chosen = Vec::new();
     if wanted == Wanted::Any || !offered.is_empty() {
@@ -29,13 +40,16 @@ pub fn choose(table: &Table, choice: &Choice, wanted: Wanted) -> Result<Vec<Fiel
     if chosen.is_empty() {
         chosen = match (wanted, &choice.what) {
             (Wanted::Any, _) => offered,
-            (Wanted::Numbers, What::Readings | What::ReadingsOfSites) => {
+            (_, What::Readings | What::ReadingsOfSites) => {
                 Vec::from_iter(table.role(Role::Value).map(|value| table.field(value)))
             }
-            (Wanted::Numbers, _) => table.numeric_fields().collect(),
+            (Wanted::States, _) if offered.iter().any(|field| is_a_state(&field)) => {
+                offered.iter().filter(is_a_state).cloned().collect()
+            }
+            _ => table.numeric_fields().collect(),
         };
     }
-    if chosen.is_empty() && wanted == Wanted::Numbers {
+    if chosen.is_empty() && wanted != Wanted::Any {
         return Err(Error::new(
             Code::BadParameter,
             "This table has no numeric field to chart.",
@@ -79,6 +93,7 @@ fn find(offered: &[Field], name: &str) -> Option<Field> {
         kind: CqlType::Tinyint,
         bit: Some(bit),
         is_circular: false,
+        states: None,
         good: field.good.clone(),
     })
 }

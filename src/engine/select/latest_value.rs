@@ -8,6 +8,8 @@ use crate::table::latest::LatestPoint;
 /// A point as an answer has it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LatestValue {
+    /// Only in an answer about several sites.
+    pub site: Option<Arc<str>>,
     pub latest: LatestPoint,
     pub is_stale: Option<bool>,
     pub description: Option<Arc<Description>>,
@@ -26,6 +28,7 @@ impl LatestPoint {
         description: Option<Arc<Description>>,
     ) -> LatestValue {
         LatestValue {
+            site: None,
             is_stale: is_stale(self.time, fresh_since),
             latest: self,
             description,

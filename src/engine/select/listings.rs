@@ -2,7 +2,7 @@
 //!
 //! A shared list is whole, whoever asked for it. Each caller gets what its selection admits.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,6 +32,8 @@ const LISTED_IN_A_TURN: usize = 16;
 const LISTED_BYTES: usize = 400;
 
 type Keys = Vec<Arc<SeriesKey>>;
+/// Each series of a table, and a time within its newest bucket that has begun, if it has one.
+type Walked = BTreeMap<Arc<SeriesKey>, Option<i64>>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Devices {
@@ -44,7 +46,8 @@ pub struct Listings {
     snapshots: Shared<(Key, Vec<Key>), Vec<LatestPoint>>,
     sites: Shared<(), BTreeSet<String>>,
     /// By the table's name, and the times that were looked for.
-    walks: Shared<(String, TimeRange), Keys>,
+    walks: Shared<(String, TimeRange), Walked>,
+    oldest_walk: Duration,
 }
 
 /// The items that `chosen` gives something for. A long list lets other work run, and counts
@@ -78,7 +81,13 @@ impl Listings {
             sites: Shared::new(freshness.unless_off(freshness.latest_lifetime)),
             walks: Shared::new(freshness.unless_off(freshness.cache_lifetime))
                 .finishing_after(deadline / 2),
+            oldest_walk: freshness.cache_lifetime + deadline,
         }
+    }
+
+    /// How long ago the oldest walk that is still in use may have begun.
+    pub fn oldest_walk_millis(&self) -> i64 {
+        self.oldest_walk.as_millis() as i64
     }
 
     /// The selected series over a range. Named ones come first, in the order given.
@@ -176,10 +185,7 @@ impl Listings {
         let site = selection.only_key(SITE)?;
         let keys = match reader.tables().latest {
             Some(_) => self.points(selection, reader, site, false).await?,
-            None => self
-                .walk(reader, reader.tables().readings()?)
-                .await?
-                .to_vec(),
+            None => self.walk(reader, reader.tables().readings()?).await?,
         };
         series_of(selection, reader, &keys).await
     }
@@ -201,12 +207,24 @@ impl Listings {
                     .points_of_sites(selection, reader, trusts_names, |_| Ok(()))
                     .await;
             }
-            what => self
-                .walk(reader, reader.tables().holding(what)?)
-                .await?
-                .to_vec(),
+            what => self.walk(reader, reader.tables().holding(what)?).await?,
         };
         series_of(selection, reader, &keys).await
+    }
+
+    /// The selected series of a table that exist, sorted. Each has a time within the newest bucket that it had at the last walk.
+    pub async fn with_newest_buckets(
+        &self,
+        selection: &Selection,
+        reader: &Arc<Reader>,
+    ) -> Result<Vec<(Arc<Series>, Option<i64>)>> {
+        let walked = self
+            .walk_of(ALL_TIME, reader, reader.tables().holding(selection.what())?)
+            .await?;
+        let selected = |&(key, newest): &(&Arc<SeriesKey>, &Option<i64>)| {
+            Some((selection.series(key.clone())?, *newest))
+        };
+        gather(reader, &Vec::from_iter(walked.iter()), selected).await
     }
 
     async fn latest_sites(&self, reader: &Reader) -> Result<Arc<BTreeSet<String>>> {
@@ -246,6 +264,20 @@ impl Listings {
             .collect())
     }
 
+    /// The selected sites that are named, whether or not they exist, and any others that exist, sorted.
+    pub async fn named_and_listed_sites(
+        &self,
+        selection: &Selection,
+        reader: &Arc<Reader>,
+    ) -> Result<BTreeSet<String>> {
+        let rule = selection.rule(SITE)?;
+        let mut sites: BTreeSet<String> = rule.named_keys()?.iter().map(Key::to_string).collect();
+        if !rule.has_only_names() {
+            sites.extend(self.sites(selection, reader).await?);
+        }
+        Ok(sites)
+    }
+
     /// The ids of the selected devices that are known to exist, sorted.
     pub async fn devices(
         &self,
@@ -268,7 +300,12 @@ impl Listings {
         if Self::listed_devices(selection)?.is_some() {
             return Ok(known);
         }
-        let mut keys = self.walk_of(times, reader, known.table()).await?.to_vec();
+        let mut keys = Vec::from_iter(
+            self.walk_of(times, reader, known.table())
+                .await?
+                .keys()
+                .cloned(),
+        );
         keys.extend(known.series().iter().map(|series| series.key.clone()));
         keys.sort();
         keys.dedup();
@@ -372,12 +409,17 @@ impl Listings {
         if !roster.is_empty() {
             return Ok(roster);
         }
-        Ok(self.walk(reader, reader.tables().events()?).await?.to_vec())
+        self.walk(reader, reader.tables().events()?).await
     }
 
     /// Every series of a table, sorted, from a walk of its partition keys.
-    async fn walk(&self, reader: &Reader, table: &Arc<Table>) -> Result<Arc<Keys>> {
-        self.walk_of(ALL_TIME, reader, table).await
+    async fn walk(&self, reader: &Reader, table: &Arc<Table>) -> Result<Keys> {
+        Ok(self
+            .walk_of(ALL_TIME, reader, table)
+            .await?
+            .keys()
+            .cloned()
+            .collect())
     }
 
     /// Those with a row in `times`, and perhaps others.
@@ -386,17 +428,18 @@ impl Listings {
         times: TimeRange,
         reader: &Reader,
         table: &Arc<Table>,
-    ) -> Result<Arc<Keys>> {
+    ) -> Result<Arc<Walked>> {
         let mut partitions = reader.partition_keys(table, times);
         let room = reader.aside();
+        let begun_until = table.bucket_end(reader.bounds.now);
         let read = async move {
-            let mut keys = BTreeSet::new();
-            while let Some((key, _)) = partitions.try_next().await? {
-                if keys.insert(key) {
-                    room.make_room(keys.len() * LISTED_BYTES)?;
-                }
+            let mut walked = Walked::new();
+            while let Some((key, time)) = partitions.try_next().await? {
+                let newest = walked.entry(key).or_default();
+                *newest = (*newest).max((time < begun_until).then_some(time));
+                room.make_room(walked.len() * LISTED_BYTES)?;
             }
-            Ok(keys.into_iter().collect())
+            Ok(walked)
         };
         self.walks
             .get((table.name.clone(), times), reader.is_fresh(), read)

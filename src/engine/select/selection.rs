@@ -94,8 +94,17 @@ impl Selection {
         self.rules.iter().all(LabelRule::accepts_anything) && !self.chooses_labels()
     }
 
-    pub(super) fn names_every_key(&self) -> bool {
+    pub fn names_every_key(&self) -> bool {
         self.rules.iter().all(LabelRule::has_only_names)
+    }
+
+    /// Fails if a name cannot be a value of its key.
+    pub fn check_names(&self) -> Result<()> {
+        let needs_keys = |rule: &&LabelRule| self.what != What::Latest || *rule.label == *SITE;
+        self.rules
+            .iter()
+            .filter(needs_keys)
+            .try_for_each(|rule| rule.named_keys().map(drop))
     }
 
     pub fn chooses_labels(&self) -> bool {
@@ -128,10 +137,6 @@ impl Selection {
             unmatched.extend(absent.map(|value| format!("{LABEL_PREFIX}{key}={value}")));
         }
         unmatched
-    }
-
-    pub fn is_of(&self, catalog: &Arc<Catalog>) -> bool {
-        Arc::ptr_eq(&self.catalog, catalog)
     }
 
     /// Whether a matcher mentions the label.

@@ -82,11 +82,9 @@ impl Store for MisfiledRows {
             if inside.len() < batch.len() {
                 // A clock change can give two stretches of time one partition.
                 let is_misfiled = |row: usize| {
-                    let own = table
-                        .bucket
-                        .as_ref()
-                        .map(|rule| rule.bucket_at(batch.times()[row]).values);
-                    own.is_some_and(|own| !keys[table.keys.len()..].starts_with(&own))
+                    table.bucket.as_ref().is_some_and(|rule| {
+                        !rule.finds(batch.times()[row], &keys[table.keys.len()..])
+                    })
                 };
                 let misfiled = batch.filter(is_misfiled);
                 if !misfiled.is_empty() {

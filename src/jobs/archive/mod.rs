@@ -36,7 +36,7 @@ use crate::jobs::reader::{JobReader, has_long_buckets};
 use crate::table::Table;
 use crate::table::column::Source;
 use crate::table::key::SeriesKey;
-use crate::table::schema::Schema;
+use crate::table::schema::{Schema, SchemaColumn};
 use crate::time::{self, ALL_TIME, DAY, TimeRange};
 
 const CHECKS_AT_ONCE: usize = 16;
@@ -185,10 +185,11 @@ impl Archive<'_> {
         };
         let columns = self.schemas.get(&table.source).into_iter();
         let names = columns.flat_map(|schema| &schema.others);
-        let left_out: Vec<&String> = names
-            .map(|column| &column.name)
-            .filter(|name| !is_read(name))
-            .collect();
+        let held = |column: &SchemaColumn| match &column.nesting {
+            Some((nesting, _)) => nesting.names(&column.name),
+            None => vec![column.name.clone()],
+        };
+        let left_out: Vec<String> = names.flat_map(held).filter(|name| !is_read(name)).collect();
         if !left_out.is_empty() {
             eprintln!(
                 "warning: the columns {left_out:?} of {} are not among the fields of {}, so they \

@@ -1,6 +1,6 @@
 //! Which key columns before the time spell a period, of what width and in which zone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
@@ -20,6 +20,10 @@ use crate::time::zone::{Tz, offset};
 const USUAL_WIDTHS: &str = "1m 5m 10m 15m 30m 1h 2h 3h 4h 6h 8h 12h 1d 1w 1w-sunday 1mo 3mo 1y";
 /// Rows in the wrong bucket are taken for strays while they are at most one in this many.
 const ROWS_PER_STRAY: usize = 10;
+
+/// How late a writer's rows may arrive. No zone is as close to UTC as the first.
+const BRIEF_DELAY: i64 = HOUR / 4;
+const LONG_DELAY: i64 = 6 * HOUR;
 
 /// Keeps the fits that explain the most columns, and among those the ones that lean on the fewest
 /// unproven.
@@ -173,12 +177,24 @@ pub(super) fn infer(
     } else {
         Vec::new()
     };
+    // Rows just before an edge are late sooner than a zone's. Those that are far from it are a zone's if any fits.
+    let late_by = |millis: i64| {
+        let search = search.late_by(millis);
+        let wider = widths
+            .iter()
+            .filter(|period| period.nominal_millis() >= 4 * millis);
+        wider
+            .filter_map(|&period| search.fit(period, home))
+            .collect::<Vec<_>>()
+    };
     for others in [
+        late_by(BRIEF_DELAY),
         zones
             .iter()
             .flat_map(|group| in_zone(&widths, group[0]))
             .collect(),
         unusual,
+        late_by(LONG_DELAY),
     ] {
         if most_proven(&others) > most_proven(&fits) {
             fits = others;
@@ -213,18 +229,21 @@ pub(super) fn infer(
     fits.retain(|fit| !is_by_name || is_hinted(fit));
     let tz = fits[0].rule.tz;
     if fits.iter().any(|fit| fit.rule.tz != tz) {
-        let offsets: BTreeSet<i64> = fits
+        // The first of each offset is shown, and the signs of the Etc zones confuse.
+        fits.sort_by_key(|fit| fit.rule.tz.name().starts_with("Etc/"));
+        let by_offset: BTreeMap<i64, Tz> = fits
             .iter()
-            .map(|fit| offset(fit.rule.tz, samples[0].times[0]))
+            .rev()
+            .map(|fit| (offset(fit.rule.tz, samples[0].times[0]), fit.rule.tz))
             .collect();
-        let hours: Vec<String> = offsets
-            .into_iter()
-            .map(|by| format!("UTC{:+}", by as f64 / HOUR as f64))
-            .collect();
+        let zones = Vec::from_iter(
+            by_offset
+                .into_iter()
+                .map(|(by, tz)| format!("UTC{:+} (such as {tz})", by as f64 / HOUR as f64)),
+        );
         bail!(
-            "{named:?} is a bucket in a zone other than UTC, and the sample fits several, at {}; \
-             give the writer's, such as Europe/London, with --bucket-tz",
-            hours.join(", ")
+            "{named:?} is a bucket in a zone other than UTC, and the sample fits several, at {}; give the writer's with --bucket-tz",
+            zones.join(", ")
         );
     }
     let fitting: Vec<String> = fits
@@ -237,7 +256,12 @@ pub(super) fn infer(
         "{named:?} is a bucket, and the sample fits the widths {fitting:?}; give the writer's with \
          --bucket-width"
     );
-    let rule = fits.remove(0).rule;
+    let mut rule = fits.remove(0).rule;
+    if rule.late_by > 0 {
+        // The sample need not have the latest.
+        rule.late_by = (4 * rule.late_by).min(rule.period.nominal_millis());
+        say("note: some rows lie in the bucket after their own, as if the writer went by the time of arrival; late_by has them read".to_owned());
+    }
     say(format!(
         "bucket: {} in {tz}, spelled by {named:?}; every sampled row agrees{}",
         rule.period,

@@ -8,7 +8,7 @@ use super::names;
 use super::options::InspectOptions;
 use super::sample::{Sample, Sampled};
 use crate::store::cassandra::schema::SampledRow;
-use crate::table::cell::{CqlType, Key};
+use crate::table::cell::{Cell, CqlType, Key};
 use crate::table::column::{Column, EpochUnit};
 use crate::time::{ALL_TIME, DAY, HOUR, MINUTE};
 
@@ -33,16 +33,25 @@ pub struct Clock {
 
 impl Clock {
     /// `None` if the column's type or most of its values are no times.
-    fn of(sampled: &Sampled, at: usize, given: Option<EpochUnit>) -> Option<Self> {
+    fn of<'a>(sampled: &'a Sampled, at: usize, given: Option<EpochUnit>) -> Option<Self> {
         let kind = sampled.key[at].kind;
-        let values = || sampled.rows.iter().map(|row| row.key[at].cell());
+        // The key of a positive double is its bits.
+        let stored = |key: Cell<'a>| match key {
+            Cell::Int(bits) if kind == CqlType::Double => Cell::Double(f64::from_bits(bits as u64)),
+            other => other,
+        };
+        let values = || sampled.rows.iter().map(|row| stored(row.key[at].cell()));
         let (unit, is_sure) = match (kind, given) {
             _ if !kind.can_be_time() => return None,
             (CqlType::Date, _) => (EpochUnit::Days, true),
-            _ if !kind.is_integer() => (EpochUnit::Ms, true),
+            _ if !kind.is_epoch() => (EpochUnit::Ms, true),
             (_, Some(unit)) => (unit, true),
             (_, None) => UNITS.into_iter().find_map(|(unit, range)| {
-                let integers = values().filter_map(|value| value.integer());
+                let integers = values().filter_map(|value| {
+                    value
+                        .integer()
+                        .or(value.number().map(|number| number as i64))
+                });
                 let fitting = integers.filter(|value| range.contains(value)).count();
                 (fitting * 2 >= sampled.rows.len()).then_some((unit, fitting == sampled.rows.len()))
             })?,
@@ -50,13 +59,14 @@ impl Clock {
         let times: Vec<Option<i64>> = values().map(|value| unit.to_millis(value)).collect();
         // Years, days of the month and counters all read as the first months of 1970.
         let is_believable =
-            !kind.is_integer() || times.iter().flatten().any(|&time| time > 365 * DAY);
-        is_believable.then_some(Self {
-            at,
-            unit,
-            is_sure,
-            times,
-        })
+            !kind.is_epoch() || times.iter().flatten().any(|&time| time > 365 * DAY);
+        (is_believable && (kind != CqlType::Double || matches!(unit, EpochUnit::S | EpochUnit::Ms)))
+            .then_some(Self {
+                at,
+                unit,
+                is_sure,
+                times,
+            })
     }
 
     /// Whether it is only a bucket or a key of the rows that a later column gives the time of.

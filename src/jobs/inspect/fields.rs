@@ -67,9 +67,11 @@ fn assign_roles(fields: &mut [Column], say: &impl Fn(String)) {
     for role in Role::ALL {
         let suits = |field: &&mut Column| {
             role.suits(field.kind)
-                && role
-                    .usual_names()
-                    .contains(&words(&field.name).concat().as_str())
+                && role.usual_names().contains(
+                    &words(field.name.rsplit('.').next().unwrap_or_default())
+                        .concat()
+                        .as_str(),
+                )
         };
         if let Some(field) = fields.iter_mut().find(suits) {
             field.role = Some(role);

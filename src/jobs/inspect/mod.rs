@@ -68,7 +68,7 @@ pub async fn inspect(
     let sampled = Sampled::read(cassandra, &source, &say).await?;
     let clock = clock::infer(&sampled, options)?;
     let time = sampled.key[clock.at].clone();
-    let unit = if time.kind.is_integer() {
+    let unit = if time.kind.is_epoch() {
         format!(" of epoch {:?}", clock.unit).to_lowercase()
     } else {
         String::new()

@@ -85,6 +85,10 @@ pub fn suggests_metric(name: &str) -> bool {
             "signal",
             "point",
             "register",
+            "property",
+            "attribute",
+            "attr",
+            "datapoint",
         ],
     )
 }

@@ -32,6 +32,7 @@ pub struct Search<'a> {
     columns: &'a [Column],
     samples: &'a [Sample],
     spellings: Vec<Vec<Spelling>>,
+    late_by: i64,
 }
 
 pub fn is_small(value: &Key) -> bool {
@@ -70,12 +71,22 @@ fn spellings(kind: CqlType) -> Vec<Spelling> {
 impl<'a> Search<'a> {
     pub(super) fn new(columns: &'a [Column], samples: &'a [Sample]) -> Self {
         Self {
+            late_by: 0,
             columns,
             samples,
             spellings: columns
                 .iter()
                 .map(|column| spellings(column.kind))
                 .collect(),
+        }
+    }
+
+    /// The same search, for a writer that goes by the time of arrival.
+    pub fn late_by(&self, late_by: i64) -> Self {
+        Self {
+            late_by,
+            spellings: self.spellings.clone(),
+            ..*self
         }
     }
 
@@ -93,9 +104,7 @@ impl<'a> Search<'a> {
             .iter()
             .enumerate()
             .flat_map(|(at, sample)| sample.times.iter().map(move |&t| (at, t)));
-        rows.filter(move |&(at, time)| {
-            rule.bucket_at(time).values[0] != self.samples[at].key[index]
-        })
+        rows.filter(move |&(at, time)| !rule.finds(time, &self.samples[at].key[index..=index]))
     }
 
     /// A rule for each spelling that the column's type allows.
@@ -104,6 +113,7 @@ impl<'a> Search<'a> {
             .iter()
             .map(move |spelling| (self.columns[index].clone(), spelling.clone()));
         spelled.map(move |column| BucketRule {
+            late_by: self.late_by.min(period.nominal_millis()),
             period,
             tz,
             columns: vec![column],
@@ -193,6 +203,7 @@ impl<'a> Search<'a> {
 
     pub fn fit(&self, period: Period, tz: Tz) -> Option<Fit> {
         let rule_of = |columns: Vec<(Column, Spelling)>| BucketRule {
+            late_by: self.late_by.min(period.nominal_millis()),
             period,
             tz,
             columns,

@@ -2,15 +2,17 @@
 //! that was left on for a night.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use Quantity::{Co2, Energy, Humidity, Outdoors, Power, Pump, Room, SupplyAir};
 
 use super::{Values, noise, rounded};
 use crate::table::column::Role;
+use crate::table::key::SeriesKey;
 use crate::time::{DAY, HOUR, MINUTE, floor_to};
 
 #[derive(Clone, Copy)]
-pub enum Quantity {
+enum Quantity {
     /// Parts per million above outdoor air in a full room.
     Co2(f64),
     Room,
@@ -24,7 +26,7 @@ pub enum Quantity {
     Pump,
 }
 
-pub const POINTS: [(&str, &str, Quantity); 14] = [
+const POINTS: [(&str, &str, Quantity); 14] = [
     ("HQ", "L3-Z04.CO2", Co2(620.0)),
     ("HQ", "L3-Z04.TEMP", Room),
     ("HQ", "L3-Z04.RH", Humidity),
@@ -43,6 +45,7 @@ pub const POINTS: [(&str, &str, Quantity); 14] = [
 
 /// 2026-01-01, when the meters read zero.
 const METERS_FITTED: i64 = 1_767_225_600_000;
+const TOWER: &str = "Tower";
 const PLANT_KW: f64 = 14.0;
 const SUSPECT: f64 = 1.0;
 
@@ -59,8 +62,23 @@ fn occupancy(time: i64) -> f64 {
         }
 }
 
+/// The site and name of each point, and then of this many rooms of a third site.
+pub fn series(rooms: usize) -> impl Iterator<Item = Arc<SeriesKey>> {
+    let rooms =
+        (1..=rooms).map(|room| SeriesKey::of_texts([TOWER, &format!("ROOM-{room:03}.TEMP")]));
+    POINTS
+        .into_iter()
+        .map(|(site, point, _)| SeriesKey::of_texts([site, point]))
+        .chain(rooms)
+}
+
+/// `point` is a place among those of `series`.
 pub fn reading(point: usize, time: i64, started: i64) -> Option<Values> {
-    let (site, name, quantity) = POINTS[point];
+    let (site, name, quantity) = POINTS.get(point).copied().unwrap_or((TOWER, "", Room));
+    // The rooms have only a day's sparse history, so that the demo still starts at once.
+    if site == TOWER && time <= started && (time < started - DAY || time % (10 * MINUTE) != 0) {
+        return None;
+    }
     let age = started - time;
     if name.starts_with("L3-Z04") && (52 * HOUR..56 * HOUR).contains(&age) {
         return None;

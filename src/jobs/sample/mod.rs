@@ -66,6 +66,7 @@ pub struct Sample {
     target: Target,
     /// The faults lie a fixed time before this.
     started: i64,
+    rooms: usize,
 }
 
 impl Sample {
@@ -73,7 +74,13 @@ impl Sample {
         Self {
             target,
             started: floor_to(time::now(), MINUTE),
+            rooms: 0,
         }
+    }
+
+    /// Adds a site with a thermometer in each of this many rooms.
+    pub fn with_rooms(self, rooms: usize) -> Self {
+        Self { rooms, ..self }
     }
 
     pub async fn check_tables_are_empty(&self) -> Result<()> {
@@ -109,8 +116,7 @@ impl Sample {
                 table.source
             );
             let mut writer = Writer::new(&self.target, table.clone());
-            for (index, (site, point, _)) in building::POINTS.into_iter().enumerate() {
-                let series = SeriesKey::of_texts([site, point]);
+            for (index, series) in building::series(self.rooms).enumerate() {
                 for time in readings.clone() {
                     if let Some(values) = building::reading(index, time, self.started) {
                         push(&mut writer, table, &series, time, &values);

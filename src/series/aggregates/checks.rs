@@ -6,6 +6,7 @@ use crate::engine::budget::bounds::Bounds;
 use crate::engine::budget::limits::WORK_FOR_EACH_WINDOW;
 use crate::series::windows::reduction::Fill;
 use crate::series::windows::statistic::Statistic;
+use crate::table::column::Field;
 use crate::time::cycle::Cycle;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
@@ -40,18 +41,20 @@ fn nests(inner: Period, outer: Period) -> bool {
     }
 }
 
-pub fn check_meaning(question: &AggregatesQuestion, bounds: &Bounds) -> Result<()> {
-    let stages = &question.stages;
-    let step = question.grid.step;
+pub fn check_hold(hold: Option<i64>, bounds: &Bounds) -> Result<()> {
     refuse_if(
-        question
-            .hold
-            .is_some_and(|hold| hold > time::millis(bounds.limits.max_hold)),
+        hold.is_some_and(|hold| hold > time::millis(bounds.limits.max_hold)),
         &format!(
             "hold may be at most {}, the service's --max-hold.",
             humantime::format_duration(bounds.limits.max_hold)
         ),
-    )?;
+    )
+}
+
+pub fn check_meaning(question: &AggregatesQuestion, bounds: &Bounds) -> Result<()> {
+    let stages = &question.stages;
+    let step = question.grid.step;
+    check_hold(question.hold, bounds)?;
     if let Some((_, inner)) = stages.of {
         refuse_if(
             step.is_some_and(|outer| !nests(inner, outer)),
@@ -82,9 +85,39 @@ pub fn check_meaning(question: &AggregatesQuestion, bounds: &Bounds) -> Result<(
             "fill= does not go with fold=, since a slot has no window before it.",
         )?;
     }
+    if let Some(shift) = question
+        .comparisons
+        .iter()
+        .find(|shift| step.is_some_and(|step| !shift.suits(step)))
+    {
+        let why = "it must be a whole number of steps, such as -52w for weeks or -1y for months";
+        return Err(Error::bad_parameter("compare", &shift.name, why));
+    }
+    let is_a_histogram =
+        |statistic: Option<&Statistic>| matches!(statistic, Some(Statistic::Bin(..)));
+    refuse_if(
+        is_a_histogram(stages.of.as_ref().map(|(statistic, _)| statistic))
+            || (stages.rank.is_some() && is_a_histogram(question.statistics.first())),
+        "A histogram is several values, so it suits neither of= nor a ranking.",
+    )?;
     refuse_if(
         stages.rank.is_some() && step.is_some(),
         "top= and bottom= rank by one value for each series, so they need step=all.",
+    )
+}
+
+/// The first and last of a text field are texts, which no later stage can work on.
+pub fn check_texts(question: &AggregatesQuestion, fields: &[Field], is_file: bool) -> Result<()> {
+    let stages = &question.stages;
+    let gives_text = question.gives_text(fields);
+    refuse_if(
+        gives_text
+            && (stages.of.is_some() || stages.condenses() || !question.comparisons.is_empty()),
+        "The first and last of a text field are texts, so they do not go with of=, combine=, compare= or a ranking.",
+    )?;
+    refuse_if(
+        gives_text && is_file && fields.iter().any(|field| !field.kind.is_text()),
+        "A column of a file has one type, so ask for the first or last of text fields and of numeric ones apart.",
     )
 }
 
@@ -98,7 +131,9 @@ pub fn check_size(
 ) -> Result<()> {
     let grid = question.grid;
     let limits = &bounds.limits;
-    let values = answer_lines.max(1) * question.statistics.len().div_ceil(STATISTICS_OF_A_WINDOW);
+    let values = answer_lines.max(1)
+        * (question.statistics.len() * (1 + question.comparisons.len()))
+            .div_ceil(STATISTICS_OF_A_WINDOW);
     match question.stages.fold {
         Some(cycle) => {
             // Each line that is being read holds all of its slots, whatever is left of it.

@@ -1,10 +1,13 @@
 //! The windows of lines as the records of a file.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::columns::Named;
+use super::compare::Comparison;
 use super::question::AggregatesQuestion;
 use crate::encode::records::{Columns, Records};
-use crate::engine::line::{Line, LineBlock};
+use crate::engine::line::{Figures, Line, LineBlock};
 use crate::series::windows::statistic::Statistic;
 use crate::table::cell::{Cell, CqlType};
 use crate::table::column::Field;
@@ -24,6 +27,9 @@ enum Content {
     Slot,
     SlotName,
     Statistic(usize),
+    /// By the places of the comparison and of the statistic.
+    Compared(usize, usize),
+    ComparedStatus(usize),
     Members,
     MembersTotal,
     MembersMeasured,
@@ -46,11 +52,24 @@ pub struct LineLayout {
 
 impl LineLayout {
     /// `names` are those of the question's statistics.
-    pub fn new(question: &AggregatesQuestion, names: &[String], fields: &[Field]) -> Self {
+    pub fn new(question: &AggregatesQuestion, names: &[Named], fields: &[Field]) -> Self {
+        let of_place = |Named { name, columns }: &Named, place: usize| {
+            if columns.len() == 1 {
+                name.clone()
+            } else {
+                format!("{name}[{place}]")
+            }
+        };
+        let names =
+            Vec::from_iter(names.iter().flat_map(|named| {
+                (0..named.columns.len()).map(move |place| of_place(named, place))
+            }));
         let stages = &question.stages;
         let are_floats = fields.iter().all(|field| field.kind == CqlType::Float);
         let widest = if are_floats {
             CqlType::Float
+        } else if question.gives_text(fields) {
+            CqlType::Text
         } else {
             CqlType::Double
         };
@@ -72,6 +91,13 @@ impl LineLayout {
                 question.kind_of(statistic, widest),
                 Content::Statistic(index),
             );
+            for (place, shift) in question.comparisons.iter().enumerate() {
+                layout.add(
+                    &format!("{name}@{}", shift.name),
+                    question.kind_of(statistic, widest),
+                    Content::Compared(place, index),
+                );
+            }
         }
         if stages.combine.is_some() {
             layout.add("members", CqlType::Bigint, Content::Members);
@@ -89,6 +115,13 @@ impl LineLayout {
         }
         if question.has_totals() {
             layout.add("status", CqlType::Text, Content::Status);
+            for (place, shift) in question.comparisons.iter().enumerate() {
+                layout.add(
+                    &format!("status@{}", shift.name),
+                    CqlType::Text,
+                    Content::ComparedStatus(place),
+                );
+            }
         }
         layout.add("title", CqlType::Text, Content::Title);
         layout.add("unit", CqlType::Text, Content::Unit(0));
@@ -179,10 +212,14 @@ pub struct LineRecords {
     window_names: Vec<String>,
     /// For each line.
     units: Vec<Vec<Option<String>>>,
+    /// For each line, the figures of each comparison.
+    compared: Vec<Vec<Figures>>,
+    /// The texts that its figures stand for, by the bits of their codes.
+    texts: HashMap<u64, Arc<str>>,
 }
 
 impl LineRecords {
-    pub fn new(layout: Arc<LineLayout>, block: LineBlock) -> Self {
+    pub fn new(layout: Arc<LineLayout>, block: LineBlock, comparisons: &[Comparison]) -> Self {
         let slots = block
             .lines
             .first()
@@ -205,10 +242,31 @@ impl LineRecords {
         Self {
             window_names: slots.iter().map(name).collect(),
             units: block.lines.iter().map(units_of).collect(),
+            compared: block
+                .lines
+                .iter()
+                .map(|line| {
+                    comparisons
+                        .iter()
+                        .map(|comparison| comparison.beside(line))
+                        .collect()
+                })
+                .collect(),
+            texts: block.lines.iter().flat_map(texts_of).collect(),
             layout,
             block,
         }
     }
+}
+
+fn texts_of(line: &Line) -> impl Iterator<Item = (u64, Arc<str>)> {
+    let codes = line
+        .figures
+        .columns
+        .iter()
+        .filter(|column| column.kind.is_text())
+        .flat_map(|column| &column.values);
+    codes.filter_map(|&code| Some((code.to_bits(), line.id.field.states.as_ref()?.text(code)?)))
 }
 
 impl Records for LineRecords {
@@ -231,7 +289,22 @@ impl Records for LineRecords {
             Content::SlotName | Content::Period => Cell::Text(&self.window_names[window]),
             Content::Status => Cell::text_or_null(line.figures.status(window).map(Into::into)),
             Content::MembersMeasured => number(members.map(|members| members.measured[window])),
-            Content::Statistic(index) => line.figures.columns[index].cell(window),
+            Content::Statistic(index) => match &line.figures.columns[index] {
+                column if column.kind.is_text() => Cell::text_or_null(
+                    self.texts
+                        .get(&column.values[window].to_bits())
+                        .map(|text| &**text),
+                ),
+                column => column.cell(window),
+            },
+            Content::Compared(place, index) => {
+                self.compared[record % lines.len()][place].columns[index].cell(window)
+            }
+            Content::ComparedStatus(place) => Cell::text_or_null(
+                self.compared[record % lines.len()][place]
+                    .status(window)
+                    .map(Into::into),
+            ),
             Content::Members => number(members.map(|members| members.with_value[window])),
             Content::MembersTotal => number(members.map(|members| members.total)),
             Content::Title => {

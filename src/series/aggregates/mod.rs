@@ -2,7 +2,9 @@
 
 pub mod census;
 pub mod checks;
+pub mod columns;
 pub mod combine;
+pub mod compare;
 pub mod file;
 pub mod groups;
 pub mod parameters;
@@ -13,8 +15,10 @@ pub mod reducer;
 pub mod routes;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::future::ready;
 use std::sync::Arc;
 
+use self::compare::Comparison;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::census::likely_rows;
@@ -24,6 +28,7 @@ use self::plan::{KEPT_READING_BYTES, memory_of_aggregates, plan_aggregates};
 use self::question::{AggregatesQuestion, Combine, Rank};
 use self::rank::Ranker;
 use self::reducer::{BLOCK_WINDOWS, WindowsRecipe};
+use super::notes::state_not_seen;
 use super::windows::reduction::SeriesRules;
 use crate::answer::error::{Error, Result};
 use crate::catalog::series::Series;
@@ -37,8 +42,7 @@ use crate::engine::notes::gauges_read_as_meters;
 use crate::engine::plan::Need;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::engine::select::fields::Wanted;
-use crate::readings::basis::Basis;
+use crate::readings::basis::{Basis, State};
 use crate::series::notes::{
     CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, REGISTER_HAS_NO_SUM, UNRANKED,
 };
@@ -46,6 +50,7 @@ use crate::series::windows::reduction::Reduction;
 use crate::series::windows::second_reduction::SecondReduction;
 use crate::series::windows::statistic::Statistic;
 use crate::table::column::Field;
+use crate::table::states::{States, code_of};
 use crate::time;
 
 /// An export holds up to this many windows back, in order to know its hint.
@@ -56,12 +61,14 @@ pub struct StreamedAggregates {
     /// The name of the series, if there is exactly one.
     pub only_series: Option<String>,
     pub lines: Lines,
+    pub comparisons: Vec<Comparison>,
 }
 
 /// Every line whole: in the order of series and then field, of group, or of rank.
 pub async fn aggregates(request: &Request, question: &AggregatesQuestion) -> Result<Vec<Line>> {
     let report = Report::plan(request, question).await?;
     let whole = whole_lines(report.lines().await?).await?;
+    report.check_texts()?;
     if whole.iter().all(|line| line.figures.is_blank()) {
         note_emptiness(request, &question.choice, &report.slice).await;
     }
@@ -76,6 +83,7 @@ pub async fn stream(
     request: &Request,
     question: &AggregatesQuestion,
 ) -> Result<StreamedAggregates> {
+    let comparisons = comparisons(request, question).await?;
     let report = Report::plan(request, question).await?;
     let mut rest = report.lines().await?.fuse();
     let mut first_blocks = Vec::new();
@@ -95,11 +103,47 @@ pub async fn stream(
     // A long silence finishes all of its windows at once, and their text would be too much.
     let in_parts = |block: LineBlock| stream::iter(block.in_parts(BLOCK_WINDOWS).map(Ok));
     let blocks = stream::iter(first_blocks).map(Ok::<_, Error>).chain(rest);
+    // A text that could not be kept must not pass for a null.
+    let (limits, fields) = (
+        request.reader.bounds.limits.clone(),
+        report.slice.fields.clone(),
+    );
+    let gives_text = question.gives_text(&fields);
+    let blocks = blocks.and_then(move |block| {
+        ready(if gives_text {
+            limits.check_states(&fields).map(|()| block)
+        } else {
+            Ok(block)
+        })
+    });
     Ok(StreamedAggregates {
+        comparisons,
         only_series: report.slice.only_name(),
         fields: report.slice.fields,
         lines: blocks.map_ok(in_parts).try_flatten().boxed(),
     })
+}
+
+/// The figures of each of a question's comparisons. A ranking goes by its own windows alone.
+pub async fn comparisons(
+    request: &Request,
+    question: &AggregatesQuestion,
+) -> Result<Vec<Comparison>> {
+    let mut comparisons = Vec::new();
+    for shift in &question.comparisons {
+        let shifted = AggregatesQuestion {
+            grid: shift.grid(question.grid),
+            ..question.clone()
+        };
+        let report = Report::plan(request, &shifted).await?;
+        let lines = whole_lines(report.unranked_lines().await?).await?;
+        comparisons.push(Comparison::new(
+            shift.clone(),
+            question.stages.fold.is_none().then_some(question.grid),
+            lines,
+        ));
+    }
+    Ok(comparisons)
 }
 
 pub async fn explain(request: &Request, question: &AggregatesQuestion) -> Result<Explanation> {
@@ -128,11 +172,18 @@ impl<'a> Report<'a> {
         let stages = &question.stages;
         checks::check_meaning(question, bounds)?;
         let slice = request
-            .slice(&question.choice, Wanted::Numbers, question.grid.range)
+            .slice(
+                &question.choice,
+                question.wanted_fields(),
+                question.grid.range,
+            )
             .await?;
+        checks::check_texts(question, &slice.fields, reader.options.is_bulk)?;
         let lines = slice.series().len() * slice.fields.len();
         if stages.condenses() || reader.options.is_bulk {
             bounds.limits.check_report_series(lines)?;
+        } else if let Some(width) = question.width {
+            bounds.limits.check_charts(lines, width)?;
         } else {
             bounds.limits.check_series(lines)?;
         }
@@ -200,14 +251,45 @@ impl<'a> Report<'a> {
     }
 
     async fn lines(&self) -> Result<Lines> {
-        let mut lines = self.reduced().await?;
-        if let Some((how, groups)) = &self.groups {
-            lines = whole(self.combined(lines, *how, groups).await?);
+        let lines = self.unranked_lines().await?;
+        match self.question.stages.rank {
+            Some(rank) => Ok(whole(self.ranked(lines, rank).await?)),
+            None => Ok(lines),
         }
-        if let Some(rank) = self.question.stages.rank {
-            lines = whole(self.ranked(lines, rank).await?);
+    }
+
+    async fn unranked_lines(&self) -> Result<Lines> {
+        let lines = self.reduced().await?;
+        match &self.groups {
+            Some((how, groups)) => Ok(whole(self.combined(lines, *how, groups).await?)),
+            None => Ok(lines),
         }
-        Ok(lines)
+    }
+
+    /// Call it once the lines have been read. It also tells of a state that may be misspelled.
+    fn check_texts(&self) -> Result<()> {
+        let (reader, fields) = (&self.request.reader, &self.slice.fields);
+        if self.question.gives_text(fields) {
+            reader.bounds.limits.check_states(fields)?;
+        }
+        let seen = Vec::from_iter(
+            fields
+                .iter()
+                .filter_map(|field| field.states.as_ref())
+                .flat_map(States::texts),
+        );
+        let is_unseen = |state: State| seen.iter().all(|text| code_of(text) != state.code);
+        if !seen.is_empty()
+            && self
+                .question
+                .first_statistics()
+                .iter()
+                .filter_map(|statistic| statistic.state())
+                .any(is_unseen)
+        {
+            reader.findings.note(state_not_seen(&seen));
+        }
+        Ok(())
     }
 
     /// The windows of each series. The time filter and the fold are part of that.

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use super::columns::Named;
+use super::compare::Shift;
 use super::question::{AggregatesQuestion, Combination, Combine, Rank, Stages};
 use crate::answer::error::{Code, Error, Result};
 use crate::engine::select::choice::Choice;
 use crate::http::options::FromSource;
-use crate::http::parameters::{Commas, Value, parameters};
+use crate::http::parameters::{Commas, Usual, Value, parameters};
 use crate::http::range::InRange;
 use crate::http::values::{Step, words};
 use crate::meter::kind::{Gaps, MeterKind};
+use crate::series::trend::columns::column_width;
 use crate::series::windows::reduction::Fill;
-use crate::series::windows::statistic::Statistic;
+use crate::series::windows::statistic::{Statistic, spelled};
 use crate::time::cycle::Cycle;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
@@ -19,18 +22,23 @@ use crate::time::schedule::{Schedule, WeeklyTimes};
 use crate::time::text::{parse_hold, parse_step};
 
 const MOST_STATISTICS: usize = 50;
+
+const MOST_COMPARISONS: usize = 12;
 const MOST_WEEKLY_TIMES_BYTES: usize = 2_048;
 
 parameters! {
     pub struct ForWindows {
         range: InRange,
-        /// `30s`, `5m`, `1h`, `1d`, `1w`, `1mo`, `1y`, a multiple, or `all`.
+        /// `30s`, `5m`, `1h`, `1d`, `1w`, `1mo`, `1y`, a multiple, or `all`. Default: `{default}`.
         #[example = "1d"]
-        step: Step = "1h",
+        step: Usual<Step> = "1h",
+        /// In place of `step`: a chart's width in pixels, which chooses the step as a trend does.
+        width: Option<usize>,
         /// Repeated or comma-separated: `count`, `sum`, `mean`, `min`, `max`, `first`, `last`,
         /// `stddev`, `time_mean`, `increase`, `rate`, `median`, a percentile such as `p95`,
         /// `coverage`, `hours_above:X`, `hours_below:X`, `degree_days_above:X`,
-        /// `degree_days_below:X`, `starts`, `longest_flat_h` or `rejected`.
+        /// `degree_days_below:X`, `starts`, `longest_flat_h`, `rejected`, `hours_in:STATE`,
+        /// `histogram:FROM:TO:BINS` or `auto`.
         agg: Commas<NamedStatistic> = "count,mean,min,max",
         /// `previous` repeats mean, min, max, first and last into empty windows.
         fill: Fill = "none",
@@ -73,6 +81,8 @@ parameters! {
         top: Option<usize>,
         /// With `step=all`: only this many series, with the lowest first statistic.
         bottom: Option<usize>,
+        /// Add `STATISTIC@-1w` beside each statistic, from the windows that much earlier on the calendar.
+        compare: Commas<Shift>,
     }
 }
 
@@ -83,7 +93,7 @@ pub struct NamedStatistic(String, Statistic);
 
 impl Value for NamedStatistic {
     fn parse(text: &str) -> Result<Self, String> {
-        let name = text.trim().to_ascii_lowercase();
+        let name = spelled(text);
         name.parse().map(|statistic| Self(name, statistic))
     }
 }
@@ -96,14 +106,17 @@ impl Value for FirstReduction {
             .trim()
             .rsplit_once(':')
             .ok_or("use a statistic and a step, such as rate:15m")?;
-        Ok(Self(
-            statistic.to_ascii_lowercase().parse()?,
-            parse_step(step)?,
-        ))
+        Ok(Self(spelled(statistic).parse()?, parse_step(step)?))
     }
 }
 
-pub struct Hold(i64);
+impl Value for Shift {
+    fn parse(text: &str) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+pub struct Hold(pub i64);
 
 impl Value for Hold {
     fn parse(text: &str) -> Result<Self, String> {
@@ -116,37 +129,70 @@ impl ForWindows {
     pub fn question(
         &self,
         choice: Choice,
-        stages: ForStages,
+        mut stages: ForStages,
         now: i64,
-    ) -> Result<(AggregatesQuestion, Vec<String>)> {
-        let (mut names, mut statistics) = (Vec::new(), Vec::new());
+    ) -> Result<(AggregatesQuestion, Vec<Named>)> {
+        let (mut names, mut statistics) = (Vec::<Named>::new(), Vec::new());
         for NamedStatistic(name, statistic) in &self.agg.0 {
-            if names.contains(name) {
+            if names.iter().any(|known| known.name == *name) {
                 continue;
             }
             if names.len() == MOST_STATISTICS {
                 let why = format!("a request may have {MOST_STATISTICS} statistics");
                 return Err(Error::bad_parameter("agg", name, why));
             }
-            names.push(name.clone());
-            statistics.push(*statistic);
+            let first = statistics.len();
+            match *statistic {
+                Statistic::Bin(histogram, _) => statistics.extend(
+                    (0..histogram.count_of_places()).map(|place| Statistic::Bin(histogram, place)),
+                ),
+                other => statistics.push(other),
+            }
+            names.push(Named {
+                name: name.clone(),
+                columns: first..statistics.len(),
+            });
         }
         let question = AggregatesQuestion {
-            grid: Grid {
-                range: self.range.at(now)?,
-                step: self.step.period,
-                tz: self.range.tz(),
-            },
+            grid: self.grid(now)?,
             statistics,
             fill: self.fill,
             meter: self.as_meter.meter,
             hold: self.hold.as_ref().map(|hold| hold.0),
             gaps: self.gaps,
             source: self.tier.source,
+            width: self.width,
+            comparisons: stages.take_comparisons()?,
             stages: stages.checked()?,
             choice,
         };
         Ok((question, names))
+    }
+
+    fn grid(&self, now: i64) -> Result<Grid> {
+        let range = self.range.at(now)?;
+        let step = match self.width {
+            Some(_) if self.step.is_given => {
+                return Err(Error::new(
+                    Code::BadParameter,
+                    "Give step= or width=, not both.",
+                ));
+            }
+            Some(width) => Some(Period::of_millis(column_width(range, width))),
+            None => self.step.value.period,
+        };
+        Ok(Grid {
+            range,
+            step,
+            tz: self.range.tz(),
+        })
+    }
+
+    /// The step as it was given, or as `width` chose it.
+    pub fn step_text(&self, grid: Grid) -> String {
+        grid.step
+            .filter(|_| self.width.is_some())
+            .map_or_else(|| self.step.value.text.clone(), |step| step.to_string())
     }
 }
 
@@ -167,6 +213,23 @@ fn weekly_times(name: &str, texts: &[String]) -> Result<Vec<WeeklyTimes>> {
 }
 
 impl ForStages {
+    fn take_comparisons(&mut self) -> Result<Vec<Shift>> {
+        let mut shifts = Vec::new();
+        for shift in self.compare.0.drain(..) {
+            if shifts.len() == MOST_COMPARISONS {
+                return Err(Error::bad_parameter(
+                    "compare",
+                    &shift.name,
+                    format!("a request may have {MOST_COMPARISONS} comparisons"),
+                ));
+            }
+            if !shifts.contains(&shift) {
+                shifts.push(shift);
+            }
+        }
+        Ok(shifts)
+    }
+
     fn schedule(&self) -> Result<Option<Arc<Schedule>>> {
         let during = weekly_times("during", &self.during)?;
         let except = weekly_times("except", &self.except)?;

@@ -9,6 +9,7 @@ use crate::engine::plan::{Inputs, Need, Plan, why_raw};
 use crate::readings::basis::Basis;
 use crate::readings::rhythm::{Hold, LONGEST_STATE};
 use crate::series::windows::reduction::{Reduction, SeriesRules};
+use crate::series::windows::statistic::Statistic;
 use crate::tiers::tiling::{Tiers, WhyRaw};
 use crate::time::HOUR;
 use crate::time::grid::Grid;
@@ -34,7 +35,11 @@ pub fn plan_aggregates(
         ..Tiers::plain(grid, inputs.rollups.cloned(), why_raw)
     };
     // A pump that reports on change may have been off for weeks before it starts.
-    let longest = rules.hold.longest();
+    let holds = inputs
+        .fields
+        .iter()
+        .map(|field| reduction.hold_of(field).longest());
+    let longest = holds.max().unwrap_or(rules.hold.longest());
     let reach = if reduction.needs(Basis::Switches) {
         longest.max(LONGEST_STATE)
     } else {
@@ -58,7 +63,7 @@ fn why_raw_for(basis: Basis, rules: SeriesRules) -> Option<WhyRaw> {
         Basis::Holds | Basis::HoldsBeyond(_) | Basis::Switches => {
             (rules.hold.longest() < HOUR).then_some(WhyRaw::BriefHold)
         }
-        Basis::EveryReading => Some(WhyRaw::EveryReading),
+        Basis::EveryReading | Basis::Bins => Some(WhyRaw::EveryReading),
     }
 }
 
@@ -113,7 +118,7 @@ pub fn memory_of_aggregates(
     if question
         .first_statistics()
         .iter()
-        .any(|statistic| statistic.is_of_a_meter())
+        .any(|&statistic| statistic.is_of_a_meter() || statistic == Statistic::Auto)
     {
         let hours = Grid {
             step: Some(Period::Fixed(HOUR)),
@@ -127,6 +132,7 @@ pub fn memory_of_aggregates(
     }
     let being_read = inputs.series.min(2 * SERIES_AT_ONCE) * inputs.fields.len() * bytes_of_line;
     let whole_answer = answer_lines * values_of_line * (8 + NUMBER_TEXT_BYTES);
+    of_stages += question.comparisons.len() * whole_answer;
     let answer = match (is_file, stages.condenses()) {
         (true, false) => FILE_BYTES + being_read,
         (false, false) if stages.fold.is_none() && stages.of.is_none() => whole_answer,
@@ -157,6 +163,8 @@ mod tests {
     fn plan(step: &str, statistic: Statistic, bounds: &Bounds) -> Result<Plan> {
         let range = TimeRange::new(OCTOBER, OCTOBER + 61 * DAY);
         let question = AggregatesQuestion {
+            comparisons: Vec::new(),
+            width: None,
             choice: choice_of(&[]),
             grid: Grid {
                 range,

@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use strum::{EnumString, VariantNames};
 
+use super::compare::Shift;
 use crate::catalog::series::Series;
 use crate::engine::plan::Sources;
 use crate::engine::select::choice::Choice;
+use crate::engine::select::fields::Wanted;
 use crate::meter::kind::{Gaps, MeterKind};
 use crate::readings::rhythm::Hold;
 use crate::series::windows::reduction::{Fill, Reduction, SeriesRules};
-use crate::series::windows::statistic::Statistic;
+use crate::series::windows::statistic::{NAMED, Statistic};
 use crate::table::cell::CqlType;
+use crate::table::column::Field;
 use crate::time::TimeRange;
 use crate::time::cycle::Cycle;
 use crate::time::grid::Grid;
@@ -30,6 +33,9 @@ pub struct AggregatesQuestion {
     pub gaps: Gaps,
     pub source: Sources,
     pub stages: Stages,
+    pub comparisons: Vec<Shift>,
+    /// The width of the chart that chose the step, if one did.
+    pub width: Option<usize>,
 }
 
 impl AggregatesQuestion {
@@ -45,6 +51,8 @@ impl AggregatesQuestion {
             gaps: Gaps::Spread,
             source: Sources::Auto,
             stages: Stages::default(),
+            comparisons: Vec::new(),
+            width: None,
         }
     }
 
@@ -53,11 +61,52 @@ impl AggregatesQuestion {
         SeriesRules {
             meter: meter.unwrap_or_default(),
             is_a_meter: meter.is_some(),
+            is_a_state: series.is_a_state(),
             has_no_sum: [series.meter(), meter]
                 .iter()
                 .all(|kind| kind.is_some_and(MeterKind::is_register)),
             hold: self.hold.map_or(series.hold(longest_hold), Hold::Given),
         }
+    }
+
+    /// What its fields may be, and which it takes if none is named.
+    pub fn wanted_fields(&self) -> Wanted {
+        let statistics = self.first_statistics();
+        if !statistics.iter().all(|statistic| statistic.suits_text()) {
+            return Wanted::Numbers;
+        }
+        let names_a_state = statistics
+            .iter()
+            .any(|statistic| statistic.state().is_some());
+        if names_a_state {
+            Wanted::States
+        } else {
+            Wanted::NumbersOrText
+        }
+    }
+
+    /// Whether the values of some statistic are texts, for one of these fields.
+    pub fn gives_text(&self, fields: &[Field]) -> bool {
+        let gives = |field: &Field| {
+            self.first_statistics()
+                .iter()
+                .any(|statistic| statistic.kind(field.kind).is_text())
+        };
+        fields.iter().any(gives)
+    }
+
+    /// What `auto` stands for in a series, if it is asked for.
+    pub fn name_of_auto(&self, series: &Series) -> Option<&'static str> {
+        let place = self
+            .statistics
+            .iter()
+            .position(|&statistic| statistic == Statistic::Auto)?;
+        let (first, second) = self.reductions(self.rules_for(series, 0));
+        let chosen = second.unwrap_or(first).statistics[place];
+        NAMED
+            .iter()
+            .find(|(_, statistic)| *statistic == chosen)
+            .map(|&(name, _)| name)
     }
 
     pub fn has_totals(&self) -> bool {
@@ -91,12 +140,18 @@ impl AggregatesQuestion {
         let combination = self.stages.combine.as_ref();
         let is_summed = combination.is_some_and(|combination| combination.how == Combine::Sum);
 
+        let resolved = |rules: SeriesRules| {
+            self.statistics
+                .iter()
+                .map(|&statistic| rules.resolve(statistic))
+                .collect()
+        };
         let last = Reduction {
             pieces: Pieces {
                 grid: self.grid,
                 schedule: self.stages.schedule.clone(),
             },
-            statistics: self.statistics.clone(),
+            statistics: resolved(rules),
             rules,
             gaps: self.gaps,
             fill: self.fill,
@@ -108,7 +163,7 @@ impl AggregatesQuestion {
             return (last, None);
         };
         let mut first = Reduction {
-            statistics: vec![statistic],
+            statistics: vec![rules.resolve(statistic)],
             fill: Fill::None,
             fold: None,
             is_member: false,
@@ -120,10 +175,18 @@ impl AggregatesQuestion {
         let rules = SeriesRules {
             meter: MeterKind::default(),
             is_a_meter: false,
+            is_a_state: false,
             has_no_sum: false,
             ..rules
         };
-        (first, Some(Reduction { rules, ..last }))
+        (
+            first,
+            Some(Reduction {
+                rules,
+                statistics: resolved(rules),
+                ..last
+            }),
+        )
     }
 
     /// Whether the range or `now` cuts a window of `of=`, so that its total is too small to stand

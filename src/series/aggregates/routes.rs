@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use axum::response::Response;
 use futures::{StreamExt, TryStreamExt};
-use serde::{Serialize, Serializer};
-use utoipa::openapi::RefOr;
-use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, Schema, SchemaType, Type};
-use utoipa::{PartialSchema, ToSchema};
+use serde::Serialize;
+use utoipa::ToSchema;
 
+use super::columns::{Columns, Named};
+use super::compare::Comparison;
 use super::file::{LineLayout, LineRecords};
 use super::parameters::{ForStages, ForWindows};
 use super::question::AggregatesQuestion;
 use crate::answer::error::Result;
-use crate::engine::line::{FigureColumn, Line};
+use crate::engine::line::{Figures, Line};
 use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
@@ -22,7 +22,6 @@ use crate::http::choice::{OfFields, OfSite, OfSites, OfTable};
 use crate::http::export::File;
 use crate::http::options::{Explain, InFormat, Partial, WithTimes};
 use crate::readings::status::Status;
-use crate::series::windows::statistic::{NAMED, Statistic};
 use crate::time::SECOND;
 
 #[derive(Serialize, ToSchema)]
@@ -55,6 +54,10 @@ struct Statistics {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     status: Option<Vec<Status>>,
+    /// With `agg=auto`: the statistic that it stands for in this series.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    auto_statistic: Option<&'static str>,
     /// The unit of each statistic, where the catalog tells it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     #[schema(required = false)]
@@ -73,76 +76,67 @@ struct Statistics {
     members_total: Option<usize>,
 }
 
+/// What each window's totals are worth. `None` if the line has none.
+fn statuses(figures: &Figures, question: &AggregatesQuestion) -> Option<Vec<Status>> {
+    let statuses =
+        Vec::from_iter((0..figures.times.len()).filter_map(|window| figures.status(window)));
+    (question.has_totals() && statuses.len() == figures.times.len()).then_some(statuses)
+}
+
 impl Statistics {
-    fn new(Line { id, figures }: Line, question: &AggregatesQuestion, names: &[String]) -> Self {
-        let of_readings = id.series.unit().map(|unit| &**unit);
-        let unit = |(name, &statistic): (&String, &Statistic)| {
-            Some((
-                name.clone(),
-                question.unit_of(statistic, Some(of_readings?))?,
-            ))
-        };
-        let status = || {
-            (0..figures.times.len())
-                .filter_map(|window| figures.status(window))
-                .collect()
-        };
-        Self {
-            status: question.has_totals().then(status),
-            units: names
+    fn new(
+        line: Line,
+        question: &AggregatesQuestion,
+        names: &[Named],
+        comparisons: &[Comparison],
+    ) -> Self {
+        let others = Vec::from_iter(
+            comparisons
                 .iter()
-                .zip(&question.statistics)
-                .filter_map(unit)
-                .collect(),
-            members_measured: figures
-                .members
+                .map(|comparison| comparison.beside(&line)),
+        );
+        let Line { id, mut figures } = line;
+        let (members, status) = (figures.members.take(), statuses(&figures, question));
+        let (mut columns, mut suffixes) = (Columns::default(), vec![String::new()]);
+        columns.add(names, "", figures, id.field.states.as_ref());
+        for (shift, figures) in question.comparisons.iter().zip(others) {
+            let (suffix, status) = (format!("@{}", shift.name), statuses(&figures, question));
+            columns.add(names, &suffix, figures, None);
+            status
+                .into_iter()
+                .for_each(|status| columns.add_statuses(&suffix, status));
+            suffixes.push(suffix);
+        }
+        let mut units = BTreeMap::new();
+        for Named { name, columns } in names {
+            if let Some(unit) = id
+                .series
+                .unit()
+                .and_then(|unit| question.unit_of(question.statistics[columns.start], Some(unit)))
+            {
+                units.extend(
+                    suffixes
+                        .iter()
+                        .map(|suffix| (format!("{name}{suffix}"), unit.clone())),
+                );
+            }
+        }
+        Self {
+            auto_statistic: question
+                .name_of_auto(&id.series)
+                .filter(|_| members.is_none()),
+            described: Described::from(&*id.series),
+            name: id.name,
+            columns,
+            status,
+            units,
+            members_measured: members
                 .as_ref()
                 .filter(|_| question.has_totals())
                 .map(|members| members.measured.clone()),
-            described: Described::from(&*id.series),
-            name: id.name,
-            columns: Columns(
-                names
-                    .iter()
-                    .cloned()
-                    .zip(figures.columns.into_iter().map(Values))
-                    .collect(),
-            ),
-            members_total: figures.members.as_ref().map(|members| members.total),
-            members: figures.members.map(|members| members.with_value),
+            members_total: members.as_ref().map(|members| members.total),
+            members: members.map(|members| members.with_value),
         }
-    }
-}
-
-/// Each statistic's values, under its name.
-struct Columns(Vec<(String, Values)>);
-
-impl Serialize for Columns {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, values)| (name, values)))
-    }
-}
-
-struct Values(FigureColumn);
-
-impl Serialize for Values {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.cells())
-    }
-}
-
-impl ToSchema for Columns {}
-
-impl PartialSchema for Columns {
-    fn schema() -> RefOr<Schema> {
-        let value =
-            || ObjectBuilder::new().schema_type(SchemaType::from_iter([Type::Number, Type::Null]));
-        let about = "A column, as long as `ts` or `slots`, for each statistic in `agg`. One with a number, such as `p95`, has that name too.";
-        let mut object = ObjectBuilder::new().description(Some(about));
-        for (name, _) in NAMED {
-            object = object.property(name, ArrayBuilder::new().items(value()));
-        }
-        object.into()
     }
 }
 
@@ -249,7 +243,7 @@ async fn aggregates(
             columns: layout.columns.clone(),
             records: answer
                 .lines
-                .map_ok(move |block| LineRecords::new(layout.clone(), block))
+                .map_ok(move |block| LineRecords::new(layout.clone(), block, &answer.comparisons))
                 .boxed(),
         };
         return file.send(call, &request, export).await;
@@ -265,7 +259,7 @@ async fn aggregates(
         };
         Aggregates {
             range: grid.range.into(),
-            step: asked.step.text,
+            step: asked.step_text(grid),
             tz: grid.tz.name(),
             ts,
             slots,
@@ -281,10 +275,13 @@ async fn aggregates(
             Notes::explaining(&request, plan),
         ));
     }
-    let lines = super::aggregates(&request, &question).await?;
+    let (lines, comparisons) = (
+        super::aggregates(&request, &question).await?,
+        super::comparisons(&request, &question).await?,
+    );
     let series = lines
         .into_iter()
-        .map(|line| Statistics::new(line, &question, &names))
+        .map(|line| Statistics::new(line, &question, &names, &comparisons))
         .collect();
     call.json(&answer(question.starts(), series, Notes::of(&request)))
 }

@@ -1,6 +1,7 @@
 //! What there is, as far as the caller's scope reaches.
 
 pub mod routes;
+pub mod series_route;
 
 use std::sync::Arc;
 

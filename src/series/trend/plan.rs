@@ -45,7 +45,7 @@ pub fn plan_trend(question: &TrendQuestion, inputs: Inputs<'_>) -> Result<TrendP
     inputs
         .bounds
         .limits
-        .check_series(inputs.series * inputs.fields.len())?;
+        .check_charts(inputs.series * inputs.fields.len(), question.width)?;
     let step = column_width(question.range, question.width);
     let grid = Grid {
         range: question.range,

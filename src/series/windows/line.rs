@@ -1,5 +1,6 @@
 //! Readings and rolled-up hours to the statistics of one line's windows.
 
+use super::histogram::Binner;
 use super::reduction::Reduction;
 use super::silence::Silence;
 use super::totals::ReadingTotals;
@@ -52,6 +53,7 @@ pub struct Windows {
     gaps: Gaps,
     needs_runs: bool,
     needs_values: bool,
+    binners: Vec<Binner>,
     no_holds: Held,
     last_reading: Option<Reading>,
     current: Piece,
@@ -99,7 +101,7 @@ impl Windows {
             is_circular: field.is_circular,
             is_member: reduction.is_member,
             hold: (reduction.needs_holds() || reduction.has_plain_sum())
-                .then_some(reduction.rules.hold),
+                .then_some(reduction.hold_of(field)),
             needs_holds: reduction.needs_holds(),
             needs_reported: reduction.has_plain_sum(),
             beats: before.beats,
@@ -107,6 +109,10 @@ impl Windows {
             gaps: reduction.gaps,
             needs_runs: reduction.needs(Basis::Switches) || reduction.needs(Basis::FlatRuns),
             needs_values: reduction.needs(Basis::EveryReading),
+            binners: reduction
+                .histograms()
+                .map(|histogram| Binner::new(histogram, field.kind))
+                .collect(),
             last_reading: before.last,
             current: Piece::starting(pieces.grid.range.from, pieces, &no_holds, before.last),
             no_holds,
@@ -377,6 +383,12 @@ impl Consumer for Windows {
                 totals
                     .values
                     .extend(inside.iter().map(|reading| reading.value));
+            }
+            for (index, binner) in self.binners.iter().enumerate() {
+                if totals.bins.len() == index {
+                    totals.bins.push((binner.histogram, Vec::new()));
+                }
+                binner.count(inside, &mut totals.bins[index].1);
             }
             totals
                 .summary

@@ -1,6 +1,7 @@
 //! Readings to the statistics of windows. A statistic is named in `statistic`, and computed in `totals`.
 
 pub mod fold;
+pub mod histogram;
 pub mod line;
 pub mod reduction;
 pub mod runs;

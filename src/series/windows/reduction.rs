@@ -2,8 +2,11 @@
 
 use strum::{EnumString, VariantNames};
 
+use super::histogram::Histogram;
 use super::statistic::Statistic;
 use crate::meter::kind::{Gaps, MeterKind};
+use crate::table::cell::CqlType;
+use crate::table::column::Field;
 
 use crate::readings::basis::Basis;
 use crate::readings::rhythm::Hold;
@@ -24,9 +27,23 @@ pub struct SeriesRules {
     pub meter: MeterKind,
     /// Whether the request or the catalog gives that kind.
     pub is_a_meter: bool,
+    /// Whether the catalog calls it a state.
+    pub is_a_state: bool,
     /// A sum of its readings has no meaning, since the catalog calls it a register.
     pub has_no_sum: bool,
     pub hold: Hold,
+}
+
+impl SeriesRules {
+    /// What `auto` stands for. Any other statistic stays as it is.
+    pub fn resolve(self, statistic: Statistic) -> Statistic {
+        match statistic {
+            Statistic::Auto if self.is_a_meter => Statistic::Increase,
+            Statistic::Auto if self.is_a_state => Statistic::TimeMean,
+            Statistic::Auto => Statistic::Mean,
+            other => other,
+        }
+    }
 }
 
 /// One step from readings to windows.
@@ -69,6 +86,26 @@ impl Reduction {
 
     pub fn needs(&self, basis: Basis) -> bool {
         self.bases().any(|needed| needed == basis)
+    }
+
+    pub fn histograms(&self) -> impl Iterator<Item = Histogram> {
+        self.statistics
+            .iter()
+            .filter_map(|statistic| match statistic {
+                Statistic::Bin(histogram, 0) => Some(*histogram),
+                _ => None,
+            })
+    }
+
+    /// Text is a state, and so is a boolean whose time in a state is asked for.
+    pub fn hold_of(&self, field: &Field) -> Hold {
+        let asks_for_states = self
+            .statistics
+            .iter()
+            .any(|statistic| statistic.state().is_some());
+        self.rules
+            .hold
+            .of_field(field.kind.is_text() || (asks_for_states && field.kind == CqlType::Boolean))
     }
 
     pub fn needs_holds(&self) -> bool {

@@ -23,6 +23,7 @@ impl SecondReduction {
             |statistic: &Statistic| matches!(statistic, Mean | TimeMean | First | Last | Min | Max);
         let values = Field {
             kind: CqlType::Double,
+            states: None,
             is_circular: field.is_circular && first.statistics.iter().all(is_heading),
             ..field.clone()
         };

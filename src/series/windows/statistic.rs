@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::readings::basis::{Basis, Threshold};
+use super::histogram::Histogram;
+use crate::readings::basis::{Basis, State, Threshold};
 use crate::table::cell::CqlType;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,10 +27,14 @@ pub enum Statistic {
     Starts,
     LongestFlatHours,
     Rejected,
+    /// The count at one place of a histogram. A request's histogram stands for all of them.
+    Bin(Histogram, usize),
+    /// It becomes another for each series, by what the catalog says.
+    Auto,
 }
 
 /// The statistics that take no number. The parser and the OpenAPI document both read this.
-pub const NAMED: [(&str, Statistic); 16] = [
+pub const NAMED: [(&str, Statistic); 17] = [
     ("count", Statistic::Count),
     ("sum", Statistic::Sum),
     ("mean", Statistic::Mean),
@@ -46,6 +51,7 @@ pub const NAMED: [(&str, Statistic); 16] = [
     ("starts", Statistic::Starts),
     ("longest_flat_h", Statistic::LongestFlatHours),
     ("rejected", Statistic::Rejected),
+    ("auto", Statistic::Auto),
 ];
 
 /// Interpolates linearly between the two nearest of some sorted values.
@@ -83,10 +89,29 @@ fn place_of(percent: f64, count: usize) -> Option<f64> {
     Some(count.checked_sub(1)? as f64 * percent / 100.0)
 }
 
+pub const HOURS_IN: &str = "hours_in:";
+
+/// A statistic's name as answers spell it. Only a state keeps its capitals.
+pub fn spelled(text: &str) -> String {
+    let text = text.trim_start();
+    match text.split_at_checked(HOURS_IN.len()) {
+        Some((start, state)) if start.eq_ignore_ascii_case(HOURS_IN) => {
+            format!("{HOURS_IN}{state}")
+        }
+        _ => text.trim().to_ascii_lowercase(),
+    }
+}
+
 impl FromStr for Statistic {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(state) = text.strip_prefix(HOURS_IN) {
+            return Ok(Self::Hours(Threshold::Is(State::named(state))));
+        }
+        if let Some(bins) = text.strip_prefix("histogram:") {
+            return Ok(Self::Bin(bins.parse()?, 0));
+        }
         if let Some(&(_, named)) = NAMED.iter().find(|(name, _)| *name == text) {
             return Ok(named);
         }
@@ -116,7 +141,7 @@ impl FromStr for Statistic {
         percentile().or_else(with_threshold).ok_or_else(|| {
             let names = NAMED.map(|(name, _)| name).join(", ");
             format!(
-                "use one of {names}; a percentile from p0 to p100; or hours_above:X, \
+                "use one of {names}; a percentile from p0 to p100; hours_in:STATE; histogram:FROM:TO:BINS; or hours_above:X, \
                  hours_below:X, degree_days_above:X or degree_days_below:X with a number for X"
             )
         })
@@ -128,7 +153,7 @@ impl Statistic {
     pub fn grows_with_time(self) -> bool {
         match self {
             Self::Count | Self::Sum | Self::Increase | Self::Starts | Self::Rejected => true,
-            Self::Hours(_) | Self::DegreeDays(_) => true,
+            Self::Hours(_) | Self::DegreeDays(_) | Self::Bin(..) | Self::Auto => true,
             Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
             Self::Min | Self::Max | Self::First | Self::Last => false,
             Self::Rate | Self::Coverage | Self::LongestFlatHours => false,
@@ -145,6 +170,8 @@ impl Statistic {
             Self::Starts => Basis::Switches,
             Self::LongestFlatHours => Basis::FlatRuns,
             Self::Percentile(_) => Basis::EveryReading,
+            Self::Bin(..) => Basis::Bins,
+            Self::Auto => Basis::Summary,
 
             Self::Increase | Self::Rate => Basis::Steps,
         }
@@ -152,7 +179,7 @@ impl Statistic {
 
     /// Whether each of its windows has a status.
     pub fn is_a_total(self) -> bool {
-        matches!(self, Self::Sum | Self::Increase)
+        matches!(self, Self::Sum | Self::Increase | Self::Auto)
     }
 
     /// The unit of its values, for readings in the given one. Counts and shares have none.
@@ -174,6 +201,22 @@ impl Statistic {
         })
     }
 
+    pub fn state(self) -> Option<State> {
+        if let Self::Hours(Threshold::Is(state)) = self {
+            Some(state)
+        } else {
+            None
+        }
+    }
+
+    pub fn suits_text(self) -> bool {
+        self.state().is_some()
+            || matches!(
+                self,
+                Self::Count | Self::First | Self::Last | Self::Coverage
+            )
+    }
+
     pub fn is_of_a_meter(self) -> bool {
         matches!(self, Self::Increase | Self::Rate)
     }
@@ -185,17 +228,21 @@ impl Statistic {
             | Self::Coverage
             | Self::Starts
             | Self::LongestFlatHours
-            | Self::Rejected => true,
+            | Self::Rejected
+            | Self::Bin(..) => true,
             Self::Sum | Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
             Self::Min | Self::Max | Self::First | Self::Last => false,
-            Self::Increase | Self::Rate | Self::Hours(_) | Self::DegreeDays(_) => false,
+            Self::Increase | Self::Rate | Self::Hours(_) | Self::DegreeDays(_) | Self::Auto => {
+                false
+            }
         }
     }
 
     /// The type of its values, for readings of the given type.
     pub fn kind(self, readings: CqlType) -> CqlType {
         match self {
-            Self::Count | Self::Starts | Self::Rejected => CqlType::Bigint,
+            Self::Count | Self::Starts | Self::Rejected | Self::Bin(..) => CqlType::Bigint,
+            Self::First | Self::Last if readings.is_text() => CqlType::Text,
             // These are among the readings, so they print as those do.
             Self::Min | Self::Max | Self::First | Self::Last if readings == CqlType::Float => {
                 readings

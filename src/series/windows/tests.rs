@@ -26,10 +26,11 @@ use crate::time::{DAY, HOUR, MINUTE, TimeRange};
 const KINDS: &[MeterKind] = &[MeterKind::Cumulative, MeterKind::Resetting, MeterKind::Net];
 
 fn is_always_rolled_up(statistic: &Statistic) -> bool {
-    matches!(
-        statistic.basis(),
-        Basis::Summary | Basis::Holds | Basis::Steps
-    )
+    *statistic != Statistic::Auto
+        && matches!(
+            statistic.basis(),
+            Basis::Summary | Basis::Holds | Basis::Steps
+        )
 }
 
 /// Every such statistic, over hourly windows that hold all of a test's readings.
@@ -50,6 +51,7 @@ fn windows(meter: MeterKind, gaps: Gaps, is_circular: bool, days: i64) -> Window
             .filter(is_always_rolled_up)
             .collect(),
         rules: SeriesRules {
+            is_a_state: false,
             meter,
             is_a_meter: true,
             has_no_sum: false,
@@ -62,6 +64,7 @@ fn windows(meter: MeterKind, gaps: Gaps, is_circular: bool, days: i64) -> Window
         is_first_of_two: false,
     };
     let field = Field {
+        states: None,
         is_circular,
         ..daily_table("unused").field(1)
     };

@@ -1,5 +1,6 @@
 //! What a window's readings and steps add up to, and each statistic's value from that.
 
+use super::histogram::Histogram;
 use super::runs::Runs;
 use super::statistic::{Statistic, percentile};
 use crate::meter::add_steps;
@@ -23,6 +24,8 @@ pub struct ReadingTotals {
     pub runs: Runs,
     /// Only for a percentile, which needs them sorted.
     pub values: Vec<f64>,
+    /// For each histogram, its counts. There are none until a reading has come.
+    pub bins: Vec<(Histogram, Vec<i64>)>,
     /// How much of its time has passed.
     pub elapsed_millis: i64,
     /// Its whole length, and the time in which readings came as they usually do.
@@ -43,6 +46,15 @@ impl Poolable for ReadingTotals {
         self.held.extend(&later.held);
         self.runs.extend(&later.runs);
         self.values.append(&mut later.values);
+        if self.bins.is_empty() {
+            self.bins = later.bins;
+        } else {
+            for ((_, own), (_, later)) in self.bins.iter_mut().zip(later.bins) {
+                own.iter_mut()
+                    .zip(later)
+                    .for_each(|(own, later)| *own += later);
+            }
+        }
         self.elapsed_millis += later.elapsed_millis;
         self.wanted_millis += later.wanted_millis;
         self.reported_millis += later.reported_millis;
@@ -104,7 +116,11 @@ pub fn of_readings(
         Statistic::Starts if held?.millis == 0 => filled?.runs.starts as f64,
         Statistic::Starts => read?.runs.starts as f64,
         Statistic::LongestFlatHours => hours(filled?.runs.longest_flat_millis),
-        Statistic::Increase | Statistic::Rate => return None,
+        Statistic::Bin(histogram, place) => {
+            let counts = read?.bins.iter().find(|(other, _)| *other == histogram);
+            counts.map_or(0, |(_, counts)| counts[place]) as f64
+        }
+        Statistic::Increase | Statistic::Rate | Statistic::Auto => return None,
     })
 }
 

@@ -1,5 +1,7 @@
 //! Cells to the protocol's bytes.
 
+use std::net::IpAddr;
+
 use scylla::errors::SerializationError;
 use scylla::serialize::row::{RowSerializationContext, SerializeRow};
 use scylla::serialize::writers::RowWriter;
@@ -61,6 +63,13 @@ pub fn stored_times(
     unit: EpochUnit,
     range: TimeRange,
 ) -> Option<[(CqlType, Cell<'static>); 2]> {
+    if kind == CqlType::Double {
+        let ends = [
+            unit.least_double(range.from),
+            unit.least_double(range.to).next_down(),
+        ];
+        return (!range.is_empty()).then(|| ends.map(|time| (kind, Cell::Double(time))));
+    }
     let (kind, range) = match kind {
         CqlType::Timeuuid => (CqlType::Timestamp, range.intersect(TIMEUUID_TIMES)),
         _ => (kind, range),
@@ -77,6 +86,10 @@ fn encode(kind: CqlType, cell: Cell<'_>) -> Option<Slot> {
         Cell::Double(value) => value.to_be_bytes().into(),
         Cell::Float(value) => value.to_be_bytes().into(),
         Cell::Bool(value) => vec![value.into()],
+        Cell::Text(text) if kind == CqlType::Inet => match text.parse().ok()? {
+            IpAddr::V4(address) => address.octets().into(),
+            IpAddr::V6(address) => address.octets().into(),
+        },
         Cell::Text(text) => text.into(),
         Cell::Uuid(id) => id.as_bytes().into(),
         Cell::Blob(bytes) => bytes.into(),

@@ -55,6 +55,46 @@ pub fn row_columns(table: &Table) -> impl Iterator<Item = &Column> {
         .chain(table.sliced_columns())
 }
 
+/// One item of a scan's select list.
+#[derive(PartialEq)]
+pub struct Selector<'a> {
+    column: &'a str,
+    pub is_lifetime: bool,
+}
+
+impl Selector<'_> {
+    fn text(&self) -> String {
+        let name = identifier(self.column);
+        if self.is_lifetime {
+            format!("TTL({name})")
+        } else {
+            name
+        }
+    }
+}
+
+/// What a scan selects, and the place there of each of `row_columns`. The parts of one column share its place.
+pub fn selectors(table: &Table) -> (Vec<Selector<'_>>, Vec<usize>) {
+    let (mut selectors, mut places) = (Vec::new(), Vec::new());
+    for column in row_columns(table) {
+        let is_lifetime = table
+            .lifetimes
+            .iter()
+            .any(|lifetime| std::ptr::eq(lifetime, column));
+        let selector = Selector {
+            column: column.holder(),
+            is_lifetime,
+        };
+        let shared = column
+            .part
+            .as_ref()
+            .and_then(|_| selectors.iter().position(|known| *known == selector));
+        places.push(shared.unwrap_or(selectors.len()));
+        selectors.extend(shared.is_none().then_some(selector));
+    }
+    (selectors, places)
+}
+
 /// The markers of the first and the last time of a slice.
 fn time_markers(time: &Column) -> (&'static str, &'static str) {
     if time.kind == CqlType::Timeuuid {
@@ -76,21 +116,10 @@ pub fn scan(table: &Table, order: Order) -> String {
     } else {
         format!("{leading} >= {first} AND {leading} <= {last}")
     };
-    let selector = |column: &Column| {
-        let is_lifetime = table
-            .lifetimes
-            .iter()
-            .any(|lifetime| std::ptr::eq(lifetime, column));
-        let name = identifier(&column.name);
-        if is_lifetime {
-            format!("TTL({name})")
-        } else {
-            name
-        }
-    };
+
     format!(
         "SELECT {} FROM {} WHERE {} AND {slice} ORDER BY {leading} {}{}",
-        Vec::from_iter(row_columns(table).map(selector)).join(", "),
+        Vec::from_iter(selectors(table).0.iter().map(Selector::text)).join(", "),
         qualified(&table.source),
         all_equal(names(table.partition_columns())),
         if order == Order::Asc { "ASC" } else { "DESC" },

@@ -1,17 +1,18 @@
 //! A page's bytes to cells and batches. Types are checked once a page, and a row allocates nothing.
 
 use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use scylla::deserialize::row::ColumnIterator;
-use scylla::frame::response::result::{ColumnType, NativeType};
+use scylla::frame::response::result::{CollectionType, ColumnType, NativeType};
 use scylla::response::query_result::QueryRowsResult;
 use uuid::Uuid;
 
 use super::bind::DATE_OFFSET;
-use super::cql::row_columns;
+use super::cql::{row_columns, selectors};
 use crate::answer::error::{Code, Error, Result};
 use crate::table::Table;
 use crate::table::batch::{Batch, Values};
@@ -20,6 +21,7 @@ use crate::table::cell::{Cell, CqlType, Key};
 use crate::table::column::Column;
 use crate::table::key::SeriesKey;
 use crate::table::latest::{LatestPoint, LatestTable};
+use crate::table::nesting::{Nesting, elements};
 use crate::time::{ALL_TIME, Order};
 
 fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {
@@ -39,6 +41,7 @@ fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {
         NativeType::Boolean => CqlType::Boolean,
         NativeType::Text => CqlType::Text,
         NativeType::Ascii => CqlType::Ascii,
+        NativeType::Inet => CqlType::Inet,
         NativeType::Uuid => CqlType::Uuid,
         NativeType::Timeuuid => CqlType::Timeuuid,
         NativeType::Timestamp => CqlType::Timestamp,
@@ -46,6 +49,33 @@ fn kind_of(column: &ColumnType<'_>) -> Option<CqlType> {
         NativeType::Blob => CqlType::Blob,
         _ => return None,
     })
+}
+
+pub fn nesting_of(column: &ColumnType<'_>) -> Nesting {
+    match column {
+        ColumnType::UserDefinedType { definition, .. } => Nesting::Members(
+            definition
+                .field_types
+                .iter()
+                .map(|(name, inner)| (name.to_string(), nesting_of(inner)))
+                .collect(),
+        ),
+        ColumnType::Tuple(members) => Nesting::Members(
+            members
+                .iter()
+                .enumerate()
+                .map(|(place, inner)| (place.to_string(), nesting_of(inner)))
+                .collect(),
+        ),
+        ColumnType::Collection {
+            typ: CollectionType::Map(keys, values),
+            ..
+        } => match kind_of(keys).filter(|&kind| kind.can_be_key() && kind != CqlType::Inet) {
+            Some(keys) => Nesting::Map(keys, Box::new(nesting_of(values))),
+            None => Nesting::Unreadable,
+        },
+        _ => kind_of(column).map_or(Nesting::Unreadable, Nesting::Value),
+    }
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {
@@ -61,18 +91,55 @@ type RawCell<'a> = Option<&'a [u8]>;
 
 /// The cells of a page, row after row.
 fn raw_cells<'a>(page: &'a QueryRowsResult, kinds: &[CqlType]) -> Result<Vec<RawCell<'a>>> {
-    if !page
+    // Whatever holds other values can be taken as its bytes.
+    let stored = page
         .column_specs()
         .iter()
-        .map(|column| kind_of(column.typ()))
-        .eq(kinds.iter().copied().map(Some))
-    {
-        return Err(Error::new(
-            Code::ClusterRefused,
-            "The table's column types have changed since the service started.",
-        ));
+        .map(|column| kind_of(column.typ()).unwrap_or(CqlType::Blob));
+    if !stored.eq(kinds.iter().copied()) {
+        return Err(types_have_changed());
     }
-    let mut cells = Vec::with_capacity(page.rows_num() * kinds.len());
+    unchecked_cells(page)
+}
+
+fn types_have_changed() -> Error {
+    Error::new(
+        Code::ClusterRefused,
+        "The table's column types have changed since the service started.",
+    )
+}
+
+/// The cells of `row_columns`, for a table of which some lie inside other columns.
+fn cells_with_parts<'a>(page: &'a QueryRowsResult, table: &Table) -> Result<Vec<RawCell<'a>>> {
+    let (selectors, places) = selectors(table);
+    let types = Vec::from_iter(
+        page.column_specs()
+            .iter()
+            .map(|column| nesting_of(column.typ())),
+    );
+    let wanted = Vec::from_iter(row_columns(table).zip(places));
+    let is_as_described = |&(column, place): &(&Column, usize)| {
+        let path = column.part.as_ref().map_or(&[][..], |part| &part.path);
+        selectors[place].is_lifetime || types[place].kind_at(path) == Some(column.kind)
+    };
+    if types.len() != selectors.len() || !wanted.iter().all(is_as_described) {
+        return Err(types_have_changed());
+    }
+    let cell = |row: &[RawCell<'a>], &(column, place): &(&Column, usize)| match &column.part {
+        Some(part) if !selectors[place].is_lifetime => part.within(row[place]?),
+        // Each item of a column that is not frozen has a lifetime of its own.
+        Some(_) if types[place] == Nesting::Unreadable => elements(row[place]?).flatten().min(),
+        _ => row[place],
+    };
+    let whole = unchecked_cells(page)?;
+    Ok(whole
+        .chunks_exact(types.len())
+        .flat_map(|row| wanted.iter().map(move |wanted| cell(row, wanted)))
+        .collect())
+}
+
+fn unchecked_cells(page: &QueryRowsResult) -> Result<Vec<RawCell<'_>>> {
+    let mut cells = Vec::with_capacity(page.rows_num() * page.column_specs().len());
     for row in page.rows::<ColumnIterator>().map_err(unreadable)? {
         for column in row.map_err(unreadable)? {
             cells.push(
@@ -147,6 +214,13 @@ pub fn cell<'a>(kind: CqlType, bytes: &'a [u8], digits: &'a mut String) -> Optio
         CqlType::Boolean => Cell::Bool(*bytes.first()? != 0),
         CqlType::Uuid | CqlType::Timeuuid => Cell::Uuid(Uuid::from_slice(bytes).ok()?),
         CqlType::Text | CqlType::Ascii => Cell::Text(str::from_utf8(bytes).ok()?),
+        CqlType::Inet => {
+            let address = <[u8; 4]>::try_from(bytes)
+                .map(IpAddr::from)
+                .or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from));
+            *digits = address.ok()?.to_string();
+            Cell::Text(digits)
+        }
         CqlType::Blob => Cell::Blob(bytes),
         CqlType::Decimal | CqlType::Varint => {
             *digits = exact_digits(kind, bytes)?;
@@ -209,6 +283,7 @@ pub fn walked_partitions(
     page: &QueryRowsResult,
     table: &Table,
     bucket_starts: &OnceLock<HashMap<Vec<Key>, i64>>,
+    misfiled: &OnceLock<(Arc<SeriesKey>, i64)>,
 ) -> Result<Vec<(Arc<SeriesKey>, i64)>> {
     let selected = walked_columns(table).map(|column| column.kind);
     let partitions = rows(
@@ -221,6 +296,7 @@ pub fn walked_partitions(
                 .iter()
                 .map(|key| cells.next(key.kind).to_key())
                 .collect();
+            let series = SeriesKey::new(keys);
             let time = table
                 .unit
                 .to_millis(cells.next(table.time.kind))
@@ -234,6 +310,9 @@ pub fn walked_partitions(
                 if time.is_some_and(|time| rule.bucket_at(time).values == stored) {
                     return time;
                 }
+                if let Some(time) = time.filter(|&time| !rule.finds(time, &stored)) {
+                    misfiled.get_or_init(|| (series.clone(), time));
+                }
                 // The row is misfiled, so its time would not lead a read to this partition.
                 bucket_starts
                     .get_or_init(|| rule.likely_starts())
@@ -241,10 +320,17 @@ pub fn walked_partitions(
                     .copied()
                     .or(time)
             });
-            time.map(|time| (SeriesKey::new(keys), time))
+            time.map(|time| (series, time))
         },
     )?;
     let mut partitions: Vec<_> = partitions.into_iter().flatten().collect();
+    // A partition may hold the only rows of the bucket before it.
+    if let Some(rule) = table.bucket.as_ref().filter(|rule| rule.late_by > 0) {
+        let before = |(series, time): &(Arc<SeriesKey>, i64)| {
+            (series.clone(), rule.bucket_at(*time).range.from - 1)
+        };
+        partitions.extend(Vec::from_iter(partitions.iter().map(before)));
+    }
     // A walk of shared partitions gives every row, and one of each series and bucket is enough.
     if table.placement.is_partition_shared {
         let mut seen = HashSet::new();
@@ -323,7 +409,12 @@ fn rightly_filed<'a>(
 
 pub fn batch(page: &QueryRowsResult, table: &Table, order: Order) -> Result<Batch> {
     let kinds: Vec<CqlType> = row_columns(table).map(|column| column.kind).collect();
-    let mut cells = raw_cells(page, &kinds)?;
+    let has_parts = row_columns(table).any(|column| column.part.is_some());
+    let mut cells = if has_parts {
+        cells_with_parts(page, table)?
+    } else {
+        raw_cells(page, &kinds)?
+    };
     if let Some(rule) = &table.placement.sliced {
         cells = rightly_filed(&cells, kinds.len(), table, rule);
     }

@@ -7,6 +7,7 @@ mod decode;
 mod diagnosis;
 mod failure;
 mod node_verifier;
+mod overflow;
 mod pages;
 mod read;
 mod replication;

@@ -11,6 +11,7 @@ use scylla::response::query_result::QueryRowsResult;
 use super::bind::{Bound, stored_times};
 use super::connect::Cassandra;
 use super::diagnosis::dropped;
+use super::overflow::with_overflow;
 use super::pages::Select;
 use super::tombstones::scan_in_parts;
 use super::walk::{Area, Walk};
@@ -138,8 +139,11 @@ impl Cassandra {
 impl Store for Cassandra {
     fn scan(&self, scan: Scan) -> Batches {
         let (cassandra, table) = (self.clone(), AnyTable::Bucketed(scan.table.clone()));
-        let batches = scan_in_parts(scan.range, scan.bucket_range, scan.order, move |part| {
-            cassandra.scan_part(&scan, part)
+        let batches = with_overflow(scan, |scan| {
+            let cassandra = cassandra.clone();
+            scan_in_parts(scan.range, scan.bucket_range, scan.order, move |part| {
+                cassandra.scan_part(&scan, part)
+            })
         });
         self.explaining(table, batches)
     }
@@ -162,7 +166,7 @@ impl Store for Cassandra {
                 .flat_map_unordered(RANGES_AT_ONCE, |area| cassandra.walk(walk.clone(), area));
             let bucket_starts = OnceLock::new();
             while let Some(page) = pages.try_next().await? {
-                for partition in decode::walked_partitions(&page, &table, &bucket_starts)? {
+                for partition in decode::walked_partitions(&page, &table, &bucket_starts, &caller.misfiled)? {
                     yield partition;
                 }
             }

@@ -1,6 +1,6 @@
 //! What a cluster says of its own tables: their schema, and a sample of their partitions.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -12,10 +12,11 @@ use super::cql;
 use super::decode::{self, cell};
 use super::pages::Select;
 use super::walk::{Area, Walk};
-use crate::answer::error::{Obstacle, Result};
+use crate::answer::error::{Code, Obstacle, Result};
 use crate::store::scan::Lane;
 use crate::table::cell::{Cell, CqlType, Key};
 use crate::table::column::{Column, EpochUnit, Source};
+use crate::table::nesting::Nesting;
 use crate::table::schema::{Schema, SchemaColumn};
 use crate::time::ALL_TIME;
 
@@ -33,6 +34,8 @@ pub struct SampledRow {
     pub key: Vec<Key>,
     /// Each field's value as text, or `None` for a null.
     pub fields: Vec<Option<String>>,
+    /// The same for what its maps, UDTs and tuples hold, by name and with its type.
+    pub parts: BTreeMap<String, (CqlType, Option<String>)>,
 }
 
 type RawRow = Vec<Vec<u8>>;
@@ -116,9 +119,39 @@ impl Cassandra {
                 name: text(2),
                 type_name: text(3),
                 is_descending: text(4).eq_ignore_ascii_case("desc"),
+                is_static: text(1) == "static",
+                nesting: None,
+                part: None,
             });
         }
+        for column in schema
+            .others
+            .iter_mut()
+            .filter(|column| column.kind().is_none())
+        {
+            column.nesting = self.nesting(source, &column.name).await?;
+        }
         Ok((!rows.is_empty()).then_some(schema))
+    }
+
+    /// What a column holds, if it is a map, a UDT or a tuple, and whether the cluster tells its lifetime.
+    async fn nesting(&self, source: &Source, column: &str) -> Result<Option<(Nesting, bool)>> {
+        let select = |selector: &str| format!("SELECT {selector} FROM {}", cql::qualified(source));
+        let name = cql::identifier(column);
+        let statement = self.statement(&select(&name)).await?;
+        let columns = statement.get_current_result_set_col_specs();
+        let nesting = columns
+            .get()
+            .iter()
+            .next()
+            .map(|column| decode::nesting_of(column.typ()));
+        let Some(nesting @ (Nesting::Members(_) | Nesting::Map(..))) = nesting else {
+            return Ok(None);
+        };
+        match self.statement(&select(&format!("TTL({name})"))).await {
+            Err(error) if error.code != Code::ClusterRefused => Err(error),
+            prepared => Ok(Some((nesting, prepared.is_ok()))),
+        }
     }
 
     /// The keys of some partitions from each part of the ring.
@@ -167,9 +200,15 @@ impl Cassandra {
         partition_key: &[Column],
         clustering: &[Column],
         fields: &[Column],
+        holders: &[(&str, &Nesting)],
     ) -> Result<Vec<Vec<SampledRow>>> {
         let key_names = || partition_key.iter().map(|column| &column.name);
-        let columns = [partition_key, clustering, fields].concat();
+        let mut columns = [partition_key, clustering, fields].concat();
+        columns.extend(
+            holders
+                .iter()
+                .map(|(name, _)| Column::new(name, CqlType::Blob)),
+        );
         let kinds: Vec<CqlType> = columns.iter().map(|column| column.kind).collect();
         let keys = self
             .sampled_keys(source, partition_key, &clustering[0])
@@ -194,7 +233,7 @@ impl Cassandra {
             let key_len = partition_key.len() + clustering.len();
             Ok(rows
                 .iter()
-                .filter_map(|row| sampled_row(row, &kinds, key_len))
+                .filter_map(|row| sampled_row(row, &kinds, key_len, holders))
                 .collect())
         };
         stream::iter(keys)
@@ -206,24 +245,40 @@ impl Cassandra {
 }
 
 /// `None` for a partition that has only static cells.
-fn sampled_row(raw: &RawRow, kinds: &[CqlType], key_len: usize) -> Option<SampledRow> {
-    let mut digits = String::new();
-    let mut row = SampledRow {
-        key: Vec::new(),
-        fields: Vec::new(),
-    };
-    for (&kind, bytes) in kinds.iter().zip(raw) {
-        let value = cell(kind, bytes, &mut digits);
-        if row.key.len() < key_len {
-            row.key.push(value?.to_key());
-        } else {
-            row.fields.push(match value.filter(|_| !bytes.is_empty()) {
-                Some(Cell::Text(text)) => Some(text.to_owned()),
-                other => other
-                    .and_then(Cell::number)
-                    .map(|number| number.to_string()),
-            });
-        }
+fn sampled_row(
+    raw: &RawRow,
+    kinds: &[CqlType],
+    key_len: usize,
+    holders: &[(&str, &Nesting)],
+) -> Option<SampledRow> {
+    let (own, held) = raw.split_at(raw.len() - holders.len());
+    let mut cells = kinds.iter().copied().zip(own);
+    let key = cells
+        .by_ref()
+        .take(key_len)
+        .map(|(kind, bytes)| key_of(kind, bytes))
+        .collect::<Option<_>>()?;
+    let spell = |kind, bytes: &[u8]| Some(key_of(kind, bytes)?.to_string());
+    let parts = holders
+        .iter()
+        .zip(held)
+        .flat_map(|((name, nesting), bytes)| nesting.values_in(name, bytes, &spell));
+    Some(SampledRow {
+        key,
+        fields: cells.map(|(kind, bytes)| text_of(kind, bytes)).collect(),
+        parts: parts
+            .map(|(name, kind, bytes)| (name, (kind, text_of(kind, bytes))))
+            .collect(),
+    })
+}
+
+fn key_of(kind: CqlType, bytes: &[u8]) -> Option<Key> {
+    Some(cell(kind, bytes, &mut String::new())?.to_key())
+}
+
+fn text_of(kind: CqlType, bytes: &[u8]) -> Option<String> {
+    match cell(kind, bytes, &mut String::new()).filter(|_| !bytes.is_empty())? {
+        Cell::Text(text) => Some(text.to_owned()),
+        other => other.number().map(|number| number.to_string()),
     }
-    Some(row)
 }

@@ -117,7 +117,7 @@ impl Sink for Cassandra {
         writing: Writing,
     ) -> BoxFuture<'a, Result<()>> {
         // A field that is made from other columns has no one place to be written to.
-        let is_stored = |column: &Column| column.sources.is_empty();
+        let is_stored = Column::is_as_stored;
         let stored_fields = table.columns.iter().filter(|column| is_stored(column));
         let columns: Vec<&Column> = table
             .partition_columns()

@@ -15,6 +15,7 @@ use self::numbers::{put_integers, put_part, skip, take_integers, take_part};
 use super::holes::holes_in_times;
 use crate::table::Table;
 use crate::table::batch::{Batch, BatchBuilder, Values};
+use crate::table::cell::Cell;
 use crate::table::column::Field;
 use crate::time::{ALL_TIME, DAY, Order, TimeRange, floor_to, union};
 
@@ -75,7 +76,7 @@ pub fn seal(table: &Table, label: Label, Stretch { rows, bytes, .. }: &Stretch) 
     Some([&[VERSION][..], &crc32fast::hash(&body).to_le_bytes(), &body].concat())
 }
 
-/// The holes of the rows, and those of each numeric field that only some of them have.
+/// The holes of the rows, and those of each field that only some of them have.
 fn holes_of(table: &Table, rows: &Batch, range: TimeRange) -> Vec<(u16, TimeRange)> {
     let rows_before = |time: i64| rows.times().partition_point(|&other| other < time);
     // In a long bucket, holes that reach the ends of their days then share a read.
@@ -99,8 +100,8 @@ fn holes_of(table: &Table, rows: &Batch, range: TimeRange) -> Vec<(u16, TimeRang
         Vec::from_iter(near.map(|near| (column, to_near_ends(near[0].hull(near[near.len() - 1])))))
     };
     let mut holes = of_column(EVERY_COLUMN, rows.times());
-    for field in table.numeric_fields() {
-        let readings = (0..rows.len()).filter(|&row| field.cell(rows, row).number().is_some());
+    for field in table.all_fields() {
+        let readings = (0..rows.len()).filter(|&row| field.cell(rows, row) != Cell::Null);
         let times = Vec::from_iter(readings.map(|row| rows.times()[row]));
         if times.len() < rows.len() {
             holes.extend(of_column(field.column as u16, &times));
@@ -201,7 +202,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::cutting::Cutter;
-    use crate::table::cell::{Cell, CqlType};
+    use crate::table::cell::CqlType;
     use crate::table::column::Column;
     use crate::testing::{OCTOBER, daily_table, seeded};
     use crate::time::{MINUTE, SECOND};
