@@ -5,6 +5,7 @@ mod archive;
 mod chart_data;
 mod charts;
 mod crowd;
+mod dashboard;
 mod floor;
 mod measure;
 mod panels;
@@ -64,6 +65,9 @@ async fn main() -> Result<()> {
     );
     if is_chosen("panels") {
         panels::run().await?;
+    }
+    if is_chosen("dashboard") {
+        dashboard::run().await?;
     }
     if is_chosen("reports") {
         reports::run().await?;
