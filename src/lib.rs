@@ -4,6 +4,7 @@
 //! point.
 
 mod answer;
+mod auth;
 mod baseline;
 mod catalog;
 mod cli;
@@ -20,6 +21,7 @@ mod latest;
 mod live;
 mod meter;
 mod metrics;
+mod pem;
 mod promql;
 mod readings;
 mod series;

@@ -1,7 +1,9 @@
-//! The process's counters. No label comes from a request.
+//! The process's counters. No label comes from a request, apart from a bounded number of tenants' names.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -13,11 +15,17 @@ use crate::time::zone::ZONE_RULES;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
+/// Any further ones are counted together.
+const MOST_LABELLED_TENANTS: usize = 200;
+const LONGEST_LABEL: usize = 64;
+
 type Labels<const N: usize> = [(&'static str, String); N];
 
 pub struct Metrics {
     pub requests: Family<Labels<2>, Counter>,
     pub request_seconds: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    tenant_requests: Family<Labels<2>, Counter>,
+    labelled_tenants: Mutex<HashSet<String>>,
     pub requests_in_flight: Gauge,
     pub subscribers: Gauge,
     pub reserved_bytes: Gauge,
@@ -37,6 +45,28 @@ pub struct Metrics {
 }
 
 impl Metrics {
+    pub fn count_request_of(&self, tenant: &str, status: u16) {
+        // The encoder escapes nothing.
+        let safe = |letter: char| {
+            if letter.is_control() || "\"\\".contains(letter) {
+                '_'
+            } else {
+                letter
+            }
+        };
+        let mut label: String = tenant.chars().take(LONGEST_LABEL).map(safe).collect();
+        let mut labelled = self.labelled_tenants.lock();
+        if labelled.len() < MOST_LABELLED_TENANTS {
+            labelled.insert(label.clone());
+        } else if !labelled.contains(&label) {
+            label = "(others)".to_owned();
+        }
+        drop(labelled);
+        self.tenant_requests
+            .get_or_create(&[("tenant", label), ("status", status.to_string())])
+            .inc();
+    }
+
     fn new() -> Self {
         fn add<M: prometheus_client::registry::Metric + Clone + Default>(
             to: &mut Registry,
@@ -64,6 +94,8 @@ impl Metrics {
         Self {
             requests: add(all, "requests", "Requests, by route and status"),
             request_seconds,
+            tenant_requests: add(all, "tenant_requests", "Requests, by tenant and status"),
+            labelled_tenants: Mutex::default(),
             requests_in_flight: add(all, "requests_in_flight", "Admitted requests and exports"),
             subscribers: add(all, "subscribers", "Open live streams"),
             reserved_bytes: add(

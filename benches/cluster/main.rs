@@ -12,6 +12,7 @@ mod panels;
 mod reports;
 mod seed;
 mod services;
+mod tenants;
 mod victoria;
 mod workloads;
 
@@ -77,6 +78,9 @@ async fn main() -> Result<()> {
     }
     if is_chosen("archive") {
         archive::run().await?;
+    }
+    if is_chosen("tenants") {
+        tenants::run().await?;
     }
     if is_chosen("crowd") {
         crowd::run().await?;

@@ -32,13 +32,13 @@ pub fn trendgate_on(keyspace: &str, arguments: &[&str]) -> Command {
 
 pub struct Service {
     process: Child,
-    url: String,
+    pub url: String,
     client: reqwest::Client,
     /// It keeps no connection.
     one_off_client: reqwest::Client,
 }
 
-async fn size_of_body(mut response: reqwest::Response) -> Result<usize> {
+pub async fn size_of_body(mut response: reqwest::Response) -> Result<usize> {
     let mut bytes = 0;
     while let Some(chunk) = response.chunk().await? {
         bytes += chunk.len();

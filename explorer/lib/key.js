@@ -1,4 +1,4 @@
-// The API key: asked for in a dialog and kept for the life of the tab.
+// The API key or token: asked for in a dialog and kept for the life of the tab.
 
 import { button, el, labelled } from "./dom.js";
 
@@ -21,7 +21,7 @@ function openDialog(heading, reason) {
   // The pattern admits only what a header can carry.
   const input = el("input", { type: "password", required: "", autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
   const buttons = el("div", { class: "actions" }, el("button", { class: "primary", value: "use" }, "Use this key"));
-  const form = el("form", { method: "dialog" }, labelled("API key", input), buttons);
+  const form = el("form", { method: "dialog" }, labelled("API key or token", input), buttons);
   const title = el("h2", { id: "key-title" }, heading);
   const dialog = el("dialog", { "aria-labelledby": title.id }, title, el("p", {}, reason), form);
   if (currentKey()) buttons.append(button("Forget the key", () => dialog.close("forget")));

@@ -1,6 +1,7 @@
 //! What the user's catalog files say about points and vehicles.
 
 mod index;
+pub mod known;
 pub mod series;
 
 use std::collections::{BTreeMap, HashMap};

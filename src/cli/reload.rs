@@ -11,6 +11,7 @@ use crate::config::{Config, table_to_toml};
 use crate::engine::catalog_check::{catalog_faults, matches_of_globs};
 use crate::http::app::App;
 use crate::server::features::Features;
+use crate::server::https::Https;
 use crate::table::set::TableSet;
 
 const MOST_WARNINGS: usize = 100;
@@ -25,12 +26,16 @@ pub async fn reload_on(
     mut hangups: Signal,
     app: Arc<App>,
     features: Features,
+    https: Option<Arc<Https>>,
     reread: impl Fn() -> Result<Config>,
 ) {
     loop {
         let _check = AbortOnDropHandle::new(tokio::spawn(log_what_the_files_match(app.clone())));
         if hangups.recv().await.is_none() {
             return;
+        }
+        if let Some(Err(fault)) = https.as_deref().map(Https::reread) {
+            tracing::error!(cause = format!("{fault:#}"), "the old certificate stays");
         }
         let reread = tokio::task::block_in_place(&reread);
         if let Err(fault) = reread.and_then(|config| take_up(&app, &features, config)) {
@@ -80,11 +85,11 @@ fn take_up(app: &App, features: &Features, config: Config) -> Result<()> {
     if printed(&config.tables) != printed(&app.engine.settings.described) {
         tracing::warn!("the config's tables have changed, which takes a restart");
     }
-    let keys = config.keys.len();
-    app.replace_keys(config.keys).map_err(anyhow::Error::msg)?;
-    app.engine.replace_catalog(config.catalog);
+    let (keys, takes_nothing) = (config.access.keys.len(), config.access.is_empty());
+    // A token may name vehicles of the catalog.
+    app.replace_credentials(config.access, || app.engine.replace_catalog(config.catalog))?;
     features.fleet.replace(config.fleet);
-    if keys == 0 && app.needs_key() {
+    if takes_nothing && app.needs_key() {
         tracing::warn!("no API key is left, so every request is refused");
     }
     tracing::info!(keys, "reloaded");

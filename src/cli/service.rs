@@ -13,14 +13,15 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::reload::reload_on;
+use crate::auth::keys::{Keys, doubts};
 use crate::config::Config;
 use crate::engine::budget::limits::{Capacity, Limits};
 use crate::engine::read::reader::Backend;
-use crate::engine::select::access::{Keys, doubts};
 use crate::engine::service::{Engine, Settings};
 use crate::http::app::App;
 use crate::server::cors::{Origin, parse_origin};
 use crate::server::features::Features;
+use crate::server::https::{Https, HttpsOptions};
 use crate::server::listener::{listen, serve};
 use crate::store::Store;
 use crate::store::cache::Cache;
@@ -42,6 +43,8 @@ pub struct ServiceOptions {
     /// The address to serve on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
+    #[command(flatten)]
+    https: HttpsOptions,
     /// Let pages from this origin call the API, or from any with *; may be repeated
     #[arg(
         long = "cors-origin",
@@ -50,7 +53,7 @@ pub struct ServiceOptions {
         value_parser = parse_origin
     )]
     cors_origins: Vec<Origin>,
-    /// Serve beyond loopback even though the config has no API keys
+    /// Serve beyond loopback even though the config has no API keys, tokens or issuer
     #[arg(long)]
     pub allow_anonymous: bool,
     /// Go on taking requests for this long after SIGTERM, until a load balancer has noticed
@@ -73,6 +76,7 @@ pub struct ServiceOptions {
 
 pub struct Service {
     listener: TcpListener,
+    https: Option<Arc<Https>>,
     pub app: Arc<App>,
     features: Features,
     pub url: String,
@@ -111,18 +115,19 @@ impl ServiceOptions {
 
     pub async fn bind(self, config: Config, max_reads: usize, page_rows: usize) -> Result<Service> {
         self.start_logging();
+        let https = self.https.read()?;
         let listener = listen(&self.listen).await.with_context(|| {
             format!("cannot listen on {}; choose another --listen", self.listen)
         })?;
         let address = listener.local_addr()?;
         let is_loopback = address.ip().to_canonical().is_loopback();
         ensure!(
-            is_loopback || self.allow_anonymous || !config.keys.is_empty(),
+            is_loopback || self.allow_anonymous || !config.access.is_empty(),
             "{address} is open to the network and the config has no API keys; add one with \
              `trendgate key new`, or give --allow-anonymous"
         );
 
-        for doubt in doubts(&config.keys, &Keys::new()) {
+        for doubt in doubts(&config.access.keys, &Keys::new()) {
             tracing::warn!("{doubt}");
         }
         let usual_delay = if is_loopback {
@@ -141,9 +146,9 @@ impl ServiceOptions {
         let features = Features::new(config.fleet, &settings.freshness);
         let app = App::new(
             Engine::new(settings, config.catalog),
-            config.keys,
+            config.access,
             self.cors_origins,
-        );
+        )?;
         tracing::info!(
             tzdata = ZONE_RULES.version,
             source = ZONE_RULES.source(),
@@ -153,7 +158,11 @@ impl ServiceOptions {
             listener,
             app: Arc::new(app),
             features,
-            url: format!("http://{address}"),
+            url: format!(
+                "{}://{address}",
+                if https.is_some() { "https" } else { "http" }
+            ),
+            https,
             shutdown_delay: self.shutdown_delay.unwrap_or(usual_delay),
         })
     }
@@ -189,11 +198,12 @@ impl Service {
             hangups,
             self.app.clone(),
             self.features.clone(),
+            self.https.clone(),
             reread,
         ));
         super::print(format!("Listening on {}\n{greeting}", self.url))?;
         let app = self.app.clone();
-        let server = tokio::spawn(serve(self.listener, self.app, self.features));
+        let server = tokio::spawn(serve(self.listener, self.https, self.app, self.features));
         let background = async {
             background.await?;
             std::future::pending().await

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::keys::KeyEntry;
+use super::access::{KeyEntry, OidcEntry, TokensEntry};
 use super::tables::entries::{LatestEntry, TableEntry};
 use crate::fleet::settings::section::FleetEntry;
 
@@ -19,4 +19,6 @@ pub struct File {
     pub fleet: FleetEntry,
     #[serde(default)]
     pub keys: Vec<Spanned<KeyEntry>>,
+    pub tokens: Option<TokensEntry>,
+    pub oidc: Option<OidcEntry>,
 }

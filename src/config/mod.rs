@@ -1,8 +1,9 @@
 //! Flags and TOML to tables, fleet settings and keys. `docs/configuration.md` is the reference.
 
+mod access;
 pub mod derived;
 pub mod file;
-mod keys;
+
 pub mod names;
 mod tables;
 
@@ -15,14 +16,14 @@ use anyhow::{Context, Result};
 use self::derived::FORMATS;
 use self::file::File;
 
-pub use self::keys::KeyEntry;
 use self::names::parse_name;
 pub use self::tables::print::table_to_toml;
+use crate::auth::credentials::Access;
 use crate::catalog::Catalog;
-use crate::engine::select::access::Keys;
+use crate::catalog::known::Known;
 use crate::fleet::settings::{Fleet, geofences};
 use crate::import::catalog;
-use crate::import::document::{Document, Known};
+use crate::import::document::Document;
 use crate::table::Table;
 use crate::table::set::TableSet;
 use crate::text_file::read_text;
@@ -86,7 +87,7 @@ pub struct Config {
     pub tables: TableSet,
     pub fleet: Fleet,
     pub catalog: Catalog,
-    pub keys: Keys,
+    pub access: Access,
 }
 
 /// The tables of a config, without the built-in ones.
@@ -159,7 +160,13 @@ impl ConfigOptions {
         };
         let fleet = file.fleet.resolve(document, zones, known)?;
         Ok(Config {
-            keys: keys::resolve(document, &file.keys, known)?,
+            access: access::resolve(
+                document,
+                &file.keys,
+                file.tokens.as_ref(),
+                file.oidc.as_ref(),
+                known,
+            )?,
             catalog,
             tables,
             fleet,

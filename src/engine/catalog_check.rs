@@ -105,10 +105,7 @@ async fn matched_rows(
 
 /// For each glob among the sites of these scopes, a sentence on the sites that it matches now.
 pub async fn matches_of_globs(engine: &Engine, scopes: &[Arc<Scope>]) -> Result<BTreeSet<String>> {
-    let grants = scopes.iter().filter_map(|scope| match &**scope {
-        Scope::Only(grants) => Some(grants),
-        Scope::All => None,
-    });
+    let grants = scopes.iter().flat_map(|scope| scope.grants());
     let globs: Vec<_> = grants.flat_map(|grants| grants.sites.globs()).collect();
     if globs.is_empty() {
         return Ok(BTreeSet::new());

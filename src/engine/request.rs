@@ -16,6 +16,7 @@ use super::service::Engine;
 use crate::answer::error::Result;
 use crate::answer::notes::{Missing, Stats};
 use crate::catalog::Catalog;
+use crate::store::scan::Room;
 use crate::time::TimeRange;
 
 /// Outside the engine, a request can only be given to a question, and asked how that went.
@@ -53,6 +54,11 @@ impl Request {
 
     pub fn memory(&self) -> &Reservation {
         &self.admission.memory
+    }
+
+    /// For a poll that this caller is the first to follow.
+    pub fn room_for_polls(&self) -> Room {
+        self.engine.places.room_for_polls(self.admission.tenant())
     }
 
     pub fn page_rows(&self) -> usize {

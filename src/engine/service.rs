@@ -6,7 +6,9 @@ use std::time::Duration;
 use parking_lot::RwLock;
 
 use super::budget::admission::Places;
+use super::budget::heavy;
 use super::budget::limits::{Capacity, Limits};
+use super::budget::tenants::Tenants;
 use super::probe::Probe;
 use super::read::reader::{Backend, ReadOptions, Reader};
 use super::select::listings::Listings;
@@ -21,6 +23,7 @@ use crate::table::set::TableSet;
 /// One request may have this fraction of the page reads in flight. All exports together have half
 /// of that.
 const REQUEST_SHARE: usize = 4;
+const BUSY_SHARE: usize = 32;
 
 pub struct Settings {
     /// The tables as the config describes them, which are known before the cluster is.
@@ -35,10 +38,13 @@ pub struct Settings {
 pub struct Engine {
     pub settings: Settings,
     pub places: Places,
+    pub tenants: Tenants,
     backend: RwLock<Option<Backend>>,
     /// It can be reloaded.
     catalog: RwLock<Arc<Catalog>>,
     export_lane: Arc<Lane>,
+    /// For all the reads of busy tenants, while they give way.
+    busy_lane: Arc<Lane>,
     pub listings: Listings,
 
     pub(super) probes: Shared<(), Vec<Probe>>,
@@ -52,7 +58,9 @@ impl Engine {
             places: Places::new(&settings.capacity, freshness),
 
             catalog: RwLock::new(Arc::new(catalog)),
+            tenants: Tenants::default(),
             backend: RwLock::default(),
+            busy_lane: Lane::giving_way(settings.max_reads.div_ceil(BUSY_SHARE)),
             export_lane: Lane::giving_way(settings.max_reads.div_ceil(2 * REQUEST_SHARE)),
             listings: Listings::new(freshness, settings.capacity.deadline),
             probes: Shared::new(Some(Duration::ZERO)),
@@ -90,8 +98,12 @@ impl Engine {
 
     pub fn reader_within(&self, options: ReadOptions, room: Room) -> Result<Arc<Reader>> {
         let mut limits = self.settings.limits.clone();
-        let lane = if options.is_bulk {
+        if options.is_bulk {
             limits.max_rows_read = usize::MAX;
+        }
+        let lane = if heavy::is_giving_way() {
+            self.busy_lane.clone()
+        } else if options.is_bulk {
             self.export_lane.clone()
         } else {
             Lane::giving_way(self.settings.max_reads.div_ceil(REQUEST_SHARE))

@@ -17,6 +17,7 @@ use super::query_string::QueryString;
 use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
 use crate::engine::budget::admission::Admission;
+use crate::engine::budget::tenants::Tenant;
 use crate::engine::plan::Sources;
 use crate::engine::read::reader::ReadOptions;
 use crate::engine::request::Request;
@@ -29,10 +30,11 @@ const LONG_TEXT_BYTES: usize = 100_000_000;
 #[derive(Clone)]
 pub struct Call {
     pub app: Arc<App>,
-    /// The API key as it was sent.
+    /// The API key or the token, as it was sent.
     pub key: Option<String>,
     /// A route only hands this to the engine, which applies it.
     pub scope: Arc<Scope>,
+    pub tenant: Tenant,
     /// The site, device or table in the path, if there is one.
     pub name: String,
     pub query: Arc<QueryString>,
@@ -58,10 +60,11 @@ impl<S: Sync> FromRequestParts<S> for Call {
 
 impl Call {
     /// Whether the key still allows what it did when the call began.
-    pub fn is_still_allowed(&self) -> bool {
+    pub async fn is_still_allowed(&self) -> bool {
         self.app
-            .scope_of(self.key.as_deref())
-            .is_ok_and(|scope| scope == self.scope)
+            .pass(self.key.as_deref())
+            .await
+            .is_ok_and(|pass| pass.scope == self.scope)
     }
 
     /// What a question needs in order to read on this caller's behalf.

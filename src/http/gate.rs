@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::RequestPartsExt;
 use axum::body::Body;
 use axum::extract::{MatchedPath, RawPathParams, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use headers::authorization::{Basic, Bearer};
@@ -22,8 +23,10 @@ use super::options::{Explain, InFormat};
 use super::query_string::QueryString;
 use super::range::{Closed, is_closed, read_bare_dates_in};
 use crate::answer::error::{Code, Error, Result, quote};
-use crate::engine::budget::admission::{Work, within_deadline};
+use crate::auth::pass::Pass;
+use crate::engine::budget::admission::within_deadline;
 use crate::engine::budget::heavy::{self, aside_if_heavy};
+use crate::engine::budget::tenants::Work;
 use crate::engine::select::access::Scope;
 use crate::engine::select::choice::{KEY_PREFIX, LABEL_PREFIX};
 use crate::time::zone::Tz;
@@ -58,23 +61,31 @@ pub struct Gate {
     pub zone_of_dates: ZoneOfRoute,
 }
 
+/// Marks an answer with whose it is, for the metrics.
+#[derive(Clone)]
+pub struct TenantName(pub Arc<str>);
+
 pub async fn guard(
     State(gate): State<Gate>,
     route: MatchedPath,
     request: Request,
     next: Next,
-) -> Result<Response> {
-    let (mut parts, mut body) = request.into_parts();
-    let engine = &gate.app.engine;
-    let is_posted = parts.extensions.get::<Posted>().is_some();
+) -> Response {
+    let (parts, body) = request.into_parts();
     let query = QueryString::parse(parts.uri.query().unwrap_or_default());
     let key = key_of(&parts.headers, &query);
-    let scope = match gate.app.scope_of(key.as_deref()) {
-        Ok(scope) => scope,
-        Err(refusal) => return Ok(challenge(refusal, &parts.headers)),
+    let Pass {
+        name, scope, quota, ..
+    } = match gate.app.pass(key.as_deref()).await {
+        Ok(pass) => pass,
+        Err(refusal) => return challenge(refusal, &parts.headers),
     };
-    let mut call = Call {
+    let name_if_any = (!name.is_empty()).then(|| TenantName(name.clone()));
+    tracing::Span::current().record("tenant", name_if_any.as_ref().map(|name| &*name.0));
+    let is_posted = parts.extensions.get::<Posted>().is_some();
+    let call = Call {
         scope,
+        tenant: gate.app.engine.tenants.arrive(&name, quota, Instant::now()),
         app: gate.app.clone(),
         key,
         name: String::new(),
@@ -91,10 +102,29 @@ pub async fn guard(
             .typed_get::<CacheControl>()
             .is_some_and(|control| control.no_cache()),
     };
+    let mut response = admit_and_answer(gate, route, call, Request::from_parts(parts, body), next)
+        .await
+        .into_response();
+    if let Some(name) = name_if_any {
+        response.extensions_mut().insert(name);
+    }
+    response
+}
+
+async fn admit_and_answer(
+    gate: Gate,
+    route: MatchedPath,
+    mut call: Call,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    let (mut parts, mut body) = request.into_parts();
+    let (engine, is_posted) = (&gate.app.engine, parts.extensions.get::<Posted>().is_some());
+    call.tenant.pace(Instant::now())?;
     if let Takes::Declared(names) = &gate.takes {
         if is_posted {
             // The form says what kind of work it is, so it has a place of its own meanwhile.
-            let _place = engine.places.admit(Work::Answer)?;
+            let _place = engine.places.admit(Work::Answer, &call.tenant)?;
             let form = form::read(
                 &parts,
                 std::mem::take(&mut body),
@@ -130,10 +160,11 @@ pub async fn guard(
         } else {
             Work::Answer
         };
-        call.admission = Some(Arc::new(engine.places.admit(work)?));
+        call.admission = Some(Arc::new(engine.places.admit(work, &call.tenant)?));
     }
     let is_closed = !is_posted && is_closed(&call.query, &engine.settings.freshness);
     let admission = call.admission.clone();
+    let gives_way = engine.tenants.gives_way(&call.tenant);
     let answer = async {
         if let Takes::Form(longest) = gate.takes {
             call.query = Arc::new(form::read(&parts, body, longest, &call.query).await?);
@@ -143,6 +174,9 @@ pub async fn guard(
         parts.extensions.insert(call);
         let handler = next.run(Request::from_parts(parts, Body::empty()));
         match &admission {
+            Some(_) if gives_way => heavy::spawn_giving_way(handler)?
+                .await
+                .map_err(Error::internal),
             Some(_) if is_long => heavy::spawn(handler)?.await.map_err(Error::internal),
             Some(admission) => aside_if_heavy(&admission.memory, handler).await,
             None => Ok(handler.await),
@@ -166,7 +200,7 @@ fn challenge(refusal: Error, headers: &HeaderMap) -> Response {
     let is_from_a_browser = ["origin", "referer", "sec-fetch-site"]
         .iter()
         .any(|name| headers.contains_key(*name));
-    if !is_from_a_browser {
+    if !is_from_a_browser && response.status() == StatusCode::UNAUTHORIZED {
         let basic = HeaderValue::from_static("Basic realm=\"trendgate\"");
         response
             .headers_mut()
@@ -201,7 +235,7 @@ fn check_names(known: &[String], query: &QueryString) -> Result<()> {
     Err(Error::new(Code::UnknownParameter, detail))
 }
 
-/// The API key: a bearer token, basic authentication's password, or `access_token=`.
+/// The API key or the token: a bearer token, basic authentication's password, or `access_token=`.
 pub fn key_of(headers: &HeaderMap, query: &QueryString) -> Option<String> {
     let bearer = headers
         .typed_get::<Authorization<Bearer>>()
@@ -221,9 +255,14 @@ pub fn key_of(headers: &HeaderMap, query: &QueryString) -> Option<String> {
 
 /// For the routes that answer anyone, and tell a key more. `None` if a key is needed and none that
 /// holds was sent.
-pub fn scope_if_any(app: &App, headers: &HeaderMap, uri: &Uri) -> Option<Arc<Scope>> {
+pub async fn scope_if_any(app: &App, headers: &HeaderMap, uri: &Uri) -> Option<Arc<Scope>> {
     let query = QueryString::parse(uri.query().unwrap_or_default());
-    app.scope_of(key_of(headers, &query).as_deref()).ok()
+    Some(
+        app.pass(key_of(headers, &query).as_deref())
+            .await
+            .ok()?
+            .scope,
+    )
 }
 
 /// The site, device or table in the path. It is empty for a route that has none.

@@ -29,9 +29,11 @@ fn status_of(code: Code) -> StatusCode {
         Code::Forbidden => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-        Code::ServiceFull | Code::ClusterUnavailable | Code::ClusterOverloaded => {
-            StatusCode::SERVICE_UNAVAILABLE
-        }
+        Code::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
+        Code::ServiceFull
+        | Code::IssuerUnavailable
+        | Code::ClusterUnavailable
+        | Code::ClusterOverloaded => StatusCode::SERVICE_UNAVAILABLE,
         Code::ClusterRefused => StatusCode::BAD_GATEWAY,
         Code::ReadTimeout | Code::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
@@ -62,7 +64,7 @@ impl IntoResponse for Error {
         )
             .into_response();
         response.headers_mut().extend(match status {
-            StatusCode::SERVICE_UNAVAILABLE => {
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
                 Some((header::RETRY_AFTER, RETRY_AFTER_SECONDS.into()))
             }
             StatusCode::UNAUTHORIZED => {

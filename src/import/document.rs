@@ -6,24 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
-use crate::catalog::Catalog;
-use crate::table::set::TableSet;
 use crate::time::text::{is_relative, parse_time};
 use crate::time::zone::Tz;
-
-/// What the names in keys and rules are looked up in.
-#[derive(Clone, Copy)]
-pub struct Known<'a> {
-    pub tables: &'a TableSet,
-    pub catalog: &'a Catalog,
-}
-
-impl Known<'_> {
-    pub fn device_id(self, name_or_id: &str) -> Result<String, String> {
-        let key = self.tables.device(self.catalog.device_id(name_or_id));
-        Ok(key.map_err(|error| error.detail)?.texts.concat())
-    }
-}
 
 /// A TOML text, which can say where in it something stands. The built-in one has no name.
 #[derive(Clone, Copy)]

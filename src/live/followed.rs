@@ -152,7 +152,7 @@ impl Followed {
                 subject: subject.clone(),
                 series,
                 search,
-                polled: live.tails.follow(key, &request.engine),
+                polled: live.tails.follow(key, request),
             });
         }
         Ok(())

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use crate::answer::error::{Error, Result};
 use crate::engine::budget::admission::within_deadline;
 use crate::engine::read::reader::{ReadOptions, Reader};
+use crate::engine::request::Request;
 use crate::engine::service::Engine;
 use crate::store::scan::Room;
 
@@ -89,7 +90,7 @@ impl<K: Eq + Hash, T> Polls<K, T> {
             .count()
     }
 
-    pub fn follow(&self, key: K, engine: &Engine) -> Arc<Polled<T>> {
+    pub fn follow(&self, key: K, request: &Request) -> Arc<Polled<T>> {
         let mut all = self.0.lock();
         if let Some(polled) = all.get(&key).and_then(Weak::upgrade) {
             return polled;
@@ -106,7 +107,7 @@ impl<K: Eq + Hash, T> Polls<K, T> {
         };
         let polled = Arc::new(Polled {
             last: last.into(),
-            room: engine.places.room_for_polls(),
+            room: request.room_for_polls(),
         });
         all.insert(key, Arc::downgrade(&polled));
         polled

@@ -121,6 +121,7 @@ pub async fn site_latest_stream(
         &call.app.engine,
         live,
         call.scope.clone(),
+        &call.tenant,
         question,
         Ids::None,
     )?;
@@ -131,7 +132,7 @@ pub async fn site_latest_stream(
 /// Points, vehicles and tables, live
 ///
 /// The events are those of a site's stream, each with an id. Given `Last-Event-ID`, any replica goes on from
-/// there. `expired` is the last event when the key ends. Try it with `curl -N` or `EventSource`.
+/// there. `expired` is the last event when the key or token ends. Try it with `curl -N` or `EventSource`.
 #[utoipa::path(
     get,
     path = "/v1/stream",
@@ -160,6 +161,7 @@ pub async fn stream(
         &call.app.engine,
         live,
         call.scope.clone(),
+        &call.tenant,
         question,
         Ids::After(after),
     )?;

@@ -57,7 +57,7 @@ impl FollowedSite {
         Ok(Self {
             name: name.into(),
             selection: selection.clone(),
-            polled: polls.follow(read.clone(), &request.engine),
+            polled: polls.follow(read.clone(), request),
             read,
         })
     }

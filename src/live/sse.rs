@@ -81,8 +81,11 @@ fn while_allowed(
     try_stream! {
 let mut last_sent = Instant::now();
 loop {
-let pieces: Pieces = match tokio::time::timeout(KEY_CHECKS, events.next()).await {
-_ if !call.is_still_allowed() => break,
+let next = tokio::time::timeout(KEY_CHECKS, events.next()).await;
+            if !call.is_still_allowed().await {
+                break;
+            }
+            let pieces: Pieces = match next {
 Ok(Some(event)) => event?,
 Ok(None) => return,
 Err(_) if last_sent.elapsed() < KEEP_ALIVE => continue,
@@ -92,7 +95,7 @@ last_sent = Instant::now();
 yield pieces;
 }
 if says_expired {
-yield problem("expired", Error::new(Code::Unauthorized, "The key has expired, been revoked or changed its scope."))?;
+yield problem("expired", Error::new(Code::Unauthorized, "The key or token has expired, been revoked or changed its scope."))?;
 }
 }.boxed()
 }

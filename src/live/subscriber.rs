@@ -15,8 +15,10 @@ use super::news::{self, Polled};
 use super::shared::Live;
 use super::site::SiteState;
 use super::told::Told;
-use crate::answer::error::{Error, Result};
-use crate::engine::budget::admission::{Admission, Work, within_deadline};
+use crate::answer::error::{Code, Error, Result};
+use crate::engine::budget::admission::{Admission, within_deadline};
+use crate::engine::budget::heavy;
+use crate::engine::budget::tenants::{Tenant, Work};
 use crate::engine::read::raw::LOOKUPS_AT_ONCE;
 use crate::engine::read::reader::ReadOptions;
 use crate::engine::request::Request;
@@ -54,12 +56,14 @@ pub fn subscribe(
     engine: &Arc<Engine>,
     live: Live,
     scope: Arc<Scope>,
+    tenant: &Tenant,
     question: LiveQuestion,
     ids: Ids,
 ) -> Result<BoxStream<'static, LiveEvent>> {
     check(engine, &scope, &question)?;
-    let admission = match engine.places.admit(Work::LiveStream) {
+    let admission = match engine.places.admit(Work::LiveStream, tenant) {
         Ok(admission) => Arc::new(admission),
+        Err(refusal) if refusal.code == Code::TooManyRequests => return Err(refusal),
         Err(full) => return Ok(stream::iter([LiveEvent::Unavailable(full)]).boxed()),
     };
     // This replica's last poll may be older than what another replica has told the client.
@@ -84,9 +88,7 @@ pub fn subscribe(
     };
     let events = stream! {
     loop {
-    // A task of its own goes on while this client takes no bytes, and others may be waiting for its reads.
-    let turn = tokio::spawn(async move { (subscriber.turn(since).await, subscriber) });
-    let Ok((event, returned)) = AbortOnDropHandle::new(turn).await else { return };
+    let Some((event, returned)) = subscriber.turn_in_a_task(since).await else { return };
     subscriber = returned;
     if let Some(event) = event { yield event; }
     if !subscriber.is_behind {
@@ -135,6 +137,18 @@ struct Subscriber {
 }
 
 impl Subscriber {
+    /// A task of its own goes on while this client takes no bytes, and others may be waiting for its reads.
+    async fn turn_in_a_task(mut self, since: Instant) -> Option<(Option<LiveEvent>, Self)> {
+        let gives_way = self.engine.tenants.gives_way(self.admission.tenant());
+        let turn = async move { (self.turn(since).await, self) };
+        let task = if gives_way {
+            heavy::spawn_giving_way(turn).ok()?
+        } else {
+            AbortOnDropHandle::new(tokio::spawn(turn))
+        };
+        task.await.ok()
+    }
+
     async fn turn(&mut self, since: Instant) -> Option<LiveEvent> {
         self.is_behind = false;
         let outcome = self.news(since).await;

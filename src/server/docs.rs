@@ -21,7 +21,7 @@ const STARTER: &str = include_str!("../../explorer/api-docs.js");
 pub fn routes(app: Arc<App>, public: Arc<OpenApi>) -> Router {
     let document = async move |headers: HeaderMap, uri: Uri| {
         let described = &app.engine.settings.described;
-        let scope = scope_if_any(&app, &headers, &uri);
+        let scope = scope_if_any(&app, &headers, &uri).await;
         let mut tables = described.named.clone();
         tables.retain(|table| {
             let is_covered = |scope| covers_table(scope, &table.name, described);

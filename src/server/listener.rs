@@ -9,12 +9,16 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use socket2::SockRef;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_io_timeout::TimeoutStream;
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::features::Features;
+use super::http2;
+use super::https::{HTTP2, Https};
 use super::router::router;
 use crate::http::app::App;
 
@@ -33,7 +37,12 @@ pub async fn listen(address: &str) -> std::io::Result<TcpListener> {
 }
 
 /// Serves until `app.shutdown`, and then gives the requests in progress one deadline to finish.
-pub async fn serve(listener: TcpListener, app: Arc<App>, features: Features) {
+pub async fn serve(
+    listener: TcpListener,
+    https: Option<Arc<Https>>,
+    app: Arc<App>,
+    features: Features,
+) {
     let service = TowerToHyperService::new(router(&app, features).with_state(()));
     let capacity = &app.engine.settings.capacity;
     let mut http = http1::Builder::new();
@@ -49,7 +58,13 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, features: Features) {
                     shutdown: app.shutdown.clone(),
                     stall_timeout: capacity.stall_timeout,
                 };
-                connections.spawn(connection.serve(socket));
+                socket.set_nodelay(true).ok();
+                match &https {
+                    Some(https) => {
+                        connections.spawn(connection.serve_https(socket, https.acceptor()))
+                    }
+                    None => connections.spawn(connection.serve(socket)),
+                };
             }
             // Most likely the process is out of file descriptors, which passes.
             Err(error) => {
@@ -81,13 +96,38 @@ impl Connection {
     /// socket is therefore set to be reset when it is closed, which the kernel does even if the
     /// process is killed. That is undone once every answer is known to be whole.
     async fn serve(self, socket: TcpStream) {
-        socket.set_nodelay(true).ok();
         SockRef::from(&socket).set_linger(Some(Duration::ZERO)).ok();
+        let timed = self.timed(socket);
+        if let Some(timed) = self.serve_http1(timed).await {
+            SockRef::from(timed.get_ref()).set_linger(None).ok();
+        }
+    }
+
+    /// TLS marks a whole answer by itself.
+    async fn serve_https(self, socket: TcpStream, acceptor: TlsAcceptor) {
+        let handshake =
+            tokio::time::timeout(self.stall_timeout, acceptor.accept(self.timed(socket)));
+        let Some(Ok(Ok(secured))) = self.shutdown.run_until_cancelled(handshake).await else {
+            return;
+        };
+        if secured.get_ref().1.alpn_protocol() == Some(HTTP2) {
+            http2::serve(secured, self.service, self.shutdown, self.stall_timeout).await;
+        } else {
+            self.serve_http1(secured).await;
+        }
+    }
+
+    fn timed(&self, socket: TcpStream) -> Pin<Box<TimeoutStream<TcpStream>>> {
         let mut timed = TimeoutStream::new(socket);
         timed.set_write_timeout(Some(self.stall_timeout));
+        Box::pin(timed)
+    }
+
+    /// It gives the socket back if every answer was whole.
+    async fn serve_http1<S: AsyncRead + AsyncWrite + Unpin>(self, socket: S) -> Option<S> {
         let mut connection = self
             .http
-            .serve_connection(TokioIo::new(Box::pin(timed)), self.service);
+            .serve_connection(TokioIo::new(socket), self.service);
         let outcome = match self.shutdown.run_until_cancelled(&mut connection).await {
             Some(outcome) => outcome,
             None => {
@@ -100,9 +140,6 @@ impl Connection {
             // Both come before any answer: a malformed request, or none in time.
             Err(error) => error.is_parse() || error.is_timeout(),
         };
-        if is_whole {
-            let timed = connection.into_parts().io.into_inner();
-            SockRef::from(timed.get_ref()).set_linger(None).ok();
-        }
+        is_whole.then(|| connection.into_parts().io.into_inner())
     }
 }

@@ -5,6 +5,8 @@ pub mod cors;
 pub mod docs;
 pub mod explorer;
 pub mod features;
+mod http2;
+pub mod https;
 pub mod listener;
 pub mod observe;
 pub mod openapi;

@@ -9,6 +9,7 @@ use axum::response::Response;
 use tracing::Instrument;
 
 use crate::answer::error::Error;
+use crate::http::gate::TenantName;
 use crate::http::problem::as_problem;
 use crate::metrics::METRICS;
 
@@ -36,7 +37,12 @@ pub async fn observe(request: Request, next: Next) -> Response {
         .to_owned();
     // The query is left out of the log, since it may hold a key.
     let uri = request.uri().clone();
-    let span = tracing::info_span!("request", id, trace_id = trace_id(request.headers()));
+    let span = tracing::info_span!(
+        "request",
+        id,
+        trace_id = trace_id(request.headers()),
+        tenant = tracing::field::Empty
+    );
     let mut response = as_problem(next.run(request).instrument(span.clone()).await);
     let status = response.status().as_u16();
     let elapsed = started.elapsed();
@@ -60,6 +66,9 @@ pub async fn observe(request: Request, next: Next) -> Response {
         .requests
         .get_or_create(&[("route", route), ("status", status.to_string())])
         .inc();
+    if let Some(TenantName(tenant)) = response.extensions().get() {
+        METRICS.count_request_of(tenant, status);
+    }
     response
         .headers_mut()
         .extend(HeaderValue::try_from(id).map(|id| (REQUEST_ID, id)));

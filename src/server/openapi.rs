@@ -23,11 +23,15 @@ use crate::http::problem::{MEDIA_TYPE, Problem};
 use crate::table::Table;
 
 const TABLE_ROUTES: &str = "/v1/tables/{name}";
-const ERRORS: [(&str, &str); 7] = [
+const ERRORS: [(&str, &str); 8] = [
     ("400", "Bad input, or a limit passed"),
-    ("401", "No valid key"),
+    ("401", "No valid key or token"),
     ("403", "The key does not cover this"),
     ("404", "No such table, or no summaries"),
+    (
+        "429",
+        "The key or token has reached a limit of its own; see Retry-After",
+    ),
     ("502", "The cluster refused a read"),
     (
         "503",

@@ -73,7 +73,7 @@ pub async fn readyz(
     if app.is_stopping.load(Relaxed) {
         return Err(unready("The service is stopping."));
     }
-    let scope = scope_if_any(&app, &headers, &uri);
+    let scope = scope_if_any(&app, &headers, &uri).await;
     let check =
         tokio::time::timeout(PROBE_TIMEOUT, check_ready(&app.engine, scope.as_deref())).await;
     let hint = check.map_err(|_| unready("The cluster did not answer in time."))?;

@@ -13,7 +13,7 @@ async fn add_key(scope: &str, config: &mut String) -> String {
 }
 
 /// The status, and the body or a stream's first event.
-async fn call(api: &Service, path: &str, key: &str) -> (u16, String) {
+pub async fn call(api: &Service, path: &str, key: &str) -> (u16, String) {
     let mut response = api.request(path).bearer_auth(key).send().await.unwrap();
     let status = response.status().as_u16();
     let body = if path.contains("/stream") {
@@ -23,6 +23,103 @@ async fn call(api: &Service, path: &str, key: &str) -> (u16, String) {
     };
     (status, String::from_utf8_lossy(&body).into_owned())
 }
+
+/// A key, a signed token and an issuer's token for each scope, which is given as the flags of `key new`.
+struct Callers {
+    issuer: Issuer,
+    signing: SigningKey,
+    config: String,
+    grants: String,
+    all: Vec<String>,
+}
+
+impl Callers {
+    async fn new(files: &Files) -> Self {
+        let signing = SigningKey::new("one");
+        let config = format!(
+            "[tokens]\nsecret_file = {:?}\n",
+            files.write("secret", SECRET)
+        );
+        Self {
+            issuer: Issuer::start(&signing).await,
+            signing,
+            config,
+            grants: String::new(),
+            all: Vec::new(),
+        }
+    }
+
+    async fn add(&mut self, scope: &str) -> String {
+        let (key, entry) = new_key(scope).await;
+        let settings = entry
+            .split_once("[[keys]]")
+            .unwrap()
+            .1
+            .split_once("sha256")
+            .unwrap()
+            .0;
+        self.config += &entry;
+        self.grants += &format!("[[oidc.grants]]\nclaim = \"groups\"\nvalue = {scope:?}{settings}");
+        self.all.extend([
+            key.clone(),
+            signed_token(SECRET, toml::from_str(settings).unwrap()),
+            self.issuer
+                .token(&self.signing, json!({"groups": [scope], "all": true})),
+        ]);
+        key
+    }
+}
+
+/// Two tenants' rooms, in a table of their own.
+async fn add_hvac(keyspace: &Keyspace, times: [i64; 3]) -> &'static str {
+    keyspace.cql("CREATE TABLE hvac (tenant text, room text, ts timestamp, mode text, temp double, PRIMARY KEY ((tenant, room), ts))").await;
+    let rows = times.into_iter().flat_map(|time| {
+        [
+            format!("'HQ', 'HQ room', {time}, 'HQ mode', {HIDDEN_VALUE}"),
+            format!("'Mine', 'r1', {time}, 'heat', 1"),
+        ]
+    });
+    keyspace
+        .insert("hvac (tenant, room, ts, mode, temp)", rows)
+        .await;
+    r#"
+[tables.hvac]
+source = "hvac"
+keys = [{ name = "tenant", type = "text" }, { name = "room", type = "text" }]
+time = { name = "ts", type = "timestamp" }
+fields = [{ name = "mode", type = "text" }, { name = "temp", type = "double" }]
+"#
+}
+
+/// Each route of a table, and its streams, with the other tenant named and with no key given.
+fn requests_of_hvac(specification: &Value) -> Vec<String> {
+    let routes = specification["paths"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .filter_map(|path| path.strip_prefix("/v1/tables/{name}/"));
+    let mut requests = Vec::from_iter(
+        routes.map(|route| format!("/v1/tables/hvac/{route}?key.tenant=HQ&key.room=HQ%20room")),
+    );
+    requests.extend(
+        [
+            "/v1/tables/hvac/series",
+            "/v1/tables/hvac/latest",
+            "/v1/stream?table=hvac",
+            "/v1/stream?table=hvac&rows=all",
+        ]
+        .map(str::to_owned),
+    );
+    requests
+}
+
+const PROMQL: [&str; 5] = [
+    "/api/v1/series?match[]={__name__=~\".%2B\"}",
+    "/api/v1/label/site/values",
+    "/api/v1/query?query=last_over_time({__name__=~\".%2B\",site=~\".%2B\"}[3d])",
+    "/api/v1/label/tenant/values",
+    "/api/v1/query?query=last_over_time({tenant=~\".%2B\"}[3d])",
+];
 
 /// The routes that hold no site's or vehicle's data. Every other route is walked.
 const WITHOUT_DATA: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
@@ -68,19 +165,42 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
     let fixture = Fixture::new(store, &[&readings, &events]).await;
     let mut config = String::new();
     let all = add_key("", &mut config).await;
-    let site = add_key("--site Mine", &mut config).await;
-    let device = add_key("--device my-van", &mut config).await;
-    let view = add_key("--site Mine --table readings_by_point_day", &mut config).await;
-    let both = add_key(
+    let mut callers = Callers::new(&fixture.files).await;
+    let site = callers.add("--site Mine").await;
+    let device = callers.add("--device my-van").await;
+    for scope in [
+        "--site M*",
+        "--device-label customer=mine",
+        "--site Mine --table readings_by_point_day",
         "--site Mine --device my-van --table device_events",
-        &mut config,
-    )
-    .await;
+        "--where readings_by_point_day.site=Mine",
+    ] {
+        callers.add(scope).await;
+    }
+    let mut tenant = None;
+    if let Some(keyspace) = &fixture.keyspace {
+        config += add_hvac(keyspace, [first, second, recent]).await;
+        tenant = Some(callers.add("--where hvac.tenant=Mine").await);
+        callers
+            .add("--table hvac --where hvac.tenant=Mine --where hvac.room=r1")
+            .await;
+    }
+    let config = [
+        config,
+        callers.config,
+        callers.issuer.config(),
+        callers.grants,
+    ]
+    .concat();
     let ring = [[1, 0], [3, 0], [3, 3], [1, 3], [1, 0]];
     let zone = json!({"type": "Feature", "properties": {"name": "Depot"}, "geometry": {"type": "Polygon", "coordinates": [ring]}});
     let zones = json!({"type": "FeatureCollection", "features": [zone]});
     let config = format!(
-        "--config {} --geofences {}",
+        "--vehicles {} --config {} --geofences {}",
+        fixture.files.write(
+            "vehicles.csv",
+            "device_id,customer\nvan-1,theirs\nmy-van,mine\n"
+        ),
         fixture.files.write("keys.toml", config),
         fixture.files.write("zones.json", zones.to_string())
     );
@@ -94,7 +214,14 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
         .unwrap()
         .to_owned();
 
-    let mut requests = requests_of(&api.get("/openapi.json").await);
+    let specification = api.get("/openapi.json").await;
+    let mut requests = requests_of(&specification);
+    requests.extend(
+        PROMQL[..if tenant.is_some() { 5 } else { 3 }]
+            .iter()
+            .map(ToString::to_string),
+    );
+    requests.extend(tenant.iter().flat_map(|_| requests_of_hvac(&specification)));
     requests.extend([
         format!("{page}&cursor={cursor}"),
         "/v1/fleet/latest?device=my-van&device=van-1".to_owned(),
@@ -122,7 +249,7 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
         );
         assert_eq!(call(&api, request, "tg_wrong").await.0, 401, "{request}");
         assert_eq!(api.send(request).await.status(), 401, "{request}");
-        for key in [&site, &device, &view, &both] {
+        for key in &callers.all {
             let (status, body) = call(&api, request, key).await;
             let is_narrowed = status == 200 && !names_others && !shows_secret(&body);
             assert!(status == 403 || is_narrowed, "{request}: {status} {body}");
@@ -160,6 +287,20 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
         ("/metrics", 401),
     ] {
         assert_eq!(api.send(path).await.status(), status, "{path}");
+    }
+    // A refusal of everything would pass the walk.
+    for caller in &callers.all {
+        let mut own = String::new();
+        for listing in [
+            "/v1/sites",
+            "/v1/devices",
+            "/v1/tables/readings_by_point_day/series",
+            "/v1/tables/hvac/latest",
+        ] {
+            own += &call(&api, listing, caller).await.1;
+        }
+        assert!(own.contains("Mine") || own.contains("my-van"), "{own}");
+        assert!(!api.log().contains(caller));
     }
     assert!(!api.log().contains("tg_"));
 }

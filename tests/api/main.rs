@@ -50,6 +50,7 @@ mod simulator;
 mod statistic_cases;
 mod stream;
 mod table_cases;
+mod tenants;
 mod three_nodes;
 mod tombstones;
 mod tracker_faults;

@@ -216,3 +216,36 @@ async fn every_answer_says_who_may_keep_it() {
         }
     }
 }
+
+#[tokio::test]
+#[ignore = "needs nginx"]
+async fn a_token_s_stream_passes_nginx_and_says_when_it_has_expired() {
+    let files = Files::new();
+    let config = files.write(
+        "config.toml",
+        format!(
+            "[tokens]\nsecret_file = {:?}",
+            files.write("secret", SECRET)
+        ),
+    );
+    let api = Service::start(&format!(
+        "demo {} --config {config}",
+        files.write("a.csv", format!("ts,p\n{},1\n", now() - HOUR))
+    ))
+    .await;
+    let nginx = Nginx::before(&api).await;
+    let token = signed_token(
+        SECRET,
+        serde_json::json!({"sites": ["demo"], "exp": now() / 1_000 + 5}),
+    );
+    let events = nginx
+        .get(&format!("/v1/stream?site=demo&access_token={token}"))
+        .await
+        .text()
+        .await
+        .unwrap();
+    assert!(
+        events.starts_with("event: snapshot") && events.contains("event: expired"),
+        "{events}"
+    );
+}

@@ -24,7 +24,7 @@ export function launch() {
  */
 export async function visit(browser, url, steps, options = {}) {
   const { width = 1280, expectedError, timezoneId = "Europe/London", hasClock, hasOwnApi } = options;
-  const page = await browser.newPage({ viewport: { width, height: 760 }, timezoneId });
+  const page = await browser.newPage({ viewport: { width, height: 760 }, timezoneId, ignoreHTTPSErrors: true });
   if (hasClock) await page.clock.install();
   /** @type {string[]} */
   const faults = [];

@@ -1,10 +1,14 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
+import { sign } from "../../examples/dashboard/token.js";
 import { launch, visit } from "./browser.js";
+import { file } from "./services.js";
+
+const TOKEN_SECRET = "only for this test, and 32 bytes long";
 
 async function freePort() {
   const server = createServer();
@@ -16,7 +20,11 @@ async function freePort() {
 
 /** @param {import("node:test").TestContext} context */
 async function startExample(context) {
-  const env = { ...process.env, PORT: String(await freePort()) };
+  const [cert, key] = [file("cert.pem", ""), file("key.pem", "")];
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", [...request.split(" "), "-out", cert, "-keyout", key], { stdio: "ignore" });
+  const secure = { TRENDGATE_HTTPS_CERT: cert, TRENDGATE_HTTPS_KEY: key, TOKEN_SECRET };
+  const env = { ...process.env, ...secure, PORT: String(await freePort()) };
   const command = ["--prefix", "../../examples/dashboard", "start"];
   const npm = spawn("npm", command, { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
   context.after(() => process.kill(-Number(npm.pid)));
@@ -33,12 +41,13 @@ const isDrawn = (/** @type {string} */ selector) => {
   return [...pixels].filter((blue, at) => at % 4 === 2 && blue > pixels[at - 2] + 100).length > 50;
 };
 
-test("the example fills every panel, over one stream", async (context) => {
+test("the example fills every panel, over one stream, and renews its token", async (context) => {
   const url = await startExample(context);
   const browser = await launch();
   context.after(() => browser.close());
   /** @param {import("playwright-core").Page} page */
   async function steps(page) {
+    await page.locator("#vehicles tbody tr").first().waitFor({ timeout: 180_000 });
     /** @type {string[]} */
     const requests = [];
     page.on("request", (request) => requests.push(request.url()));
@@ -60,6 +69,19 @@ test("the example fills every panel, over one stream", async (context) => {
     assert.equal(await page.locator("#problem").innerText(), "");
     assert.equal(requests.filter((request) => request.includes("/stream")).length, 1);
     if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
+
+    const network = await page.context().newCDPSession(page);
+    const protocols = new Set();
+    network.on("Network.responseReceived", ({ response }) => response.url.includes("/v1/") && protocols.add(response.protocol));
+    await network.send("Network.enable");
+    // This token of 15 minutes was issued nearly that long ago.
+    await page.route("**/token", (route) => route.fulfill({ body: sign(TOKEN_SECRET, Date.now() - 885_000) }), { times: 1 });
+    const renewed = page.waitForResponse(/stream.*last_event_id=[^&]/, { timeout: 60_000 });
+    await page.reload();
+    assert.equal((await renewed).status(), 200);
+    const last = await page.locator("#live").getAttribute("data-newest");
+    await page.locator(`#live:not([data-newest="${last}"])`).waitFor();
+    assert.deepEqual([...protocols], ["h2"]);
   }
-  await visit(browser, url, steps, { hasOwnApi: true });
+  await visit(browser, url, steps, { hasOwnApi: true, expectedError: /status of 503/ });
 });

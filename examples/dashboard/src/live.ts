@@ -2,7 +2,7 @@
 
 import uPlot from "uplot";
 import { BLUE, chart, panel } from "./chart";
-import { api, baseUrl, dataOf, report, type Schemas } from "./client";
+import { api, baseUrl, currentToken, dataOf, report, type Schemas } from "./client";
 
 type Point = Schemas["PointOfSite"];
 type Sample = [time: number, value: number | null];
@@ -10,6 +10,7 @@ type Sample = [time: number, value: number | null];
 const DEMAND = "MTR-MAIN.KW";
 const ROOMS = "ROOM-*";
 const MOST_SAMPLES = 2_000;
+const RETRY_MS = 2_000;
 
 const plot = chart("live", [{ label: "kW", stroke: BLUE }]);
 let samples: Sample[] = [];
@@ -62,20 +63,31 @@ async function addTiles(): Promise<void> {
   }
 }
 
-/** `EventSource` reconnects by itself, and the service then goes on from the last event. */
+/** `EventSource` reconnects by itself, but with the token that it began with. A new token takes a new one. */
+async function listen(lastEventId = "", ended?: string): Promise<void> {
+  const token = await currentToken(ended);
+  const query = `site=HQ&site=Tower&point=${DEMAND}&match=${ROOMS}&device=*&rows=all`;
+  const stream = new EventSource(`${baseUrl}/v1/stream?${query}&last_event_id=${lastEventId}&access_token=${token}`);
+  function take(event: MessageEvent<string>): void {
+    const data: Schemas["StreamData"] = JSON.parse(event.data);
+    lastEventId = event.lastEventId;
+    if (event.type === "snapshot") {
+      void restart(data.points.find(({ site, point_id }) => site === "HQ" && point_id === DEMAND));
+    }
+    show(data);
+  }
+  function renew(): void {
+    stream.close();
+    void listen(lastEventId, token);
+  }
+  stream.addEventListener("snapshot", take);
+  stream.addEventListener("update", take);
+  stream.addEventListener("unavailable", (event) => report(JSON.parse(event.data).detail));
+  stream.addEventListener("expired", renew);
+  stream.addEventListener("error", () => stream.readyState === EventSource.CLOSED && setTimeout(renew, RETRY_MS));
+}
+
 export async function follow(): Promise<void> {
   await addTiles();
-  const query = `site=HQ&site=Tower&point=${DEMAND}&match=${ROOMS}&device=*&rows=all`;
-  const stream = new EventSource(`${baseUrl}/v1/stream?${query}`);
-  stream.addEventListener("snapshot", (event) => {
-    const data: Schemas["StreamData"] = JSON.parse(event.data);
-    void restart(data.points.find(({ site, point_id }) => site === "HQ" && point_id === DEMAND));
-    show(data);
-  });
-  stream.addEventListener("update", (event) => show(JSON.parse(event.data)));
-  stream.addEventListener("unavailable", (event) => report(JSON.parse(event.data).detail));
-  stream.addEventListener("expired", (event) => {
-    stream.close();
-    report(JSON.parse(event.data).detail);
-  });
+  await listen();
 }

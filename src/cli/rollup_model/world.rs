@@ -235,7 +235,8 @@ impl World {
         let url = format!("http://{}", listener.local_addr().unwrap());
         tokio::spawn(serve(
             listener,
-            Arc::new(App::new(engine, config.keys, Vec::new())),
+            None,
+            Arc::new(App::new(engine, config.access, Vec::new()).unwrap()),
             features,
         ));
         Self {

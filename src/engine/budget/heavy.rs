@@ -1,6 +1,7 @@
 //! Heavy requests run on threads of their own. Probes, small requests, deadlines and the driver
 //! then never queue behind them, however many there are.
 
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::sync::LazyLock;
 use std::task::Poll;
@@ -26,14 +27,61 @@ static THREADS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
         .build()
 });
 
+static THREADS_THAT_GIVE_WAY: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .thread_name("giving way")
+        .on_thread_start(lower_this_thread)
+        .enable_all()
+        .build()
+});
+/// It leaves such a thread about a tenth of a core that another wants.
+const NICENESS: i32 = 10;
+
+thread_local! {
+    static IS_GIVING_WAY: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Dropping the handle stops the work. The tasks that it starts stay on the same threads.
 pub fn spawn<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
 ) -> Result<AbortOnDropHandle<T>> {
-    let threads = THREADS.as_ref().map_err(Error::internal)?;
+    spawn_on(
+        if is_giving_way() {
+            &THREADS_THAT_GIVE_WAY
+        } else {
+            &THREADS
+        },
+        work,
+    )
+}
+
+/// The same, on threads that the system runs only when the others leave it time.
+pub fn spawn_giving_way<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<AbortOnDropHandle<T>> {
+    spawn_on(&THREADS_THAT_GIVE_WAY, work)
+}
+
+pub fn is_giving_way() -> bool {
+    IS_GIVING_WAY.get()
+}
+
+fn spawn_on<T: Send + 'static>(
+    threads: &std::io::Result<Runtime>,
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<AbortOnDropHandle<T>> {
+    let threads = threads.as_ref().map_err(Error::internal)?;
     Ok(AbortOnDropHandle::new(
         threads.spawn(work.in_current_span()),
     ))
+}
+
+fn lower_this_thread() {
+    IS_GIVING_WAY.set(true);
+    // Elsewhere, a priority is the whole process's.
+    if cfg!(target_os = "linux") {
+        rustix::process::nice(NICENESS).ok();
+    }
 }
 
 /// Runs work where it is, and moves it at its first pause after it has turned out heavy.

@@ -2,6 +2,8 @@
 //!
 //! The budget has parts, so that larger requests can crowd out neither smaller ones nor live
 //! streams. What would need more than its whole part gets all of it, and so runs alone.
+//!
+//! One tenant may take all of it. A tenant that holds less than the others together may then borrow beyond it.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -12,6 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::limits::Capacity;
+use super::tenants::{Account, Tenant};
 use crate::answer::error::{Code, Error, Result};
 use crate::metrics::METRICS;
 use crate::store::freshness::Freshness;
@@ -35,29 +38,40 @@ struct Part {
     bytes: usize,
 }
 
-struct Held(OwnedSemaphorePermit);
+struct Held {
+    permit: OwnedSemaphorePermit,
+    account: Arc<Account>,
+}
 
 impl Held {
-    fn new(permit: OwnedSemaphorePermit) -> Self {
-        let held = Self(permit);
+    fn new(permit: OwnedSemaphorePermit, account: &Arc<Account>) -> Self {
+        let held = Self {
+            permit,
+            account: account.clone(),
+        };
         METRICS.reserved_bytes.inc_by(held.bytes() as i64);
+        account.bytes.fetch_add(held.bytes(), Relaxed);
         held
     }
 
     fn bytes(&self) -> usize {
-        self.0.num_permits() * UNIT
+        self.permit.num_permits() * UNIT
     }
 
     /// Gives back all but this much.
     fn keep(&mut self, bytes: usize) {
-        let spare = self.0.split(self.bytes().saturating_sub(bytes) / UNIT);
-        drop(spare.map(Self));
+        let spare = self.permit.split(self.bytes().saturating_sub(bytes) / UNIT);
+        drop(spare.map(|permit| Self {
+            permit,
+            account: self.account.clone(),
+        }));
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
         METRICS.reserved_bytes.dec_by(self.bytes() as i64);
+        self.account.bytes.fetch_sub(self.bytes(), Relaxed);
     }
 }
 
@@ -78,17 +92,17 @@ impl Part {
         bytes.min(self.bytes).div_ceil(UNIT) as u32
     }
 
-    fn take(&self, bytes: usize) -> Option<Held> {
+    fn take(&self, bytes: usize, account: &Arc<Account>) -> Option<Held> {
         let permit = self
             .free
             .clone()
             .try_acquire_many_owned(self.permits(bytes));
-        permit.ok().map(Held::new)
+        permit.ok().map(|permit| Held::new(permit, account))
     }
 
-    async fn wait_for(&self, bytes: usize) -> Option<Held> {
+    async fn wait_for(&self, bytes: usize, account: &Arc<Account>) -> Option<Held> {
         let permit = self.free.clone().acquire_many_owned(self.permits(bytes));
-        permit.await.ok().map(Held::new)
+        permit.await.ok().map(|permit| Held::new(permit, account))
     }
 }
 
@@ -97,6 +111,8 @@ pub struct Budget {
     small_requests: Part,
     tiles: Part,
     live_streams: Part,
+    /// Beyond the budget, for tenants that others have crowded out.
+    loans: Part,
     /// How long work waits. It leaves most of the deadline for the work itself.
     patience: Duration,
 }
@@ -107,25 +123,56 @@ fn exhausted() -> Error {
 }
 
 impl Budget {
-    /// Where a request of this size turns when the part for any request is taken.
-    fn part_for(&self, bytes: usize) -> &Part {
+    /// Where a request of this size turns when the part for any request is taken, and its tenant's turn there.
+    fn part_for<'a>(
+        &'a self,
+        bytes: usize,
+        account: &'a Account,
+    ) -> (&'a Part, &'a tokio::sync::Mutex<()>) {
         if bytes <= LARGEST_TILE {
-            &self.tiles
+            (&self.tiles, &account.turns[0])
         } else if bytes <= LARGEST_SMALL_REQUEST {
-            &self.small_requests
+            (&self.small_requests, &account.turns[1])
         } else {
-            &self.any_request
+            (&self.any_request, &account.turns[2])
         }
     }
 
+    /// A tenant that holds something already may not take the last of the loans.
+    fn lend(&self, bytes: usize, account: &Arc<Account>) -> Option<Held> {
+        let parts = [
+            &self.any_request,
+            &self.small_requests,
+            &self.tiles,
+            &self.live_streams,
+        ];
+        let (all, own): (usize, _) = (
+            parts.iter().map(|part| part.taken_bytes()).sum(),
+            account.bytes.load(Relaxed),
+        );
+        let left = self.loans.bytes - self.loans.taken_bytes();
+        // What its first request in a queue has been given so far is in `all` and not in `own`.
+        let is_waiting = account.turns.iter().any(|turn| turn.try_lock().is_err());
+        (2 * own < all && own + bytes <= left && !is_waiting)
+            .then(|| self.loans.take(bytes, account))?
+    }
+
     /// It takes no more than `most`.
-    async fn wait_for(&self, bytes: usize, most: usize) -> Result<Held> {
-        let queue = self.part_for(bytes);
+    async fn wait_for(&self, bytes: usize, most: usize, account: &Arc<Account>) -> Result<Held> {
+        let (queue, turn) = self.part_for(bytes, account);
         let bytes = bytes.min(most);
-        if let Some(held) = self.any_request.take(bytes) {
+        let at_once = self
+            .any_request
+            .take(bytes, account)
+            .or_else(|| queue.take(bytes, account));
+        if let Some(held) = at_once.or_else(|| self.lend(bytes, account)) {
             return Ok(held);
         }
-        let held = tokio::time::timeout(self.patience, queue.wait_for(bytes)).await;
+        let in_turn = async {
+            let _turn = turn.lock().await;
+            queue.wait_for(bytes, account).await
+        };
+        let held = tokio::time::timeout(self.patience, in_turn).await;
         held.unwrap_or_default().ok_or_else(exhausted)
     }
 
@@ -143,6 +190,7 @@ impl Budget {
             small_requests: Part::new(2 * sixteenth),
             tiles: Part::new(sixteenth),
             live_streams: Part::new(4 * sixteenth),
+            loans: Part::new(4 * sixteenth),
             patience,
         })
     }
@@ -151,6 +199,7 @@ impl Budget {
 /// What one request holds of the budget. Dropping it gives that back.
 pub struct Reservation {
     budget: Arc<Budget>,
+    account: Arc<Account>,
     held: Mutex<Vec<Held>>,
     /// For what is built before the request's reads are planned. No other figure here counts it.
     standing: Mutex<Vec<Held>>,
@@ -158,17 +207,18 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    pub fn empty(budget: &Arc<Budget>) -> Arc<Self> {
+    pub fn empty(budget: &Arc<Budget>, tenant: &Tenant) -> Arc<Self> {
         Arc::new(Self {
             budget: budget.clone(),
+            account: tenant.account.clone(),
             held: Mutex::default(),
             standing: Mutex::default(),
             is_heavy: AtomicBool::new(false),
         })
     }
 
-    pub fn for_live_stream(budget: &Arc<Budget>) -> Result<Arc<Self>> {
-        let reservation = Self::empty(budget);
+    pub fn for_live_stream(budget: &Arc<Budget>, tenant: &Tenant) -> Result<Arc<Self>> {
+        let reservation = Self::empty(budget, tenant);
         reservation.grow_live_to(STREAM_BYTES)?;
         Ok(reservation)
     }
@@ -178,16 +228,17 @@ impl Reservation {
         let part = &self.budget.live_streams;
         let lacking = bytes.min(part.bytes / 2).saturating_sub(self.bytes());
         if lacking > 0 {
-            self.held
-                .lock()
-                .push(part.take(lacking).ok_or_else(exhausted)?);
+            let held = part
+                .take(lacking, &self.account)
+                .or_else(|| self.budget.lend(lacking, &self.account));
+            self.held.lock().push(held.ok_or_else(exhausted)?);
         }
         Ok(())
     }
 
     /// For a poll that live streams share. It holds its memory for as long as the result lasts.
-    pub fn room_for_polls(budget: &Arc<Budget>) -> Room {
-        let reservation = Self::empty(budget);
+    pub fn room_for_polls(budget: &Arc<Budget>, tenant: &Tenant) -> Room {
+        let reservation = Self::empty(budget, tenant);
         Arc::new(move |bytes| reservation.grow_live_to(bytes))
     }
 
@@ -220,7 +271,10 @@ impl Reservation {
     pub async fn set_aside(&self, bytes: usize) -> Result<()> {
         // It may be kept for long, so it never comes from the tiles' part.
         let bytes = bytes.max(LARGEST_TILE + 1);
-        let held = self.budget.wait_for(bytes, self.largest() / 4).await?;
+        let held = self
+            .budget
+            .wait_for(bytes, self.largest() / 4, &self.account)
+            .await?;
         self.standing.lock().push(held);
         Ok(())
     }
@@ -242,7 +296,10 @@ impl Reservation {
             return Ok(());
         }
         self.held.lock().clear();
-        let held = self.budget.wait_for(bytes, self.largest()).await?;
+        let held = self
+            .budget
+            .wait_for(bytes, self.largest(), &self.account)
+            .await?;
         self.held.lock().push(held);
         if self.is_heavy() || bytes > LARGEST_LONE_REQUEST {
             self.step_aside().await;
@@ -256,8 +313,13 @@ impl Reservation {
         let budget = &*self.budget;
         let lacking = bytes.min(self.largest()).saturating_sub(self.bytes());
         if lacking > 0 && bytes > UNCOUNTED_BYTES {
-            let of_own_part = || budget.part_for(bytes).take(lacking);
-            let held = budget.any_request.take(lacking).or_else(of_own_part);
+            let account = &self.account;
+            let of_own_part = || budget.part_for(bytes, account).0.take(lacking, account);
+            let held = budget
+                .any_request
+                .take(lacking, account)
+                .or_else(of_own_part)
+                .or_else(|| budget.lend(lacking, account));
             self.held.lock().push(held.ok_or_else(exhausted)?);
         }
         Ok(())
@@ -281,10 +343,10 @@ mod tests {
     const MB: usize = 1_000_000;
 
     /// Requests of this size take all that they can. The last of them is left waiting.
-    async fn crowd(budget: &Arc<Budget>, bytes: usize) -> Vec<Arc<Reservation>> {
+    async fn crowd(budget: &Arc<Budget>, tenant: &Tenant, bytes: usize) -> Vec<Arc<Reservation>> {
         let mut served = Vec::new();
         loop {
-            let request = Reservation::empty(budget);
+            let request = Reservation::empty(budget, tenant);
             served.push(request.clone());
             let waiting = tokio::spawn(async move { request.reserve(bytes).await });
             tokio::time::sleep(Duration::from_millis(1)).await;
@@ -297,8 +359,12 @@ mod tests {
     #[tokio::test]
     async fn a_tile_passes_crowds_of_larger_requests() {
         let budget = Budget::of(160 * MB, Duration::from_secs(60));
-        let _crowds = (crowd(&budget, 50 * MB).await, crowd(&budget, 8 * MB).await);
-        let tile = Reservation::empty(&budget);
+        let tenant = Tenant::default();
+        let _crowds = (
+            crowd(&budget, &tenant, 50 * MB).await,
+            crowd(&budget, &tenant, 8 * MB).await,
+        );
+        let tile = Reservation::empty(&budget, &tenant);
         assert!(matches!(tile.reserve(3 * MB).now_or_never(), Some(Ok(()))));
         assert!(tile.grow_to(4 * MB).is_ok());
         assert!(tile.grow_to(8 * MB).is_err());
@@ -307,7 +373,35 @@ mod tests {
     #[tokio::test]
     async fn naming_a_few_series_is_not_refused_while_others_wait() {
         let budget = Budget::of(160 * MB, Duration::from_secs(60));
-        let _crowds = (crowd(&budget, 50 * MB).await, crowd(&budget, 3 * MB).await);
-        assert!(Reservation::empty(&budget).grow_to(200 * 400).is_ok());
+        let tenant = Tenant::default();
+        let _crowds = (
+            crowd(&budget, &tenant, 50 * MB).await,
+            crowd(&budget, &tenant, 3 * MB).await,
+        );
+        assert!(
+            Reservation::empty(&budget, &tenant)
+                .grow_to(200 * 400)
+                .is_ok()
+        );
+    }
+
+    #[tokio::test]
+    async fn a_tenant_that_holds_all_the_memory_shuts_only_itself_out() {
+        let (budget, greedy) = (
+            Budget::of(800 * MB, Duration::from_secs(60)),
+            Tenant::default(),
+        );
+        let _crowd = crowd(&budget, &greedy, 100 * MB).await;
+        assert!(
+            Reservation::empty(&budget, &greedy)
+                .grow_to(30 * MB)
+                .is_err()
+        );
+        assert!(
+            Reservation::empty(&budget, &Tenant::default())
+                .reserve(30 * MB)
+                .await
+                .is_ok()
+        );
     }
 }

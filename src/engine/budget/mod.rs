@@ -6,3 +6,4 @@ pub mod estimates;
 pub mod heavy;
 pub mod limits;
 pub mod memory;
+pub mod tenants;

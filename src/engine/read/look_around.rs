@@ -78,7 +78,8 @@ pub async fn look_back(
         }
     }
     let furthest = (need.nearest.unwrap_or(0) + MEMORY).max(LONGEST_STEP);
-    for reach in REACHES {
+    // An hour is too short to show a rhythm.
+    for reach in REACHES.into_iter().skip(need.has_rhythm.into()) {
         let searched = edge - reached;
         if slice.range.is_empty()
             || carries

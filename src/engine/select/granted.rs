@@ -22,6 +22,28 @@ impl PartialEq for Granted {
 }
 
 impl Granted {
+    pub fn of(names: impl IntoIterator<Item = String>) -> Self {
+        Self {
+            names: names.into_iter().collect(),
+            globs: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.names.extend(other.names.iter().cloned());
+        self.globs.extend(other.globs.iter().cloned());
+    }
+
+    /// The values that are in both. At most one of the two may have globs.
+    pub fn and(&self, other: &Self) -> Self {
+        let names = self.names.iter().chain(&other.names);
+        Self::of(
+            names
+                .filter(|name| self.contains(name) && other.contains(name))
+                .cloned(),
+        )
+    }
+
     /// `*` and `?` are wildcards, unless a `\` precedes them. `spell` checks a plain name.
     pub fn add_name_or_glob(
         &mut self,

@@ -135,6 +135,7 @@ impl Listings {
             },
             What::Table(_) | What::Latest => selection.named_series(&reader.bounds.limits)?,
         };
+        selection.refuse_named_outside(&keys)?;
         Ok(Slice::new(
             table.clone(),
             series_of(selection, reader, &keys).await?,

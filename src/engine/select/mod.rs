@@ -12,5 +12,6 @@ pub mod granted;
 pub mod label_rule;
 pub mod latest_value;
 pub mod listings;
+mod restriction;
 pub mod selection;
 pub mod selector;

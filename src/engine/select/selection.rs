@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::choice::{LABEL_PREFIX, What};
+use super::grant::forbidden;
 use super::label_rule::LabelRule;
-use crate::answer::error::{Code, Error, Result};
+use super::restriction::Restriction;
+use crate::answer::error::{Code, Error, Result, quote};
 use crate::catalog::series::{DEVICE, Labels, POINT, SITE, Series};
 use crate::catalog::{Catalog, Description};
 use crate::engine::budget::limits::Limits;
@@ -22,6 +24,8 @@ pub struct Selection {
     what: What,
     /// A rule for each key column, in the order of the key.
     rules: Vec<LabelRule>,
+    /// Only if the scope allows some combinations of those values and not others.
+    combinations: Option<Restriction>,
     /// For labels of the catalog, the values of which a series must have one.
     wanted_labels: BTreeMap<String, Vec<String>>,
     pub(super) catalog: Arc<Catalog>,
@@ -31,12 +35,14 @@ impl Selection {
     pub(super) fn new(
         what: What,
         rules: Vec<LabelRule>,
+        combinations: Option<Restriction>,
         wanted_labels: BTreeMap<String, Vec<String>>,
         catalog: Arc<Catalog>,
     ) -> Self {
         Self {
             what,
             rules,
+            combinations,
             wanted_labels,
             catalog,
         }
@@ -58,9 +64,29 @@ impl Selection {
             .any(|rule| *rule.label == *label && rule.accepts(value))
     }
 
+    fn allows(&self, key: &[impl AsRef<str>]) -> bool {
+        self.combinations
+            .as_ref()
+            .is_none_or(|combinations| combinations.allows(key))
+    }
+
+    /// Refuses a series that is named in full, and whose values the scope allows only apart.
+    pub(super) fn refuse_named_outside(&self, keys: &[Arc<SeriesKey>]) -> Result<()> {
+        match keys
+            .iter()
+            .find(|key| self.names_every_key() && !self.allows(&key.texts))
+        {
+            Some(key) => Err(forbidden(&format!(
+                "the series {}",
+                quote(&key.texts.join("/"))
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// `None` unless the point is selected. It filters a site's latest values.
     pub fn point(&self, site: &str, point: &str) -> Option<Admitted> {
-        self.admits(POINT, point).then_some(())?;
+        (self.admits(POINT, point) && self.allows(&[site, point])).then_some(())?;
         self.with_labels(
             self.catalog.point(site, point),
             &[(SITE, site), (POINT, point)],
@@ -91,7 +117,9 @@ impl Selection {
 
     /// Whether it accepts every series of its kind.
     pub fn is_everything(&self) -> bool {
-        self.rules.iter().all(LabelRule::accepts_anything) && !self.chooses_labels()
+        self.rules.iter().all(LabelRule::accepts_anything)
+            && self.combinations.is_none()
+            && !self.chooses_labels()
     }
 
     pub fn names_every_key(&self) -> bool {
@@ -208,6 +236,7 @@ impl Selection {
 
     /// Gives a key its name and labels, if it is among the selected series.
     pub(super) fn series(&self, key: Arc<SeriesKey>) -> Option<Arc<Series>> {
+        self.allows(&key.texts).then_some(())?;
         let mut labels = Labels::default();
         for (rule, value) in self.rules.iter().zip(&key.texts) {
             if !rule.accepts(value) {

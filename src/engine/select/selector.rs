@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use super::access::Scope;
 use super::choice::{LABEL_PREFIX, Matcher, What};
-use super::grant::{Restriction, forbidden, restriction};
+use super::grant::{Way, forbidden, ways};
 use super::label_rule::LabelRule;
+use super::restriction::Restriction;
 use super::selection::Selection;
 use crate::answer::error::{Code, Error, Result, quote};
+use crate::catalog::known::Known;
 use crate::catalog::series::{DEVICE, POINT, SITE};
 use crate::catalog::{Catalog, label_key};
 use crate::table::column::Column;
@@ -22,13 +24,13 @@ pub struct Selector<'a> {
     pub catalog: &'a Arc<Catalog>,
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
     /// Chooses the series that the matchers accept and that the scope covers. Matchers of one label
     /// add up, and those of different labels must all hold.
     ///
     /// Naming a series outside the scope is refused. Any other matcher is narrowed to the scope.
     pub fn select(self, scope: &Scope, what: &What, matchers: &[Matcher]) -> Result<Selection> {
-        let restriction = restriction(scope, what, self.described)?;
+        let ways = self.ways(scope, what)?;
         let mut rules = self.open_rules(what)?;
         let mut wanted_labels: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for matcher in matchers {
@@ -44,12 +46,11 @@ impl Selector<'_> {
             };
             rule.narrow_to(matcher);
         }
-        if let Some(restriction) = restriction {
-            restrict(&mut rules, &restriction)?;
-        }
+        let restriction = ways.map(|ways| restrict(&mut rules, &ways)).transpose()?;
         Ok(Selection::new(
             what.clone(),
             rules,
+            restriction.and_then(Restriction::across_columns),
             wanted_labels,
             self.catalog.clone(),
         ))
@@ -57,20 +58,29 @@ impl Selector<'_> {
 
     /// Takes the names that lie outside the scope out of a matcher. It may be left with none.
     pub fn keep_within(self, scope: &Scope, what: &What, matcher: &mut Matcher) -> Result<()> {
-        let Some(Restriction { label, values }) = restriction(scope, what, self.described)? else {
+        let Some(ways) = self.ways(scope, what)? else {
             return Ok(());
         };
         let rules = self.open_rules(what)?;
-        if let Some(rule) = rules
-            .iter()
-            .find(|rule| *rule.label == *label && matcher.label == label)
+        if let Some(column) = rules.iter().position(|rule| *rule.label == matcher.label)
+            && let Some(granted) = Restriction::new(&ways, &rules)?.values_of(column)
         {
-            let granted = values.spelled(|value| rule.spelled(value));
             matcher
                 .names
-                .retain(|name| granted.contains(&rule.spelled(name)));
+                .retain(|name| granted.contains(&rules[column].spelled(name)));
         }
         Ok(())
+    }
+
+    fn ways(self, scope: &'a Scope, what: &What) -> Result<Option<Vec<Way<'a>>>> {
+        ways(
+            scope,
+            what,
+            Known {
+                tables: self.described,
+                catalog: self.catalog,
+            },
+        )
     }
 
     /// For each key column, a rule that accepts any value.
@@ -109,24 +119,24 @@ impl Selector<'_> {
     }
 }
 
-fn restrict(rules: &mut [LabelRule], restriction: &Restriction<'_>) -> Result<()> {
-    let Restriction { label, values } = *restriction;
-
-    let Some(rule) = rules.iter_mut().find(|rule| *rule.label == *label) else {
-        return Err(forbidden(&format!("that {label}")));
-    };
-    let values = values.spelled(|value| rule.spelled(value));
-    // The refusal has the name as it was given, so that it tells nothing of the catalog.
-    for name in rule.given() {
-        if !values.contains(&rule.parse(name)?.to_string()) {
-            return Err(forbidden(&format!("the {label} {}", quote(name))));
+fn restrict(rules: &mut [LabelRule], ways: &[Way<'_>]) -> Result<Restriction> {
+    let restriction = Restriction::new(ways, rules)?;
+    for (column, rule) in rules.iter_mut().enumerate() {
+        let Some(values) = restriction.values_of(column) else {
+            continue;
+        };
+        // The refusal has the name as it was given, so that it tells nothing of the catalog.
+        for name in rule.given() {
+            if !values.contains(&rule.parse(name)?.to_string()) {
+                return Err(forbidden(&format!("the {} {}", rule.label, quote(name))));
+            }
         }
+        if values.is_empty() {
+            return Err(forbidden(&format!("any {}", rule.label)));
+        }
+        rule.grant_only(values);
     }
-    if values.is_empty() {
-        return Err(forbidden(&format!("any {label}")));
-    }
-    rule.grant_only(values);
-    Ok(())
+    Ok(restriction)
 }
 
 fn unknown_label(what: &What, label: &str, rules: &[LabelRule]) -> Error {

@@ -9,7 +9,8 @@ use toml::Spanned;
 
 use super::zones::Zones;
 use super::{Fleet, Rule, RuleTest, geofences, parse_stop};
-use crate::import::document::{Document, Known, fixed_time};
+use crate::catalog::known::Known;
+use crate::import::document::{Document, fixed_time};
 use crate::text_file::read_text;
 use crate::time::text::parse_zone;
 use crate::time::zone::Tz;

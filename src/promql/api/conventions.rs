@@ -72,6 +72,7 @@ pub async fn as_prometheus_error(response: Response) -> Response {
         Code::LimitExceeded => (StatusCode::UNPROCESSABLE_ENTITY, "execution"),
         Code::BadParameter if is_unprocessable => (StatusCode::UNPROCESSABLE_ENTITY, "execution"),
         Code::ReadTimeout | Code::DeadlineExceeded => (StatusCode::SERVICE_UNAVAILABLE, "timeout"),
+        Code::TooManyRequests => (response.status(), "unavailable"),
         Code::Internal => (response.status(), "internal"),
         _ if response.status().is_server_error() => {
             (StatusCode::SERVICE_UNAVAILABLE, "unavailable")

@@ -1,17 +1,16 @@
 //! TLS to the cluster: its flags, and the client's own certificate.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
 use rustls::ClientConfig;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, DnsName, PrivateKeyDer};
+use rustls::pki_types::DnsName;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use x509_parser::parse_x509_certificate;
 
 use super::node_verifier::NodeVerifier;
-use crate::text_file::read_text;
+use crate::pem::{certificates, private_key};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct TlsOptions {
@@ -33,18 +32,6 @@ pub struct TlsOptions {
         requires = "tls_ca"
     )]
     tls_names: Vec<String>,
-}
-
-fn certificates(flag: &str, path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let text = read_text(path).context(flag.to_owned())?;
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
-    let found = found.with_context(|| format!("{flag} {}", path.display()))?;
-    anyhow::ensure!(
-        !found.is_empty(),
-        "{flag} {}: the file holds no PEM certificate",
-        path.display()
-    );
-    Ok(found)
 }
 
 impl TlsOptions {
@@ -74,18 +61,10 @@ impl TlsOptions {
         let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) else {
             return Ok(Some(Arc::new(builder.with_no_client_auth())));
         };
-        let unreadable = || {
-            format!(
-                "--tls-key {}: it must hold a PEM key with no password",
-                key.display()
-            )
-        };
-        let text = read_text(key).context("--tls-key")?;
-        let secret = PrivateKeyDer::from_pem_slice(text.as_bytes()).with_context(unreadable)?;
         let signer = provider
             .key_provider
-            .load_private_key(secret)
-            .with_context(unreadable)?;
+            .load_private_key(private_key("--tls-key", key)?)
+            .context("--tls-key")?;
         let chain = certificates("--tls-cert", chain)?;
         // rustls makes this check only of a certificate of version 3.
         let (_, own) = parse_x509_certificate(&chain[0]).context("--tls-cert")?;

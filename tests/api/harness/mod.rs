@@ -1,6 +1,7 @@
 //! The binary, its HTTP API and the local cluster, as tests need them.
 
 mod cluster;
+mod issuer;
 mod process;
 mod property;
 
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat};
 pub use cluster::{Keyspace, cassandra_script, port};
+pub use issuer::{Issuer, SECRET, SigningKey, signed_token};
 pub use process::{Files, JsonBody, Service, command, new_key, trendgate};
 pub use property::{for_all, sample};
 use serde_json::Value;
