@@ -11,6 +11,7 @@ mod cli;
 mod config;
 mod encode;
 mod engine;
+mod fault;
 mod fleet;
 #[cfg(fuzzing)]
 pub mod fuzzing;

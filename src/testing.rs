@@ -95,11 +95,15 @@ pub fn small_values() -> impl Strategy<Value = f64> {
     (-3..20).prop_map(f64::from)
 }
 
-/// Every hour of the first day of October, as the job rolls these readings up.
-pub fn first_day(readings: &[Reading], is_circular: bool) -> Vec<Hour> {
+pub fn roll_up(readings: &[Reading], is_circular: bool) -> Vec<Hour> {
     let mut hours = Hours::new(is_circular);
     hours.add_readings(readings);
-    let rolled = hours.finish();
+    hours.finish()
+}
+
+/// Every hour of the first day of October, as the job rolls these readings up.
+pub fn first_day(readings: &[Reading], is_circular: bool) -> Vec<Hour> {
+    let rolled = roll_up(readings, is_circular);
     let hour = |number: i64| {
         let start = OCTOBER + number * HOUR;
         let found = rolled.iter().find(|hour| hour.start == start).cloned();

@@ -15,11 +15,12 @@ const SUBSCRIBERS: usize = 2_000;
 const POLL: Duration = Duration::from_secs(2);
 const COUNTED_POLLS: u32 = 10;
 
-async fn compare(
+pub async fn compare(
     service: &Service,
     work: &str,
     (name, baseline): (&str, &str),
     path: &str,
+    target: Target,
 ) -> Result<()> {
     let [baseline, ours] = race(
         41,
@@ -28,7 +29,7 @@ async fn compare(
         }],
     )
     .await?;
-    report(work, (name, baseline), ours, "ms", Target::AtMost(1.5));
+    report(work, (name, baseline), ours, "ms", target);
     Ok(())
 }
 
@@ -62,6 +63,7 @@ async fn panels() -> Result<()> {
                 &format!("{panel} of {size}"),
                 ("its trend", &trend),
                 &path(route, 0),
+                Target::AtMost(1.5),
             )
             .await?;
         }
@@ -74,6 +76,7 @@ async fn panels() -> Result<()> {
             &format!("A comparison of {size}"),
             ("both ranges' trend", &path("trend?width=1400", days)),
             &compared,
+            Target::AtMost(1.5),
         )
         .await?;
     }
@@ -90,6 +93,7 @@ async fn lists() -> Result<()> {
             &format!("`/v1/latest` of {size} points"),
             ("the site's own", &own),
             &format!("/v1/latest?site={site}"),
+            Target::AtMost(1.5),
         )
         .await?;
     }

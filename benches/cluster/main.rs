@@ -6,7 +6,9 @@ mod chart_data;
 mod charts;
 mod crowd;
 mod dashboard;
+mod estate;
 mod floor;
+mod formulas;
 mod measure;
 mod panels;
 mod reports;
@@ -70,6 +72,13 @@ async fn main() -> Result<()> {
     if is_chosen("dashboard") {
         dashboard::run().await?;
     }
+    if is_chosen("formulas") {
+        formulas::run().await?;
+    }
+    if is_chosen("faults") {
+        formulas::faults().await?;
+    }
+    estate::run(is_chosen).await?;
     if is_chosen("reports") {
         reports::run().await?;
     }

@@ -18,8 +18,6 @@ pub const DAY: i64 = 24 * HOUR;
 pub const YEAR: i64 = 1_735_689_600_000;
 pub const DECEMBER: i64 = YEAR + 334 * DAY;
 pub const FEBRUARY: i64 = YEAR + 31 * DAY;
-pub const ESTATE_METERS: usize = 20_000;
-pub const YEAR_METERS: usize = 1_000;
 pub const POINTS: usize = 10;
 pub const CAMPUS_POINTS: usize = 20_000;
 pub const VEHICLES: usize = 2_000;
@@ -129,71 +127,16 @@ fn meter_value(time: i64) -> f64 {
     (5_000 + 10 * hours) as f64 + wobble
 }
 
-fn meter(number: usize) -> String {
-    format!("M{number:05}.KWH")
-}
-
-/// Meters that are read each hour: `Estate` through February, and `Campuses` through the year.
-///
-/// Rolling them all up would take an hour. The reports read only packs and the list of points, so
-/// one meter of each site is rolled up, and the others get copies of those.
-pub async fn seed_meters() -> Result<()> {
-    if crate::floor::Floor::connect()
-        .await?
-        .has_site("Campuses")
-        .await?
-    {
-        return Ok(());
-    }
-    for (site, meters, from, days) in [
-        ("Estate", ESTATE_METERS, FEBRUARY, 28),
-        ("Campuses", YEAR_METERS, YEAR, 365),
-    ] {
-        let times = (from - 4 * HOUR..=from + days * DAY).step_by(HOUR as usize);
-        let reading = |time: i64| format!("{site},{},{time},{:.2},0", meter(0), meter_value(time));
-        load("readings", READINGS, times.map(reading))?;
-        run(&["rollup", "--site", site])?;
-        copy_first_meter(site, meters).await?;
-    }
-    flush(&[])
-}
-
-async fn copy_first_meter(site: &str, meters: usize) -> Result<()> {
-    let session = SessionBuilder::new().known_node(node()).build().await?;
-    let series = |number: usize| format!("[\"{site}\",\"{}\"]", meter(number));
-    let select = "SELECT month, day, hours FROM bench_rollups.packed_rollups WHERE series = ? ALLOW FILTERING";
-    let rows = session.query_iter(select, (series(0),)).await?;
-    let packs: Vec<(CqlDate, CqlTimestamp, Vec<u8>)> = rows.rows_stream()?.try_collect().await?;
-    let insert_pack = session
-        .prepare("INSERT INTO bench_rollups.packed_rollups (source, series, field, month, day, hours) VALUES ('bench.readings_by_point_day', ?, 'value', ?, ?, ?)")
-        .await?;
-    let insert_point = session
-        .prepare("INSERT INTO bench.latest_by_site (site, point_id) VALUES (?, ?)")
-        .await?;
-    let copy = async |number: usize| {
-        let series = series(number);
-        for month in packs.chunk_by(|a, b| a.0 == b.0) {
-            let statements = vec![insert_pack.clone().into(); month.len()];
-            let rows: Vec<_> = month
-                .iter()
-                .map(|(month, day, pack)| (&series, month, day, pack))
-                .collect();
-            session
-                .batch(
-                    &Batch::new_with_statements(BatchType::Unlogged, statements),
-                    rows,
-                )
-                .await?;
-        }
-        session
-            .execute_unpaged(&insert_point, (site, meter(number)))
-            .await?;
-        anyhow::Ok(())
-    };
-    stream::iter(1..meters)
-        .map(Ok)
-        .try_for_each_concurrent(4, &copy)
-        .await
+/// It is read each hour of the year.
+pub fn seed_a_meter() -> Result<()> {
+    let times = (YEAR - 4 * HOUR..=YEAR + 365 * DAY).step_by(HOUR as usize);
+    load(
+        "readings",
+        READINGS,
+        times.map(|time| format!("Campuses,M00000.KWH,{time},{:.2},0", meter_value(time))),
+    )?;
+    run(&["rollup", "--site", "Campuses"])?;
+    flush(&["bench_rollups"])
 }
 
 /// With no keyspace, all of them.

@@ -4,7 +4,7 @@ import { createHmac } from "node:crypto";
 
 const LIFETIME_SECONDS = 15 * 60;
 /** A real back end takes this from the user's session. */
-const CUSTOMER = { sub: "example", sites: ["HQ", "Tower"], device_labels: { depot: ["North", "South"] } };
+const CUSTOMER = { sub: "example", sites: ["HQ", "Tower", "Warehouse"], device_labels: { depot: ["North", "South"] } };
 
 /** @param {object} part */
 const encoded = (part) => Buffer.from(JSON.stringify(part)).toString("base64url");

@@ -1,6 +1,16 @@
 //! What the user's catalog files say about points and vehicles.
 
+pub mod computed;
+mod description;
+pub mod formula;
 mod index;
+pub mod tariff;
+pub mod units;
+
+pub use self::description::{Description, Labels, PointKind, SUBMETER_OF, label_key};
+use self::formula::{Formula, Reference};
+use self::tariff::Tariff;
+
 pub mod known;
 pub mod series;
 
@@ -10,83 +20,13 @@ use std::sync::Arc;
 use self::index::RowIndex;
 use wildmatch::WildMatch;
 
-use crate::meter::kind::MeterKind;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PointKind {
-    Meter(MeterKind),
-    Gauge,
-    State,
-}
-
-impl PointKind {
-    pub fn all() -> impl Iterator<Item = Self> {
-        let meters = <MeterKind as strum::VariantArray>::VARIANTS
-            .iter()
-            .copied()
-            .map(Self::Meter);
-        meters.chain([Self::Gauge, Self::State])
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Meter(meter) => meter.into(),
-            Self::Gauge => "gauge",
-            Self::State => "state",
-        }
-    }
-}
-
-/// What is known of one point or vehicle.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Description {
-    /// A point's title, or a vehicle's name.
-    pub title: Option<Arc<str>>,
-    pub unit: Option<Arc<str>>,
-    pub kind: Option<PointKind>,
-    /// How long a reading holds, in milliseconds.
-    pub hold: Option<i64>,
-    /// The most that a meter can use in an hour.
-    pub max_rate: Option<f64>,
-    pub metric: Option<Arc<str>>,
-    pub labels: Labels,
-}
-
-pub type Labels = BTreeMap<Arc<str>, Arc<str>>;
-
-impl Description {
-    /// Takes whatever a later row fills in.
-    pub fn overlay(&mut self, later: &Self) {
-        self.title = later.title.clone().or(self.title.take());
-        self.unit = later.unit.clone().or(self.unit.take());
-        self.kind = later.kind.or(self.kind);
-        self.hold = later.hold.or(self.hold);
-        self.max_rate = later.max_rate.or(self.max_rate);
-        self.metric = later.metric.clone().or(self.metric.take());
-        self.labels.extend(later.labels.clone());
-    }
-
-    /// The unit and the kind count as labels. `key` is spelled as `label_key` does.
-    pub fn label(&self, key: &str) -> Option<&str> {
-        match key {
-            "unit" if self.unit.is_some() => self.unit.as_deref(),
-            "kind" if self.kind.is_some() => self.kind.map(PointKind::name),
-            _ => self.labels.get(key).map(|value| &**value),
-        }
-    }
-}
-
-/// A label's key, however a heading or a request spells it: `Cost Centre` is `cost_centre`.
-pub fn label_key(text: &str) -> String {
-    let words: Vec<&str> = text.split_whitespace().collect();
-    words.join("_").to_lowercase()
-}
-
 pub struct PointRow {
     /// The file and the line, for messages.
     pub origin: String,
     pub site: WildMatch,
     pub point: WildMatch,
+    /// With one, `point` is a plain name.
+    pub formula: Option<Formula<Reference>>,
     pub description: Arc<Description>,
 }
 
@@ -104,6 +44,9 @@ pub struct Vehicle {
 pub struct Catalog {
     point_rows: Vec<PointRow>,
     index: RowIndex,
+    /// The places of the rows that have a formula.
+    computed_rows: Vec<usize>,
+    pub tariffs: BTreeMap<String, Arc<Tariff>>,
     /// By id, as the events table spells it.
     pub vehicles: BTreeMap<String, Vehicle>,
     ids_by_name: HashMap<Arc<str>, String>,
@@ -125,6 +68,9 @@ impl Catalog {
                 .extend(name.map(|name| (name, id.clone())));
         }
         Self {
+            computed_rows: (0..point_rows.len())
+                .filter(|&row| point_rows[row].formula.is_some())
+                .collect(),
             point_rows,
             vehicles,
             ..catalog
@@ -156,7 +102,23 @@ impl Catalog {
             .map(|&index| &self.point_rows[index].description);
         let mut merged = descriptions.next()?.clone();
         descriptions.for_each(|later| Arc::make_mut(&mut merged).overlay(later));
+        // A glob's multiplier is meant for the stored points, which a formula takes multiplied.
+        if merged.is_computed {
+            Arc::make_mut(&mut merged).scale = None;
+        }
         Some(merged)
+    }
+
+    /// The rows that make a site's computed points, by their names.
+    pub fn computed_at(&self, site: &str) -> BTreeMap<String, &PointRow> {
+        self.computed_rows()
+            .filter(|row| row.site.matches(site))
+            .map(|row| (row.point.to_string(), row))
+            .collect()
+    }
+
+    pub fn computed_rows(&self) -> impl Iterator<Item = &PointRow> {
+        self.computed_rows.iter().map(|&row| &self.point_rows[row])
     }
 
     pub fn vehicle(&self, id: &str) -> Option<Arc<Description>> {

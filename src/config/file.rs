@@ -7,6 +7,7 @@ use toml::Spanned;
 
 use super::access::{KeyEntry, OidcEntry, TokensEntry};
 use super::tables::entries::{LatestEntry, TableEntry};
+use super::tariffs::TariffEntry;
 use crate::fleet::settings::section::FleetEntry;
 
 #[derive(Deserialize)]
@@ -21,4 +22,6 @@ pub struct File {
     pub keys: Vec<Spanned<KeyEntry>>,
     pub tokens: Option<TokensEntry>,
     pub oidc: Option<OidcEntry>,
+    #[serde(default)]
+    pub tariffs: Vec<Spanned<TariffEntry>>,
 }

@@ -6,6 +6,7 @@ pub mod file;
 
 pub mod names;
 mod tables;
+mod tariffs;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use self::names::parse_name;
 pub use self::tables::print::table_to_toml;
 use crate::auth::credentials::Access;
 use crate::catalog::Catalog;
+use crate::catalog::computed::check_formulas;
 use crate::catalog::known::Known;
 use crate::fleet::settings::{Fleet, geofences};
 use crate::import::catalog;
@@ -153,7 +155,9 @@ impl ConfigOptions {
             derived: derived.into(),
             ..with_defaults(own, built_in)
         };
-        let catalog = self.catalog(stand_ins, &tables)?;
+        let mut catalog = self.catalog(stand_ins, &tables)?;
+        catalog.tariffs = tariffs::resolve(document, &file.tariffs)?;
+        check_formulas(&catalog).map_err(anyhow::Error::msg)?;
         let known = Known {
             tables: &tables,
             catalog: &catalog,

@@ -6,7 +6,7 @@ use super::csv::Csv;
 use super::local_times::LocalTimes;
 use super::parquet::Parquet;
 use super::records::{Columns, Encoder, Records};
-use crate::answer::error::Result;
+use crate::answer::error::{Error, Result};
 use crate::time::zone::Tz;
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr, VariantArray)]
@@ -15,6 +15,7 @@ pub enum Export {
     Csv,
     Ndjson,
     Parquet,
+    Xlsx,
 }
 
 impl Export {
@@ -35,6 +36,7 @@ impl Export {
         Ok(match self {
             Self::Csv => Box::new(Csv::new(columns)),
             Self::Ndjson => Box::new(Ndjson(columns)),
+            Self::Xlsx => return Err(Error::internal("a workbook is not streamed")),
             Self::Parquet => Box::new(Parquet::new(&columns)?),
         })
     }
@@ -48,6 +50,7 @@ impl Export {
         match self {
             Self::Csv => "text/csv; charset=utf-8",
             Self::Ndjson => "application/x-ndjson",
+            Self::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
             Self::Parquet => "application/vnd.apache.parquet",
         }
     }

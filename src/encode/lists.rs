@@ -10,6 +10,12 @@ pub struct ListColumn<T> {
     cell: Box<dyn Fn(&T) -> Cell<'_> + Send + Sync>,
 }
 
+impl<T> ListColumn<T> {
+    pub fn cell_of<'a>(&self, item: &'a T) -> Cell<'a> {
+        (self.cell)(item)
+    }
+}
+
 pub fn column<T>(
     name: &str,
     kind: CqlType,
@@ -70,6 +76,16 @@ impl<T: Send + 'static> Records for List<T> {
     }
 
     fn cell(&self, record: usize, column: usize) -> Cell<'_> {
-        (self.columns[column].cell)(&self.items[record])
+        self.columns[column].cell_of(&self.items[record])
     }
+}
+
+/// A list whose file ends with a column that has one unit in every record.
+pub fn with_unit<T: Listed>(items: Vec<T>, heading: &str, unit: &'static str) -> List<T> {
+    let mut list = List::from(items);
+    list.columns
+        .push(column(heading, CqlType::Text, move |_: &T| {
+            Cell::Text(unit)
+        }));
+    list
 }

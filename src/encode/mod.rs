@@ -11,3 +11,4 @@ mod number_rows;
 pub mod parquet;
 pub mod records;
 pub mod text;
+pub mod workbook;

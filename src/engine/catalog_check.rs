@@ -31,7 +31,7 @@ pub async fn catalog_faults(engine: &Engine) -> Result<Vec<String>> {
     let mut faults = Vec::new();
     let matched = matched_rows(engine, &reader, selector).await?;
     for (row, is_matched) in catalog.point_rows().iter().zip(matched) {
-        if !is_matched {
+        if !is_matched && row.formula.is_none() {
             let [site, point] = [&row.site, &row.point].map(|glob| quote(&glob.to_string()));
             faults.push(format!(
                 "{}: no point matches {point} of the site {site}",
@@ -93,6 +93,12 @@ async fn matched_rows(
             &What::Latest,
             &[Matcher::any_of(SITE, [site.as_str()])],
         )?;
+        for point in catalog.computed_at(&site).keys() {
+            catalog
+                .rows_about(&site, point)
+                .into_iter()
+                .for_each(|row| matched[row] = true);
+        }
         for value in engine.listings.latest(&selection, reader).await? {
             tokio::task::coop::consume_budget().await;
             for row in catalog.rows_about(&site, &value.latest.point) {

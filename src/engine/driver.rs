@@ -9,6 +9,7 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 use super::budget::estimates::SERIES_AT_ONCE;
 use super::line::{Figures, Line, LineBlock, LineId, Lines};
 use super::plan::{Need, Plan};
+use super::read::formula::FormulaRead;
 use super::read::look_around::{REACHES, look_ahead, look_back, note_cut, read_beside};
 use super::read::prefetch::{Pace, concatenate, read_ahead};
 use super::read::reader::Reader;
@@ -16,7 +17,7 @@ use super::read::slice::Slice;
 use super::read::tiered::TieredRead;
 use super::select::choice::What;
 use crate::answer::error::Result;
-use crate::catalog::series::Series;
+use crate::catalog::series::{Computed, Series};
 use crate::engine::read::carry::Carry;
 use crate::meter::kind::{HORIZON, NEAR};
 use crate::readings::feed::SeriesData;
@@ -106,9 +107,13 @@ pub fn drive<R: Recipe>(
             slice,
         };
         let explained = recipe.clone();
-        let lines =
-            reduce(series, recipe, pace).map_err(move |error| explained.plan().with_why_raw(error));
-        read_ahead(lines.boxed(), pace)
+        let lines = match series.slice.series()[0].computed.clone() {
+            Some(computed) => reduce_formula(series, computed, recipe).boxed(),
+            None => reduce(series, recipe, pace)
+                .map_err(move |error| explained.plan().with_why_raw(error))
+                .boxed(),
+        };
+        read_ahead(lines, pace)
     };
     concatenate(stream::iter(slice.each_series()).map(start), |_| {
         SERIES_AT_ONCE
@@ -140,6 +145,26 @@ fn reduce(
             reducer.add_earlier(look_back(reader, slice, plan, need).await?);
             // That may be the start of a step which ends beyond the range.
             read_on(&series, plan, reached, &mut reducer).await?;
+        }
+        yield series.block(reducer.finish(&series));
+    }
+}
+
+/// A formula has no readings but those of the range, and the one that holds at its start.
+fn reduce_formula(
+    series: SeriesRead,
+    computed: Arc<Computed>,
+    recipe: Arc<impl Recipe>,
+) -> impl Stream<Item = Result<LineBlock>> {
+    try_stream! {
+        let (mut read, last) = FormulaRead::start(&series.reader, &series.slice, computed, recipe.plan()).await?;
+        let sides = Surroundings { before: vec![Carry { last, ..Carry::default() }], after: vec![Carry::default()] };
+        let mut reducer = recipe.reducer(&series, sides);
+        while let Some(data) = read.next().await? {
+            reducer.add(&data, &series)?;
+            if let Some(figures) = reducer.take_finished() {
+                yield series.block(figures);
+            }
         }
         yield series.block(reducer.finish(&series));
     }

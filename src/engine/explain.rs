@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use super::budget::bounds::Bounds;
 use super::plan::Plan;
 use super::read::derived;
+use super::read::formula::tiers_of_inputs;
 use super::read::prefetch::Pace;
 use super::read::reader::Reader;
 use super::read::seal_cover::{Cover, Seals};
@@ -122,8 +123,13 @@ async fn explain_tiers(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Resu
         trusts_holes: true,
         ..plan.tiers.clone()
     };
-    let of_series =
-        stream::iter(slice.each_series()).map(|series| segments_of(reader, series, &tiers));
+    let of_series = stream::iter(
+        slice
+            .each_series()
+            .flat_map(|series| stored_series(series, &tiers))
+            .collect::<Vec<_>>(),
+    )
+    .map(|(series, tiers)| async move { segments_of(reader, series, &tiers).await });
     let mut of_series = of_series.buffered(EXPLAINED_AT_ONCE);
     while let Some((series, parts)) = of_series.try_next().await? {
         explanation.add_series(&reader.bounds, &series, parts);
@@ -133,6 +139,24 @@ async fn explain_tiers(reader: &Arc<Reader>, slice: &Slice, plan: &Plan) -> Resu
             .check_partitions(explanation.partitions)?;
     }
     Ok(explanation)
+}
+
+/// What is read for a slice of one series: itself, or the inputs of its formula.
+fn stored_series(slice: Slice, tiers: &Tiers) -> Vec<(Slice, Tiers)> {
+    let series = &slice.series()[0];
+    if series.computed.is_none() {
+        return vec![(slice, tiers.clone())];
+    }
+    let tiers = if series.is_computed_over_meters() && tiers.has_steps() {
+        tiers.clone()
+    } else {
+        tiers_of_inputs(tiers)
+    };
+    series
+        .inputs()
+        .into_iter()
+        .map(|input| (slice.with_series(vec![Arc::new(input)]), tiers.clone()))
+        .collect()
 }
 
 /// Refuses a plan that needs too many partitions. Rollups are read only if they could save it.

@@ -4,11 +4,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use futures::TryStreamExt;
 use futures::stream::BoxStream;
+use futures::{Stream, TryStreamExt};
 
 use crate::answer::error::Result;
 use crate::catalog::series::Series;
+use crate::catalog::units::Scale;
 use crate::readings::Reading;
 use crate::readings::status::Status;
 use crate::table::cell::{Cell, CqlType};
@@ -67,6 +68,20 @@ impl FigureColumn {
             kind if kind.is_text() => Cell::Double(value),
             kind => kind.nearest(value),
         }
+    }
+
+    /// Takes its values into another unit.
+    pub fn scale(&mut self, scale: Scale) {
+        if scale.changes_nothing() {
+            return;
+        }
+        for window in 0..self.values.len() {
+            self.values[window] = self
+                .cell(window)
+                .printed_number()
+                .map_or(f64::NAN, |value| scale.apply(value));
+        }
+        self.kind = CqlType::Double;
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'static>> {
@@ -224,7 +239,9 @@ impl LineBlock {
 pub type Lines = BoxStream<'static, Result<LineBlock>>;
 
 /// Every line whole.
-pub async fn whole_lines(mut blocks: Lines) -> Result<Vec<Line>> {
+pub async fn whole_lines(
+    mut blocks: impl Stream<Item = Result<LineBlock>> + Unpin,
+) -> Result<Vec<Line>> {
     let mut whole = Vec::new();
     while let Some(block) = blocks.try_next().await? {
         block.append_to(&mut whole);

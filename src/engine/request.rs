@@ -102,6 +102,11 @@ impl Request {
     /// The chosen series and fields, over a range.
     pub async fn slice(&self, choice: &Choice, wanted: Wanted, range: TimeRange) -> Result<Slice> {
         let selection = self.select(&choice.what, &choice.matchers)?;
+        let selection = if wanted == Wanted::Any {
+            selection
+        } else {
+            selection.with_computed_points()
+        };
         selection.require_chosen_points()?;
         if selection.needs_listing() {
             self.memory().reserve(LISTING_BYTES).await?;

@@ -106,18 +106,24 @@ impl Call {
     }
 
     pub fn send(&self, media_type: &'static str, body: Vec<u8>) -> Response {
+        let tag = ETag::of(without_stats(&body));
+        tag.answer(
+            self.known_tags.as_ref(),
+            (
+                [(header::CONTENT_TYPE, media_type)],
+                self.keeping_its_place(body),
+            ),
+        )
+    }
+
+    pub fn keeping_its_place(&self, body: Vec<u8>) -> Bytes {
         if let Some(admission) = &self.admission {
             admission.memory.shrink_to(body.len());
         }
-        let tag = ETag::of(without_stats(&body));
-        let body = Bytes::from_owner(Unsent {
+        Bytes::from_owner(Unsent {
             body,
             _admission: self.admission.clone(),
-        });
-        tag.answer(
-            self.known_tags.as_ref(),
-            ([(header::CONTENT_TYPE, media_type)], body),
-        )
+        })
     }
 }
 

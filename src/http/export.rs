@@ -11,12 +11,16 @@ use serde::Serialize;
 use super::answer::Notes;
 use super::call::Call;
 use super::options::{Times, WithTimes};
+use super::query_string::ACCESS_TOKEN;
 use super::range::InZone;
 use crate::answer::error::{Error, Result};
 use crate::encode::file::Export;
-use crate::encode::lists::{List, Listed};
+use crate::encode::lists::List;
 use crate::encode::records::{Columns, Records};
+use crate::encode::text::local_time;
+use crate::encode::workbook::{CELL_BYTES, check_cells, workbook};
 use crate::engine::budget::heavy::made_aside;
+use crate::engine::read::reader::Holding;
 use crate::engine::request::Request;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
@@ -26,20 +30,20 @@ pub const HINT: HeaderName = HeaderName::from_static("trendgate-hint");
 const LONGEST_NAME: usize = 100;
 
 /// Sends a list that is whole already: as a file if one is asked for, and otherwise as JSON.
-pub async fn list_or_file<T: Listed + Send + 'static, A: Serialize>(
+pub async fn list_or_file<T: Send + 'static, A: Serialize>(
     call: &Call,
     request: &Request,
     (contents, range): (&'static str, TimeRange),
-    items: Vec<T>,
+    list: impl Into<List<T>>,
     as_json: impl FnOnce(Vec<T>, Notes) -> A,
 ) -> Result<Response> {
     match call.export {
         Some(export) => {
-            File::of_list(contents, range, items)
+            File::of_list(contents, range, list)
                 .send(call, request, export)
                 .await
         }
-        None => call.json(&as_json(items, Notes::of(request))),
+        None => call.json(&as_json(list.into().items, Notes::of(request))),
     }
 }
 
@@ -75,6 +79,63 @@ impl<R: Records> File<R> {
             self.stem(&call.name),
             export.name()
         );
+        let headers = [
+            (header::CONTENT_TYPE, export.media_type().to_owned()),
+            (header::CONTENT_DISPOSITION, disposition),
+        ];
+        let mut response = (
+            headers,
+            if export == Export::Xlsx {
+                self.whole_workbook(call, request).await?
+            } else {
+                self.streamed(call, export).await?
+            },
+        )
+            .into_response();
+        response
+            .headers_mut()
+            .extend(request.hint().and_then(hint_header));
+        Ok(response)
+    }
+
+    async fn whole_workbook(mut self, call: &Call, request: &Request) -> Result<Body> {
+        let (mut parts, mut cells, mut memory) = (Vec::new(), 0, Holding::new(&request.reader));
+        while let Some(records) = self.records.try_next().await? {
+            cells += records.count() * self.columns.len();
+            check_cells(cells)?;
+            memory.grow_to(cells * CELL_BYTES)?;
+            parts.push(records);
+        }
+        let tz = call.query.read::<InZone>()?.tz;
+        let mut about = Vec::from(
+            [
+                (
+                    "Contents",
+                    format!("{} {}", call.name, self.contents).trim().to_owned(),
+                ),
+                ("From", local_time(self.range.from, tz)),
+                ("To", local_time(self.range.to, tz)),
+                ("Times in", tz.name().to_owned()),
+                ("Made at", local_time(request.now(), tz)),
+            ]
+            .map(|(name, value)| (name.to_owned(), value)),
+        );
+        about.extend(request.hint().map(|hint| ("Hint".to_owned(), hint)));
+        about.extend(
+            call.query
+                .pairs()
+                .filter(|(name, _)| *name != ACCESS_TOKEN)
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
+        let file = request
+            .engine
+            .workers
+            .run(move || workbook(&self.columns, &parts, tz, &about))
+            .await?;
+        Ok(Body::from(call.keeping_its_place(file)))
+    }
+
+    async fn streamed(self, call: &Call, export: Export) -> Result<Body> {
         let is_local = call.query.read::<WithTimes>()?.times == Times::Local;
         let mut encoder = export.encoder(
             self.columns,
@@ -101,15 +162,7 @@ impl<R: Records> File<R> {
         let log = move |error: &Error| {
             tracing::warn!(parent: &span, code = ?error.code, cause = error.cause, "an export was aborted");
         };
-        let headers = [
-            (header::CONTENT_TYPE, export.media_type().to_owned()),
-            (header::CONTENT_DISPOSITION, disposition),
-        ];
-        let mut response = (headers, Body::from_stream(chunks.inspect_err(log))).into_response();
-        response
-            .headers_mut()
-            .extend(request.hint().and_then(hint_header));
-        Ok(response)
+        Ok(Body::from_stream(chunks.inspect_err(log)))
     }
 
     /// A name such as `HQ_L3-Z04.CO2_readings_2026-10-27_2026-10-28`.

@@ -20,7 +20,7 @@ use super::call::Call;
 use super::choice::{KEYS, LABELS};
 use super::form::{self, Posted};
 use super::options::{Explain, InFormat};
-use super::query_string::QueryString;
+use super::query_string::{ACCESS_TOKEN, QueryString};
 use super::range::{Closed, is_closed, read_bare_dates_in};
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::auth::pass::Pass;
@@ -37,9 +37,6 @@ pub enum Metering {
     Counted,
     Free,
 }
-
-/// The name of the parameter that has the key, where no header can be sent.
-pub const ACCESS_TOKEN: &str = "access_token";
 
 /// Where a route's parameters are, and which it takes.
 #[derive(Clone)]

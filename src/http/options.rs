@@ -43,6 +43,13 @@ parameters! {
     }
 }
 
+parameters! {
+    pub struct InUnit {
+        /// Convert every series into this unit, such as `kWh` or `°F`.
+        unit: Option<String>,
+    }
+}
+
 /// `None` is JSON.
 pub struct Format(pub Option<Export>);
 

@@ -74,3 +74,6 @@ impl QueryString {
         }
     }
 }
+
+/// The name of the parameter that has the key, where no header can be sent.
+pub const ACCESS_TOKEN: &str = "access_token";

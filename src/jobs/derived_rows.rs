@@ -11,9 +11,9 @@ use crate::table::Table;
 use crate::table::cell::Key;
 use crate::table::derived::StoredColumn;
 use crate::table::key::SeriesKey;
-use crate::tiers::checkpoints;
 use crate::tiers::hourly_rollups::parse_series;
 use crate::tiers::roster::{DAY_IS_COMPLETE, DEVICE_COLUMN};
+use crate::tiers::{checkpoints, site_rows};
 use crate::time::{ALL_TIME, Order, TimeRange};
 
 /// The column that spells a raw series as a JSON array.
@@ -68,7 +68,9 @@ pub async fn find(
         let mut columns = table.keys.iter().zip(&key.texts);
         let series =
             columns.find_map(|(column, text)| forgotten_series(forgotten, &column.name, text));
-        if series.is_some() || is_checkpoint_of(forgotten, table, &key) {
+        let is_of_their_site =
+            site_rows::site_of(&key).is_some_and(|site| forgotten.may_be_of_site(&site));
+        if series.is_some() || is_of_their_site || is_checkpoint_of(forgotten, table, &key) {
             found.keys.extend(partitions(table, &key, bucket));
             found.series.extend(series);
         } else if table.ties > 0 {

@@ -46,6 +46,10 @@ impl Forgotten {
             .all(|(&index, values)| values.contains(&text_of(index)))
     }
 
+    pub fn may_be_of_site(&self, site: &str) -> bool {
+        self.values.get(&0).is_none_or(|sites| sites.contains(site))
+    }
+
     pub fn has(&self, series: &SeriesKey) -> bool {
         self.has_texts(|index| series.texts[index].clone())
     }

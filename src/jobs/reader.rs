@@ -4,18 +4,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::future::try_join_all;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
 use crate::answer::error::Result;
 use crate::engine::budget::limits::Limits;
 use crate::engine::read::backfill::filled_holes;
-use crate::engine::read::derived;
-use crate::engine::read::hours::typed_hours;
+use crate::engine::read::hours::{HoursRead, typed_hours};
 use crate::engine::read::prefetch::{Pace, concatenate, read_ahead};
 use crate::engine::read::raw::{self, LOOKUPS_AT_ONCE};
 use crate::engine::read::reader::{Backend, ReadOptions, Reader};
 use crate::engine::read::slice::Slice;
+use crate::engine::read::{derived, site_rows};
 use crate::fleet::days::device_days::DeviceDay;
 use crate::fleet::days::summarised::each_device_day;
 use crate::fleet::days::totals::DayTotals;
@@ -27,9 +28,11 @@ use crate::store::scan::{Lane, any_room};
 use crate::table::Table;
 use crate::table::batch::{Batch, Batches};
 use crate::table::cell::Key;
-use crate::table::column::Field;
+use crate::table::column::{Field, Role};
 use crate::table::key::SeriesKey;
 use crate::table::latest::LatestPoint;
+use crate::tiers::habits::Habits;
+use crate::tiers::hourly_rollups;
 use crate::time::rfc3339::Time;
 use crate::time::{ALL_TIME, DAY, Order, TimeRange};
 
@@ -266,6 +269,50 @@ impl JobReader {
         };
         let opening = stream::iter(series).enumerate().map(start);
         concatenate(opening, move |_| series_ahead)
+    }
+
+    pub async fn habits(&self, site: &str) -> Result<Habits> {
+        site_rows::habits(&self.0, site).await
+    }
+
+    /// The rolled-up hours of a point's value, from packs where it has them.
+    pub async fn rolled_hours(
+        &self,
+        table: &Arc<Table>,
+        series: &SeriesKey,
+        range: TimeRange,
+    ) -> Result<Vec<Hour>> {
+        let Some((rollups, value)) = self
+            .0
+            .tables()
+            .derived(&hourly_rollups::FORMAT)
+            .zip(table.role(Role::Value))
+        else {
+            return Ok(Vec::new());
+        };
+        let key = hourly_rollups::key(table, series, &table.columns[value].name);
+        let of_month = async |(month, starts)| {
+            HoursRead {
+                reader: self.0.clone(),
+                rollups: rollups.clone(),
+                key: key.clone(),
+                month,
+                starts,
+                needs_traces: true,
+                pace: Pace::WHOLE,
+            }
+            .fetch()
+            .await?
+            .hours()
+            .await
+        };
+        Ok(
+            try_join_all(rollups.buckets(range, Order::Asc).map(of_month))
+                .await?
+                .into_iter()
+                .flatten()
+                .collect(),
+        )
     }
 
     pub async fn stored_hours(

@@ -22,6 +22,7 @@ pub fn append_points(array: &mut JsonArray, points: &[LatestValue]) {
         site,
         latest,
         is_stale,
+        fault,
         description,
     } in points
     {
@@ -38,6 +39,10 @@ pub fn append_points(array: &mut JsonArray, points: &[LatestValue]) {
         write_value(out, latest.value, CqlType::Double);
         write_text_member(out, "site", site.as_deref());
         write_staleness(out, *is_stale);
+        if let Some(fault) = fault {
+            out.extend_from_slice(b",\"fault\":");
+            serde_json::to_writer(&mut *out, fault).unwrap_or_default();
+        }
         if let Some(description) = description {
             write_description(out, description);
         }
@@ -60,6 +65,7 @@ pub fn latest_values(
     items: Vec<LatestValue>,
     has_sites: bool,
     has_staleness: bool,
+    has_faults: bool,
 ) -> List<LatestValue> {
     let mut columns = Vec::from_iter(has_sites.then(|| {
         column("site", Text, |value: &LatestValue| {
@@ -82,6 +88,22 @@ pub fn latest_values(
             value.is_stale.map_or(Cell::Null, Cell::Bool)
         })
     }));
+    if has_faults {
+        columns.extend([
+            column("fault", Text, |value: &LatestValue| {
+                Cell::text_or_null(value.fault.as_ref().map(|fault| fault.kind.into()))
+            }),
+            column("fault_since", Timestamp, |value: &LatestValue| {
+                value
+                    .fault
+                    .as_ref()
+                    .map_or(Cell::Null, |fault| Cell::Int(fault.since.0))
+            }),
+            column("fault_detail", Text, |value: &LatestValue| {
+                Cell::text_or_null(value.fault.as_ref().map(|fault| fault.detail.as_str()))
+            }),
+        ]);
+    }
     let descriptions = || {
         items
             .iter()

@@ -1,5 +1,6 @@
 //! The latest values of sites and of tables.
 
+pub mod computed;
 pub mod encode;
 pub mod newest;
 pub mod notes;

@@ -18,3 +18,14 @@ pub const NOT_ALL_CHECKED: Note = Note::fixed(
     "not_all_checked",
     "Some stale values have not yet been checked for a newer reading, which a late one may have overwritten. Later requests check them, and at=now checks all.",
 );
+
+pub const HAS_NO_HABIT: Caveat = Caveat::new("has_no_habit", |names| {
+    format!(
+        "The habit of {names} is not known, so most faults cannot show. It takes two days of readings, and `trendgate rollup`."
+    )
+});
+
+pub const HABITS_UNREAD: Note = Note::fixed(
+    "habits_unread",
+    "The points' habits could not be read, so no fault is shown.",
+);

@@ -3,26 +3,29 @@
 use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
+use strum::VariantNames;
 use utoipa::ToSchema;
+use utoipa::openapi::ObjectBuilder;
 
 use super::encode::{append_points, latest_values, open_snapshot};
 use super::overwritten::Overwritten;
 use super::snapshot::{LatestQuestion, latest, latest_of_sites};
-use crate::answer::error::{Error, Result};
+use crate::answer::error::{Code, Error, Result};
 use crate::answer::notes::Missing;
 use crate::catalog::series::SITE;
 use crate::encode::json::JsonObject;
 use crate::engine::request::Request;
 use crate::engine::select::choice::Matcher;
 use crate::engine::select::latest_value::LatestValue;
+use crate::fault::judge::{Fault, Kind};
 use crate::http::answer::Described;
 use crate::http::call::{Call, JSON};
 use crate::http::choice::{OfPoints, Sites};
 use crate::http::export::File;
-use crate::http::options::{InFormat, Partial, WithTimes};
-use crate::http::parameters::{Usual, parameters};
+use crate::http::options::{InFormat, InUnit, Partial, WithTimes};
+use crate::http::parameters::{Commas, Usual, Value, parameters};
 use crate::http::range::{AsOf, InZone, Staleness};
-use crate::http::values::Millis;
+use crate::http::values::{Millis, one_of, schema_of_words};
 use crate::table::cell::Cell;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
@@ -35,6 +38,30 @@ parameters! {
         /// With `at`: how far back to look. Default: `{default}`.
         within: Usual<Millis> = "1d",
         zone: InZone,
+        /// Keep only the points that need someone: for `any` cause, or for this one.
+        fault: Commas<Kinds>,
+        in_unit: InUnit,
+    }
+}
+
+pub struct Kinds(Vec<Kind>);
+
+impl Value for Kinds {
+    fn parse(text: &str) -> Result<Self, String> {
+        let words = if text.eq_ignore_ascii_case("any") {
+            Kind::VARIANTS
+        } else {
+            &[text]
+        };
+        words
+            .iter()
+            .map(|word| one_of(word).map_err(|why| why + ", or any"))
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+
+    fn schema() -> ObjectBuilder {
+        schema_of_words(["any"].into_iter().chain(Kind::VARIANTS.iter().copied()))
     }
 }
 
@@ -94,6 +121,10 @@ struct Point<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     stale: Option<bool>,
+    /// Only if the point needs someone. Streams leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    fault: Option<Fault>,
     #[serde(flatten)]
     described: Described,
 }
@@ -154,7 +185,12 @@ async fn send(
 ) -> Result<Response> {
     if let Some(export) = call.export {
         let instant = question.range.map_or(request.now(), |range| range.to - 1);
-        let list = latest_values(points, only_site.is_none(), question.fresh_since.is_some());
+        let list = latest_values(
+            points,
+            only_site.is_none(),
+            question.fresh_since.is_some(),
+            !question.faults.is_empty(),
+        );
         return File::of_list("latest", TimeRange::new(instant, instant), list)
             .send(call, request, export)
             .await;
@@ -176,7 +212,16 @@ fn question(call: &Call, sites: Matcher, asked: ForLatest, now: i64) -> Result<L
             "it goes with at=, such as at=now",
         ));
     }
+    let faults = Vec::from_iter(asked.fault.0.into_iter().flat_map(|kinds| kinds.0));
+    if at.is_some() && !faults.is_empty() {
+        return Err(Error::new(
+            Code::BadParameter,
+            "Faults are known only as they are now, so fault= does not go with at=.",
+        ));
+    }
     Ok(LatestQuestion {
+        faults,
+        unit: asked.in_unit.unit,
         matchers: asked.points.at(sites)?,
         range: at.map(|at| TimeRange::new(at - asked.within.value.0, at + 1)),
         fresh_since: asked.staleness.fresh_since(at.unwrap_or(now)),

@@ -81,7 +81,8 @@ impl Data {
     ) {
         if let (What::ReadingsOfSites, [site, point]) = (&subject.what, &series.key.texts[..]) {
             let value = latest_point(&subject.table, point, row.as_ref())
-                .judged(fresh_since, series.description.clone());
+                .judged(fresh_since, series.description.clone())
+                .multiplied();
             return self.points.push(LatestValue {
                 site: Some(site.as_str().into()),
                 ..value

@@ -11,10 +11,12 @@ use crate::engine::request::Request;
 use crate::engine::select::latest_value::{LatestValue, is_stale};
 use crate::engine::select::selection::Selection;
 use crate::engine::service::Engine;
+use crate::latest::computed::add_computed;
 use crate::latest::newest::correct_future_values;
 use crate::latest::overwritten::Overwritten;
 use crate::table::cell::Key;
 use crate::table::latest::LatestPoint;
+use crate::time;
 
 /// From this many polls of a few points each, one of the whole site is likely to cost less.
 const MOST_POLLS_OF_A_SITE: usize = 8;
@@ -76,6 +78,13 @@ impl FollowedSite {
                 .correct(&reader, site, points.iter_mut().collect())
                 .await;
             correct_future_values(&reader, site, points.iter_mut().collect()).await?;
+            // A poll of a few points is followed only by those who want no computed one.
+            add_computed(
+                &mut points,
+                &engine.catalog(),
+                &self.name,
+                time::millis(reader.bounds.limits.max_hold),
+            );
             Ok(points)
         };
         self.polled.since(since, engine, read).await
@@ -173,7 +182,7 @@ impl Iterator for Points {
         let description = self.selection.point(&self.site, &new.point)?;
         Some(LatestValue {
             site: Some(self.site.clone()),
-            ..new.judged(self.now.fresh_since, description)
+            ..new.judged(self.now.fresh_since, description).multiplied()
         })
     }
 }

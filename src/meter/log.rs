@@ -296,6 +296,14 @@ impl MeterLog {
         let after = self.marks.partition_point(|mark| mark.time <= time);
         self.marks[..after].last().map(|mark| mark.value)
     }
+
+    /// The value of a mark of exactly this time.
+    pub fn mark_at(&self, time: i64) -> Option<f64> {
+        self.marks
+            .get(self.index_of(time))
+            .and(self.value_at(time))
+            .filter(|_| self.marks[self.index_of(time)].time == time)
+    }
 }
 
 impl Consumer for MeterLog {

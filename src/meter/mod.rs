@@ -11,6 +11,7 @@ mod interval_sizes;
 mod intervals;
 pub mod judge;
 pub mod kind;
+mod levels;
 pub mod log;
 pub mod marks;
 pub mod notes;

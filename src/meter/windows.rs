@@ -2,6 +2,7 @@
 
 use super::add_steps;
 use super::kind::{Gaps, HORIZON, LONGEST_STEP, MeterKind, MeterRules};
+use super::levels::Levels;
 use super::log::MeterLog;
 use super::notes::{self, GAP_MAKES_NO_STEP, NO_STEP, STEP_OUTLASTS_WINDOW};
 use super::step::{Finding, Step, Trust};
@@ -36,6 +37,9 @@ pub struct StepTotals {
     /// What it is worth apart from those.
     pub status: Status,
     pub rejected: i64,
+    /// The register at its ends, or as near to them as steps reach. Only if they are asked for.
+    pub opening: Option<f64>,
+    pub closing: Option<f64>,
     /// Whether a read failed on which each depends.
     pub lacks_ended: bool,
     pub lacks_spread: bool,
@@ -156,6 +160,7 @@ pub struct MeterWindows<E> {
     beside_edges: Vec<Reading>,
     last_raw: Option<Reading>,
     next_edge: i64,
+    wants_levels: bool,
 }
 
 impl<E: Edges> MeterWindows<E> {
@@ -169,6 +174,14 @@ impl<E: Edges> MeterWindows<E> {
 
             beside_edges: Vec::new(),
             last_raw: last,
+            wants_levels: false,
+        }
+    }
+
+    pub fn with_levels(self, wants_levels: bool) -> Self {
+        Self {
+            wants_levels: wants_levels && self.kind.is_register(),
+            ..self
         }
     }
 
@@ -250,6 +263,9 @@ impl<E: Edges> MeterWindows<E> {
             ..Remarks::default()
         };
         let steps = self.refined(verdict.steps);
+        let levels = self
+            .wants_levels
+            .then(|| Levels::new(&steps, &self.log, gaps));
         let mut steps = &steps[steps.partition_point(|step| step.range.to <= range.from)..];
         let mut rejected = verdict
             .rejected
@@ -305,6 +321,10 @@ impl<E: Edges> MeterWindows<E> {
             }
             if !missing.is_empty() {
                 note_failed_reads(&mut totals, window, reach, missing);
+            }
+            if let Some((levels, reach)) = levels.as_ref().zip(reach) {
+                let known = reach.intersect(window);
+                (totals.opening, totals.closing) = (levels.at(known.from), levels.at(known.to));
             }
             has_step |= totals.spread.is_some();
             out(window, totals);

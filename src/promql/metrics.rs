@@ -375,7 +375,19 @@ impl Family {
     }
 }
 
-fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub fn labels_of_point(site: &str, point: &str, description: Option<Arc<Description>>) -> Labels {
+    let mut series = Series {
+        description,
+        ..Series::default()
+    };
+    series.labels.0.extend([
+        (SITE.into(), site.to_owned()),
+        (POINT.into(), point.to_owned()),
+    ]);
+    Family::labels_of(&series, None)
+}
+
+pub fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(refusal) if refusal.code == Code::Forbidden => Ok(None),
         other => other.map(Some),

@@ -1,6 +1,7 @@
 //! PromQL, for floats, behind Prometheus's HTTP API.
 
 pub mod api;
+mod faults;
 pub mod language;
 pub mod metrics;
 pub mod number_text;

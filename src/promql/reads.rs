@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
+use super::faults;
 use super::language::evaluate::Answer;
 use super::language::query::Query;
 use super::language::selector::Selector;
@@ -19,6 +20,7 @@ use super::windows::cuts::{Cuts, Instants, Sliding};
 use super::windows::plan::plan_sliding;
 use super::windows::sliding::SlidingRecipe;
 use crate::answer::error::Result;
+use crate::answer::notes::Note;
 use crate::catalog::Labels;
 use crate::catalog::series::Series;
 use crate::engine::budget::estimates::{self, LISTING_BYTES, SERIES_AT_ONCE};
@@ -31,6 +33,7 @@ use crate::engine::plan::{Plan, Sources};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::What;
+use crate::latest::overwritten::Overwritten;
 use crate::meter::kind::MeterKind;
 use crate::readings::Reading;
 use crate::readings::rhythm::Hold;
@@ -53,6 +56,7 @@ pub struct PromqlQuestion {
     /// Replaces each series' own.
     pub lookback: Option<i64>,
     pub source: Sources,
+    pub overwritten: Overwritten,
 }
 
 pub async fn answer(request: &Request, question: &PromqlQuestion) -> Result<Answer> {
@@ -92,6 +96,9 @@ impl Source for Reads<'_> {
         range: TimeRange,
     ) -> BoxFuture<'a, Result<Vec<Samples>>> {
         async move {
+            if faults::is_named_by(selector) {
+                return Err(faults::has_no_history());
+            }
             let mut all = Vec::new();
             for found in self.find(selector, 1).await? {
                 all.extend(self.samples_of(found, range.intersect(ALL_TIME)).await?);
@@ -107,6 +114,15 @@ impl Source for Reads<'_> {
         windows: Windows,
     ) -> BoxFuture<'a, Result<Vec<Column>>> {
         async move {
+            if faults::is_named_by(selector) {
+                return faults::columns(
+                    self.request,
+                    &self.question.overwritten,
+                    selector,
+                    windows,
+                )
+                .await;
+            }
             let mut all = Vec::new();
             for found in self.find(selector, windows.ends.count).await? {
                 if windows.over.is_of_a_meter() {
@@ -144,6 +160,10 @@ impl Source for Reads<'_> {
     fn make_room(&self, values: usize) -> Result<()> {
         self.request.reader.bounds.limits.check_windows(values)?;
         self.held.make_room(values)
+    }
+
+    fn warn(&self, note: Note) {
+        self.request.reader.findings.note(note);
     }
 
     fn hold(&self, size: usize) -> Result<()> {
@@ -234,7 +254,8 @@ impl Reads<'_> {
         let lines = drive(&self.request.reader, &slice, &found.what, move |_| {
             recipe.clone()
         });
-        let samples = |(labels, line): (Labels, Line)| {
+        let samples = |(labels, mut line): (Labels, Line)| {
+            line.figures.columns[0].scale(line.id.series.scale());
             let values = line.figures.times.iter().zip(values_of(&line));
             let readings = values.filter_map(|(&time, value)| {
                 Some(Reading {
@@ -288,7 +309,11 @@ impl Reads<'_> {
             meter: rules.meter,
             hold: rules.hold,
         });
-        whole_lines(drive(reader, &slice, what, move |_| recipe.clone())).await
+        let mut lines = whole_lines(drive(reader, &slice, what, move |_| recipe.clone())).await?;
+        for line in &mut lines {
+            line.figures.columns[0].scale(over.scale_of_values(line.id.series.scale()));
+        }
+        Ok(lines)
     }
 }
 

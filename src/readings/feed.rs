@@ -16,12 +16,15 @@ pub enum SeriesData {
     Raw(Batch),
     /// For each field, the same hours.
     Rolled(Vec<Vec<Hour>>),
+    /// The values of a formula. Each holds until the next, and NaN says that none holds.
+    Computed(Vec<Reading>),
 }
 
 impl SeriesData {
     pub fn has_readings(&self) -> bool {
         match self {
             Self::Raw(batch) => !batch.is_empty(),
+            Self::Computed(readings) => readings.iter().any(|reading| !reading.value.is_nan()),
             Self::Rolled(hours) => hours.iter().flatten().any(|hour| hour.summary.count > 0),
         }
     }
@@ -30,6 +33,7 @@ impl SeriesData {
     pub fn end(&self) -> Option<i64> {
         match self {
             Self::Raw(batch) => Some(batch.times().last()? + 1),
+            Self::Computed(readings) => Some(readings.last()?.time + 1),
             Self::Rolled(hours) => Some(hours.first()?.last()?.range().to),
         }
     }
@@ -40,6 +44,9 @@ pub trait Consumer {
     fn add_readings(&mut self, readings: &[Reading]);
     /// An hour that has readings.
     fn add_hour(&mut self, hour: &Hour);
+
+    /// No value holds from this time until the next reading.
+    fn add_break(&mut self, _time: i64) {}
 
     /// A reading that is left out for this quality code.
     fn add_bad_reading(&mut self, _: Reading, _code: i64) {}
@@ -67,6 +74,17 @@ pub fn feed(data: &SeriesData, fields: &[Field], consumers: &mut [impl Consumer]
                     reached = row + 1;
                 }
                 add_good(reached..batch.len(), consumer);
+            }
+        }
+        SeriesData::Computed(readings) => {
+            for consumer in consumers {
+                for run in readings.chunk_by(|a, b| !a.value.is_nan() && !b.value.is_nan()) {
+                    if run[0].value.is_nan() {
+                        consumer.add_break(run[0].time)
+                    } else {
+                        consumer.add_readings(run)
+                    }
+                }
             }
         }
         SeriesData::Rolled(hours) => {

@@ -89,3 +89,29 @@ pub fn state_not_seen(seen: &[Arc<str>]) -> Note {
         ),
     )
 }
+
+pub const BEFORE_ITS_TARIFF: Caveat = Caveat::new("before_its_tariff", |names| {
+    format!(
+        "Some use of {names} lies before its tariff's first entry, so those windows have no price."
+    )
+});
+
+pub const ONLY_OF_USE: Caveat = Caveat::new("only_of_use", |names| {
+    format!(
+        "The formula of {names} applies to each window's use. A sum or a difference has increase, rate, cost and carbon, and a ratio has mean. For any other statistic, reduce it first with of=auto:1h."
+    )
+});
+
+pub const INPUT_LACKS_VALUE: Caveat = Caveat::new("input_lacks_value", |names| {
+    format!(
+        "The use of {names} is not known in some windows, so a point that is computed from it has no value there."
+    )
+});
+
+pub const SUMS_NOTHING: Caveat = Caveat::new("sums_nothing", |names| {
+    format!("The formula of {names} has a sum of a label that no point of its site has.")
+});
+
+pub const CHARTS_EACH_COLUMN: Caveat = Caveat::new("charts_each_column", |names| {
+    format!("The line of {names} is its formula over the use of each column, or of each hour.")
+});

@@ -15,7 +15,7 @@ use crate::store::freshness::Freshness;
 pub struct Features {
     pub fleet: Arc<FleetState>,
     live: Live,
-    overwritten: Overwritten,
+    pub overwritten: Overwritten,
     baselines: Baselines,
 }
 

@@ -18,8 +18,8 @@ use super::routes;
 use crate::engine::select::choice::KEY_PREFIX;
 use crate::http::choice::KEYS;
 use crate::http::form;
-use crate::http::gate::ACCESS_TOKEN;
 use crate::http::problem::{MEDIA_TYPE, Problem};
+use crate::http::query_string::ACCESS_TOKEN;
 use crate::table::Table;
 
 const TABLE_ROUTES: &str = "/v1/tables/{name}";

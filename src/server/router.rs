@@ -27,7 +27,7 @@ const SMALLEST_GZIPPED_BYTES: u16 = 1_024;
 pub fn router(app: &Arc<App>, features: Features) -> Router {
     let specification = Arc::new(openapi::document(&[]));
     let parameters = Arc::new(openapi::query_parameters(&specification));
-    let fleet = features.fleet.clone();
+    let (fleet, overwritten) = (features.fleet.clone(), features.overwritten.clone());
     let zone_of_dates = Arc::new(move |route: &str| {
         let is_of_vehicles = route.starts_with("/v1/devices/") || route.starts_with("/v1/fleet/");
         is_of_vehicles.then(|| fleet.settings().tz)
@@ -45,7 +45,8 @@ pub fn router(app: &Arc<App>, features: Features) -> Router {
     let compressible = SizeAbove::new(SMALLEST_GZIPPED_BYTES.into())
         .and(NotForContentType::SSE)
         .and(NotForContentType::IMAGES)
-        .and(NotForContentType::const_new(Export::Parquet.media_type()));
+        .and(NotForContentType::const_new(Export::Parquet.media_type()))
+        .and(NotForContentType::const_new(Export::Xlsx.media_type()));
     let compression = CompressionLayer::new()
         .quality(CompressionLevel::Precise(GZIP_LEVEL))
         .compress_when(compressible);
@@ -56,7 +57,7 @@ pub fn router(app: &Arc<App>, features: Features) -> Router {
         .merge(Router::from(routes::open()).with_state(app.clone()))
         .merge(docs::routes(app.clone(), specification))
         .merge(explorer::routes())
-        .merge(promql::api::routes(app))
+        .merge(promql::api::routes(app, overwritten))
         .layer(CatchPanicLayer::custom(|_| {
             Error::internal("a handler panicked").into_response()
         }))

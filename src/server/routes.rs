@@ -52,6 +52,7 @@ pub fn metered() -> OpenApiRouter<Features> {
         .routes(routes!(fleet_reports::fleet_summary))
         .routes(routes!(journeys::fleet_trips))
         .routes(routes!(journeys::fleet_visits))
+        .routes(routes!(journeys::fleet_anomalies))
         .routes(routes!(fleet::geofences))
         .routes(routes!(listings::tables))
         .routes(routes!(series_route::table_series))

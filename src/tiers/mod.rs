@@ -3,6 +3,7 @@
 
 pub mod checkpoints;
 pub mod expiry;
+pub mod habits;
 pub mod holes;
 pub mod hourly_rollups;
 pub mod pack;
@@ -13,4 +14,5 @@ pub mod rolling;
 pub mod roster;
 pub mod seal;
 pub mod sealed_days;
+pub mod site_rows;
 pub mod tiling;

@@ -13,11 +13,9 @@ pub enum Period {
     /// Milliseconds that are no whole number of days.
     Fixed(i64),
     /// Calendar days, counted from `origin` days after 1970-01-01.
-    Days {
-        count: i64,
-        origin: i64,
-    },
-    Months(i64),
+    Days { count: i64, origin: i64 },
+    /// This many months, which start on that day. A shorter month starts on its last.
+    Months(i64, u32),
 }
 
 const MONDAY: i64 = -3;
@@ -29,7 +27,7 @@ impl Period {
         count: 1,
         origin: 0,
     };
-    pub const MONTH: Self = Self::Months(1);
+    pub const MONTH: Self = Self::Months(1, 1);
 
     pub fn of_millis(width: i64) -> Self {
         if width % DAY == 0 {
@@ -42,12 +40,20 @@ impl Period {
         }
     }
 
+    /// Months start on this day. Any other period stays as it is.
+    pub fn anchored(self, day: u32) -> Self {
+        match self {
+            Self::Months(count, _) => Self::Months(count, day),
+            other => other,
+        }
+    }
+
     /// The usual length, with a month of 30 days.
     pub fn nominal_millis(self) -> i64 {
         match self {
             Self::Fixed(width) => width,
             Self::Days { count, .. } => count * DAY,
-            Self::Months(count) => (count / 12 * 365 + count % 12 * 30) * DAY,
+            Self::Months(count, _) => (count / 12 * 365 + count % 12 * 30) * DAY,
         }
     }
 
@@ -56,9 +62,12 @@ impl Period {
         match self {
             Self::Fixed(width) => wall.div_euclid(width),
             Self::Days { count, origin } => (wall.div_euclid(DAY) - origin).div_euclid(count),
-            Self::Months(count) => {
+            Self::Months(count, day) => {
                 let date = civil(wall);
-                (i64::from(date.year() - 1970) * 12 + i64::from(date.month0())).div_euclid(count)
+                let month = i64::from(date.year() - 1970) * 12 + i64::from(date.month0());
+                let is_before_its_start =
+                    date.day() < day && date.day() < date.num_days_in_month().into();
+                (month - i64::from(is_before_its_start)).div_euclid(count)
             }
         }
     }
@@ -68,13 +77,14 @@ impl Period {
         match self {
             Self::Fixed(width) => index * width,
             Self::Days { count, origin } => (index * count + origin) * DAY,
-            Self::Months(count) => {
+            Self::Months(count, day) => {
                 let months = index * count;
                 NaiveDate::from_ymd_opt(
                     1970 + months.div_euclid(12) as i32,
                     months.rem_euclid(12) as u32 + 1,
                     1,
                 )
+                .and_then(|first| first.with_day(day.min(first.num_days_in_month().into())))
                 .map_or(ALL_TIME.to, |date| {
                     date.and_time(NaiveTime::MIN).and_utc().timestamp_millis()
                 })
@@ -140,8 +150,8 @@ impl FromStr for Period {
                 count: count * 7,
                 origin: SUNDAY,
             },
-            "mo" | "month" => Self::Months(count),
-            "y" | "year" if count <= 1_000 => Self::Months(count * 12),
+            "mo" | "month" => Self::Months(count, 1),
+            "y" | "year" if count <= 1_000 => Self::Months(count * 12, 1),
             "hour" => Self::of_millis(count * HOUR),
             _ => Self::of_millis(
                 count
@@ -184,8 +194,8 @@ impl fmt::Display for Period {
                 origin: SUNDAY,
             } => write!(f, "{}w-sunday", count / 7),
             Self::Days { count, .. } => write!(f, "{count}d"),
-            Self::Months(count) if count % 12 == 0 => write!(f, "{}y", count / 12),
-            Self::Months(count) => write!(f, "{count}mo"),
+            Self::Months(count, _) if count % 12 == 0 => write!(f, "{}y", count / 12),
+            Self::Months(count, _) => write!(f, "{count}mo"),
         }
     }
 }

@@ -93,12 +93,20 @@ impl FromStr for WeeklyTimes {
     }
 }
 
-#[derive(Debug)]
+/// Instants at which windows are cut, though the time on both sides may count.
+pub trait Cuts: std::fmt::Debug + Send + Sync {
+    /// The first after `time`, or else `until`.
+    fn next_cut(&self, time: i64, until: i64) -> i64;
+    fn about_count_a_week(&self) -> usize;
+}
+
+#[derive(Clone, Debug)]
 pub struct Schedule {
     /// For each minute of the week.
     counts: Vec<bool>,
     /// The times of the week at which that changes, ascending.
     edges: Vec<i64>,
+    cuts: Vec<Arc<dyn Cuts>>,
 }
 
 /// For each minute of the week, whether any of the times has it.
@@ -136,15 +144,47 @@ impl Schedule {
             .filter(changes)
             .map(|minute| minute as i64 * MINUTE)
             .collect();
-        counts.contains(&true).then_some(Self { counts, edges })
+        counts.contains(&true).then_some(Self {
+            counts,
+            edges,
+            cuts: Vec::new(),
+        })
     }
 
-    fn counts(&self, time: i64, tz: Tz) -> bool {
+    /// The same times count, and windows are cut further.
+    pub fn with_cuts(schedule: Option<Arc<Self>>, cuts: Vec<Arc<dyn Cuts>>) -> Option<Arc<Self>> {
+        if cuts.is_empty() {
+            return schedule;
+        }
+        let uncut = schedule
+            .as_deref()
+            .cloned()
+            .or_else(|| Self::new(&[], &[]))?;
+        Some(Arc::new(Self { cuts, ..uncut }))
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.counts
+            .iter()
+            .zip(&other.counts)
+            .any(|(own, other)| *own && *other)
+    }
+
+    pub fn about_edges_a_week(&self) -> usize {
+        self.edges.len()
+            + self
+                .cuts
+                .iter()
+                .map(|cuts| cuts.about_count_a_week())
+                .sum::<usize>()
+    }
+
+    pub fn counts(&self, time: i64, tz: Tz) -> bool {
         self.counts[(time_of_week(time, tz) / MINUTE) as usize]
     }
 
     /// The first instant after `time` that differs from it in whether it counts, or else `until`.
-    fn next_edge(&self, mut time: i64, until: i64, tz: Tz) -> i64 {
+    pub fn next_edge(&self, mut time: i64, until: i64, tz: Tz) -> i64 {
         let Some(first_edge) = self.edges.first() else {
             return until;
         };
@@ -176,7 +216,11 @@ impl Pieces {
         let window_end = self.grid.end_of(time);
         let schedule = self.schedule.as_ref();
         schedule.map_or(window_end, |schedule| {
-            schedule.next_edge(time, window_end, self.grid.tz)
+            let until = schedule
+                .cuts
+                .iter()
+                .fold(window_end, |until, cuts| cuts.next_cut(time, until));
+            schedule.next_edge(time, until, self.grid.tz)
         })
     }
 
@@ -190,7 +234,7 @@ impl Pieces {
         let edges = self
             .schedule
             .as_ref()
-            .map_or(0, |schedule| schedule.edges.len());
+            .map_or(0, |schedule| schedule.about_edges_a_week());
         self.grid.about_windows() + edges * (self.grid.range.len() / WEEK + 1) as usize
     }
 }

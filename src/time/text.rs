@@ -175,7 +175,7 @@ fn shift(time: i64, amount: &str, sign: i64, tz: Tz) -> Result<i64, String> {
         Period::Days { count, .. } if amount.ends_with(['d', 'w']) => {
             first_instant(tz, wall + sign * count * DAY)
         }
-        Period::Months(count) => {
+        Period::Months(count, _) => {
             let date = civil(wall);
             let months = Months::new(count as u32);
             let moved = if sign < 0 {

@@ -72,7 +72,9 @@ test("the example fills every panel, over one stream, and renews its token", asy
 
     const network = await page.context().newCDPSession(page);
     const protocols = new Set();
-    network.on("Network.responseReceived", ({ response }) => response.url.includes("/v1/") && protocols.add(response.protocol));
+    network.on("Network.responseReceived", ({ type, response }) => {
+      if (["Fetch", "EventSource"].includes(type) && response.url.includes("/v1/")) protocols.add(response.protocol);
+    });
     await network.send("Network.enable");
     // This token of 15 minutes was issued nearly that long ago.
     await page.route("**/token", (route) => route.fulfill({ body: sign(TOKEN_SECRET, Date.now() - 885_000) }), { times: 1 });

@@ -14,8 +14,6 @@ import pytest
 import requests
 from cluster import eventually, free_port, printed_by
 
-from spark import QUICK_START
-
 PASSWORD = "only-for-this-test"
 
 
@@ -92,7 +90,7 @@ def keycloak(tmp_path):
     port = free_port()
     variables = {
         "JAVA_HOME": printed_by("conda", "openjdk=25") + "/lib/jvm",
-        "JAVA_OPTS_APPEND": QUICK_START,
+        "JAVA_OPTS_APPEND": "-XX:TieredStopAtLevel=1",
         "KC_BOOTSTRAP_ADMIN_USERNAME": "admin",
         "KC_BOOTSTRAP_ADMIN_PASSWORD": PASSWORD,
     }

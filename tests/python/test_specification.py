@@ -14,7 +14,8 @@ CHECKS = [
     "response_schema_conformance",
     "unsupported_method",
 ]
-FILE_TYPES = ["text/csv", "application/x-ndjson", "application/vnd.apache.parquet"]
+WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+FILE_TYPES = ["text/csv", "application/x-ndjson", "application/vnd.apache.parquet", WORKBOOK]
 
 
 def document_with_files(api):

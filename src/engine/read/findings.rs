@@ -81,6 +81,7 @@ impl Findings {
                     codes.insert(code);
                 }
             }
+            SeriesData::Computed(_) => {}
             SeriesData::Rolled(hours) => {
                 for hour in hours.iter().take(1).flatten() {
                     rows = hour.row_count().saturating_add(rows);

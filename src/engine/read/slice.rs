@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::answer::error::Result;
 use crate::catalog::series::Series;
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::line::LineId;
@@ -58,6 +59,34 @@ impl Slice {
         &self.series
     }
 
+    /// The series must be the selected ones, described otherwise, or the inputs of those.
+    pub fn with_series(&self, series: Vec<Arc<Series>>) -> Self {
+        Self {
+            table: self.table.clone(),
+            series,
+            fields: self.fields.clone(),
+            range: self.range,
+            qualities: self.qualities.clone(),
+        }
+    }
+
+    pub fn try_map_series(&self, change: impl Fn(&Series) -> Result<Series>) -> Result<Self> {
+        Ok(self.with_series(
+            self.series
+                .iter()
+                .map(|series| change(series).map(Arc::new))
+                .collect::<Result<_>>()?,
+        ))
+    }
+
+    /// With no unit, each series keeps its own.
+    pub fn in_unit(self, unit: Option<&str>) -> Result<Self> {
+        match unit {
+            Some(unit) => self.try_map_series(|series| series.in_unit(unit)),
+            None => Ok(self),
+        }
+    }
+
     pub fn with_fields(self, fields: Vec<Field>) -> Self {
         Self { fields, ..self }
     }
@@ -90,18 +119,13 @@ impl Slice {
     }
 
     pub fn only(&self, mut is_kept: impl FnMut(&Series) -> bool) -> Self {
-        Self {
-            table: self.table.clone(),
-            series: self
-                .series
+        self.with_series(
+            self.series
                 .iter()
                 .filter(|series| is_kept(series))
                 .cloned()
                 .collect(),
-            fields: self.fields.clone(),
-            range: self.range,
-            qualities: self.qualities.clone(),
-        }
+        )
     }
 
     /// The name of the series, for a slice of one.

@@ -83,6 +83,10 @@ impl LabelRule {
         !self.globs.is_empty()
     }
 
+    pub fn is_restricted(&self) -> bool {
+        self.granted.is_some()
+    }
+
     pub fn accepts_anything(&self) -> bool {
         self.is_unmentioned() && self.granted.is_none()
     }

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 
 use crate::catalog::Description;
+use crate::catalog::units::Scale;
+use crate::fault::judge::Fault;
+use crate::table::cell::double_or_null;
 use crate::table::latest::LatestPoint;
 
 /// A point as an answer has it.
@@ -12,6 +15,7 @@ pub struct LatestValue {
     pub site: Option<Arc<str>>,
     pub latest: LatestPoint,
     pub is_stale: Option<bool>,
+    pub fault: Option<Box<Fault>>,
     pub description: Option<Arc<Description>>,
 }
 
@@ -29,9 +33,29 @@ impl LatestPoint {
     ) -> LatestValue {
         LatestValue {
             site: None,
+            fault: None,
             is_stale: is_stale(self.time, fresh_since),
             latest: self,
             description,
         }
+    }
+}
+
+impl LatestValue {
+    /// Takes a stored value into the unit that the catalog gives it.
+    pub fn multiplied(mut self) -> Self {
+        if let Some(scale) = self.description.as_ref().and_then(|known| known.scale) {
+            self.scale(scale);
+        }
+        self
+    }
+
+    pub fn scale(&mut self, scale: Scale) {
+        self.latest.value = double_or_null(
+            self.latest
+                .value
+                .printed_number()
+                .map(|value| scale.apply(value)),
+        );
     }
 }

@@ -11,22 +11,26 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::choice::What;
 use super::latest_value::LatestValue;
 use super::selection::Selection;
-use crate::answer::error::{Error, Result};
+use crate::answer::error::{Code, Error, Result, quote};
+use crate::catalog::computed;
 use crate::catalog::series::{DEVICE, POINT, SITE, Series};
 use crate::engine::notes::MATCHES_NOTHING;
-use crate::engine::read::derived;
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
+use crate::engine::read::{derived, site_rows};
 use crate::engine::shared::Shared;
 use crate::store::freshness::Freshness;
 use crate::table::Table;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 use crate::table::latest::LatestPoint;
+use crate::tiers::habits::Habits;
 use crate::time::{ALL_TIME, TimeRange};
 
 const SITES_AT_ONCE: usize = 4;
 
+/// The job changes them once an hour.
+const HABITS_KEPT: Duration = Duration::from_secs(60);
 const LISTED_IN_A_TURN: usize = 16;
 /// A series or a latest value in a list.
 const LISTED_BYTES: usize = 400;
@@ -45,6 +49,7 @@ pub struct Listings {
     /// By site, and by points where only a few were read.
     snapshots: Shared<(Key, Vec<Key>), Vec<LatestPoint>>,
     sites: Shared<(), BTreeSet<String>>,
+    habits: Shared<String, Habits>,
     /// By the table's name, and the times that were looked for.
     walks: Shared<(String, TimeRange), Walked>,
     oldest_walk: Duration,
@@ -79,6 +84,13 @@ impl Listings {
         Self {
             snapshots: Shared::new(freshness.unless_off(freshness.latest_lifetime)),
             sites: Shared::new(freshness.unless_off(freshness.latest_lifetime)),
+            habits: Shared::new(
+                freshness.unless_off(
+                    freshness
+                        .latest_lifetime
+                        .max(HABITS_KEPT.min(freshness.cache_lifetime)),
+                ),
+            ),
             walks: Shared::new(freshness.unless_off(freshness.cache_lifetime))
                 .finishing_after(deadline / 2),
             oldest_walk: freshness.cache_lifetime + deadline,
@@ -97,7 +109,13 @@ impl Listings {
         reader: &Arc<Reader>,
         range: TimeRange,
     ) -> Result<Slice> {
-        let slice = self.chosen(selection, reader, range).await?;
+        let slice = self
+            .with_formulas(
+                self.chosen(selection, reader, range).await?,
+                selection,
+                reader,
+            )
+            .await?;
         // An empty answer has a note of its own.
         if !slice.series().is_empty()
             && (selection.needs_listing() || *selection.what() == What::ReadingsOfSites)
@@ -359,22 +377,114 @@ impl Listings {
         };
         if !rule.has_only_names() || !trusts_names {
             let name = site.to_string();
-            let listed_site = reader.tables().latest()?.site.kind.parse_key(&name);
-            let listed_site = listed_site.map_err(|why| Error::bad_parameter(SITE, &name, why))?;
-            let snapshot = self.snapshot(reader, listed_site, Vec::new()).await?;
+            let snapshot = self.whole_site(reader, &name).await?;
+            let computed = selection.catalog.computed_at(&name);
             let named: HashSet<Key> = points.iter().cloned().collect();
             let matching = |latest: &LatestPoint| {
-                rule.accepts(&latest.point).then_some(())?;
+                (rule.accepts(&latest.point) && !computed.contains_key(&*latest.point))
+                    .then_some(())?;
                 rule.parse(&latest.point)
                     .ok()
                     .filter(|point| !named.contains(point))
             };
             points.extend(gather(reader, &snapshot, matching).await?);
+            if selection.takes_computed && !snapshot.is_empty() && !computed.is_empty() {
+                let computed = computed
+                    .keys()
+                    .filter(|point| rule.accepts(point))
+                    .filter_map(|point| rule.parse(point).ok());
+                points.extend(computed.filter(|point| !named.contains(point)));
+                points[named.len()..].sort();
+            }
         }
         gather(reader, &points, |point| {
             Some(SeriesKey::new(vec![site.clone(), point.clone()]))
         })
         .await
+    }
+
+    /// Those of all of a site's points, whatever the scope.
+    pub async fn habits(&self, reader: &Arc<Reader>, site: &str) -> Result<Arc<Habits>> {
+        let (aside, name) = (reader.strictly_aside(), site.to_owned());
+        self.habits
+            .get(site.to_owned(), reader.is_fresh(), async move {
+                site_rows::habits(&aside, &name).await
+            })
+            .await
+    }
+
+    /// The latest values of all of a site's stored points, whatever the scope.
+    pub async fn whole_site(&self, reader: &Reader, name: &str) -> Result<Arc<Vec<LatestPoint>>> {
+        let site = reader
+            .tables()
+            .latest()?
+            .site
+            .kind
+            .parse_key(name)
+            .map_err(|why| Error::bad_parameter(SITE, name, why))?;
+        self.snapshot(reader, site, Vec::new()).await
+    }
+
+    /// Binds each computed point of a slice to its inputs.
+    async fn with_formulas(
+        &self,
+        slice: Slice,
+        selection: &Selection,
+        reader: &Reader,
+    ) -> Result<Slice> {
+        let is_computed = |series: &Series| {
+            series
+                .description
+                .as_ref()
+                .is_some_and(|known| known.is_computed)
+        };
+        let Some(first) = slice.series().iter().find(|series| is_computed(series)) else {
+            return Ok(slice);
+        };
+        if !selection.takes_computed || !slice.table().keys[1].kind.is_text() {
+            return Err(Error::new(
+                Code::BadParameter,
+                format!(
+                    "{} is computed, so it has no rows. Ask for its trend, states, aggregates or latest value.",
+                    quote(&first.name)
+                ),
+            ));
+        }
+        let mut bound = Vec::new();
+        for of_site in slice
+            .series()
+            .chunk_by(|a, b| a.key.keys[0] == b.key.keys[0])
+        {
+            let name = &of_site[0].key.texts[0];
+            let site = computed::Site::new(&selection.catalog, name);
+            let needs_points =
+                site.needs_its_points() && of_site.iter().any(|series| is_computed(series));
+            let stored = if needs_points {
+                self.whole_site(reader, name).await?
+            } else {
+                Arc::default()
+            };
+            let site = site.with_points(stored.iter().map(|latest| &*latest.point));
+            for series in of_site {
+                if !is_computed(series) {
+                    bound.push(series.clone());
+                    continue;
+                }
+                let refuse = |why: String| {
+                    Error::new(
+                        Code::BadParameter,
+                        format!("{} cannot be computed: {why}.", quote(&series.name)),
+                    )
+                };
+                let computed = Some(Arc::new(site.bind(&series.key.texts[1]).map_err(refuse)?));
+                bound.push(Arc::new(Series {
+                    computed,
+                    ..(**series).clone()
+                }));
+                tokio::task::coop::consume_budget().await;
+            }
+        }
+        Ok(slice.with_series(bound))
     }
 
     async fn snapshot(

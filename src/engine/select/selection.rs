@@ -29,6 +29,8 @@ pub struct Selection {
     /// For labels of the catalog, the values of which a series must have one.
     wanted_labels: BTreeMap<String, Vec<String>>,
     pub(super) catalog: Arc<Catalog>,
+    /// Whether its question can have points that a formula makes.
+    pub(super) takes_computed: bool,
 }
 
 impl Selection {
@@ -45,6 +47,14 @@ impl Selection {
             combinations,
             wanted_labels,
             catalog,
+            takes_computed: false,
+        }
+    }
+
+    pub fn with_computed_points(self) -> Self {
+        Self {
+            takes_computed: true,
+            ..self
         }
     }
 
@@ -84,13 +94,19 @@ impl Selection {
         }
     }
 
+    fn leaves_points_out(&self) -> bool {
+        self.combinations.is_some() || self.rule(POINT).is_ok_and(LabelRule::is_restricted)
+    }
+
     /// `None` unless the point is selected. It filters a site's latest values.
     pub fn point(&self, site: &str, point: &str) -> Option<Admitted> {
         (self.admits(POINT, point) && self.allows(&[site, point])).then_some(())?;
-        self.with_labels(
-            self.catalog.point(site, point),
-            &[(SITE, site), (POINT, point)],
-        )
+        let description = self.catalog.point(site, point);
+        // A formula would show what it takes of the points that the scope leaves out.
+        if description.as_ref().is_some_and(|known| known.is_computed) && self.leaves_points_out() {
+            return None;
+        }
+        self.with_labels(description, &[(SITE, site), (POINT, point)])
     }
 
     /// `None` unless the device is selected. It filters the tables that have many in one partition.
@@ -174,10 +190,19 @@ impl Selection {
             .any(|rule| *rule.label == *label && !rule.is_unmentioned())
     }
 
+    fn names_a_computed_point(&self) -> bool {
+        self.catalog
+            .computed_rows()
+            .any(|row| self.admits(POINT, &row.point.to_string()))
+    }
+
     /// The points to read of the latest table, sorted. With none, the whole site has to be read.
     pub fn few_points(&self) -> Result<Vec<Key>> {
         let rule = self.rule(POINT)?;
-        if !rule.has_only_names() || rule.given().len() > MOST_NAMED_POINTS {
+        if !rule.has_only_names()
+            || rule.given().len() > MOST_NAMED_POINTS
+            || self.names_a_computed_point()
+        {
             return Ok(Vec::new());
         }
         // A name that the column cannot hold matches nothing.
@@ -251,6 +276,7 @@ impl Selection {
         };
         Some(Arc::new(Series {
             description,
+            computed: None,
             name: self.what.series_name(&key),
             labels,
             key,

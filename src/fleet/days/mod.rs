@@ -2,6 +2,7 @@
 
 pub mod device_days;
 pub mod fingerprint;
+mod groups;
 pub mod late;
 pub mod parked_fuel;
 pub mod periods;

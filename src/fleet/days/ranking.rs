@@ -35,6 +35,18 @@ pub enum Measure {
     Anomalies,
 }
 
+impl Measure {
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Distance => "m",
+            Self::IdleShare => "share",
+            Self::FuelPer100Km => "%/100 km",
+            Self::Dwell => "s",
+            Self::Anomalies => "count",
+        }
+    }
+}
+
 const METRES_IN_100_KM: f64 = 100_000.0;
 
 /// A measure of one device: an amount and, for a ratio, what it is divided by.

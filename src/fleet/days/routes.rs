@@ -7,13 +7,16 @@ use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::groups::{self, GroupDay};
 use super::ranking::{Measure, Ranked, ranking};
 use super::summary::{self, SummaryQuestion};
 use super::totals::Day;
 use crate::answer::error::{Error, Result};
+use crate::encode::lists::with_unit;
 use crate::engine::plan::Sources;
 use crate::fleet::notes;
 use crate::fleet::parameters::{InDays, OfFleet, WithStop};
+use crate::fleet::settings::SPEED_UNIT;
 use crate::fleet::state::FleetState;
 use crate::fleet::vehicles::chosen::{FleetQuestion, Whose};
 use crate::fleet::vehicles::id::{OfVehicle, without_ids};
@@ -21,8 +24,9 @@ use crate::http::answer::{Notes, Range};
 use crate::http::call::Call;
 use crate::http::export::list_or_file;
 use crate::http::options::{Explain, FromSource, InFormat, WithTimes};
-use crate::http::parameters::parameters;
+use crate::http::parameters::{Commas, parameters};
 use crate::http::values::{Step, words};
+use crate::series::aggregates::question::Combine;
 use crate::time::period::Period;
 
 parameters! {
@@ -30,6 +34,10 @@ parameters! {
         /// `1d`, `1w`, `1mo`, `1y`, a multiple, or `all`.
         step: Step = "1d",
         tier: FromSource,
+        /// Combine the vehicles into one row for each period, or one for each value of `by`.
+        combine: Option<Combine>,
+        /// With `combine`: a label of the catalog. Several are comma-separated.
+        by: Commas<String>,
     }
 }
 
@@ -43,13 +51,21 @@ parameters! {
 words!(Measure);
 
 #[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[schema(as = SummaryRow)]
+enum Row {
+    OfVehicle(OfVehicle<Day>),
+    OfGroup(GroupDay),
+}
+
+#[derive(Serialize, ToSchema)]
 struct FleetSummary {
     #[serde(flatten)]
     range: Range,
     /// The zone whose days these are.
     tz: &'static str,
     /// `day` is the first of each period.
-    rows: Vec<OfVehicle<Day>>,
+    rows: Vec<Row>,
     #[serde(flatten)]
     notes: Notes,
 }
@@ -84,6 +100,13 @@ pub async fn fleet_summary(
         step: asked.step.period,
         source: asked.tier.source,
     };
+    if let (None, [by, ..]) = (asked.combine, &asked.by.0[..]) {
+        return Err(Error::bad_parameter(
+            "by",
+            by,
+            "it goes with combine=, such as combine=sum",
+        ));
+    }
     let json = |rows, notes| FleetSummary {
         range: range.into(),
         tz: tz.name(),
@@ -98,7 +121,30 @@ pub async fn fleet_summary(
         request.reader.findings.note(notes::days_of_fleet_zone(tz));
     }
     let rows = summary::summary(&request, &question).await?;
-    list_or_file(&call, &request, ("fleet-summary", range), rows, json).await
+    let (name, unit) = (("fleet-summary", range), question.about.fleet.speed_unit());
+    match asked.combine {
+        Some(how) => {
+            let groups = with_unit(
+                groups::combine(&rows, how, &asked.by.0, &request.catalog)?,
+                SPEED_UNIT,
+                unit,
+            );
+            list_or_file(&call, &request, name, groups, |rows: Vec<_>, notes| {
+                json(rows.into_iter().map(Row::OfGroup).collect(), notes)
+            })
+            .await
+        }
+        None => {
+            list_or_file(
+                &call,
+                &request,
+                name,
+                with_unit(rows, SPEED_UNIT, unit),
+                |rows: Vec<_>, notes| json(rows.into_iter().map(Row::OfVehicle).collect(), notes),
+            )
+            .await
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -147,7 +193,7 @@ pub async fn fleet_ranking(
         &call,
         &request,
         ("fleet-ranking", range),
-        answer.devices,
+        with_unit(answer.devices, "unit", asked.by.unit()),
         json,
     )
     .await
@@ -196,5 +242,16 @@ pub async fn summary(
         days,
         notes,
     };
-    list_or_file(&call, &request, ("summary", range), without_ids(rows), json).await
+    list_or_file(
+        &call,
+        &request,
+        ("summary", range),
+        with_unit(
+            without_ids(rows),
+            SPEED_UNIT,
+            question.about.fleet.speed_unit(),
+        ),
+        json,
+    )
+    .await
 }

@@ -46,6 +46,8 @@ pub struct Anomaly {
     /// The highest speed, rpm, or metres from the route.
     #[schema(value_type = Option<f64>)]
     pub peak: f64,
+    /// That of the peak.
+    pub unit: &'static str,
 }
 
 /// A trip, and what follows from it.
@@ -131,6 +133,7 @@ impl Listed for Anomaly {
             column("peak", Double, |anomaly: &Self| {
                 double_or_null(Some(anomaly.peak).filter(|peak| peak.is_finite()))
             }),
+            column("unit", Text, |anomaly: &Self| Cell::Text(anomaly.unit)),
         ]
     }
 }

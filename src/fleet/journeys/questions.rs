@@ -15,6 +15,7 @@ use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::fleet::judge::event::{Event, as_printed};
 use crate::fleet::notes::{IDLING_UNKNOWN, NO_RPM, NO_RULES, NO_ZONES};
+use crate::fleet::settings::RuleTest;
 use crate::fleet::vehicles::chosen::{FleetQuestion, Vehicles};
 use crate::fleet::vehicles::id::OfVehicle;
 use crate::time::rfc3339::Time;
@@ -115,6 +116,9 @@ pub async fn anomalies(
     let fleet = &*question.fleet;
     if fleet.rules.is_empty() {
         request.reader.findings.note(NO_RULES);
+        if !question.is_of_one {
+            return Ok(Vec::new());
+        }
     }
     let read = |device: Slice| async move {
         let mut episodes = Episodes::default();
@@ -131,8 +135,15 @@ pub async fn anomalies(
             start: Time(episode.start),
             end: Time(episode.end),
             peak: as_printed(episode.peak),
+            unit: match fleet.rules[episode.subject].test {
+                RuleTest::Speed { .. } => fleet.speed_unit(),
+                RuleTest::EngineOn { .. } => "rpm",
+                RuleTest::OffRoute { .. } => "m",
+            },
         });
         Ok((anomalies.collect(), survey))
     };
-    vehicles.rows(read).await
+    let mut anomalies: Vec<OfVehicle<Anomaly>> = vehicles.rows(read).await?;
+    anomalies.sort_by_key(|anomaly| anomaly.row.start);
+    Ok(anomalies)
 }

@@ -10,7 +10,9 @@ use utoipa::ToSchema;
 use super::answers::{Anomaly, PlacedTrip, Visit};
 use super::questions;
 use crate::answer::error::Result;
+use crate::encode::lists::with_unit;
 use crate::fleet::parameters::{OfFleet, WithStop};
+use crate::fleet::settings::SPEED_UNIT;
 use crate::fleet::state::FleetState;
 use crate::fleet::vehicles::chosen::{FleetQuestion, Whose};
 use crate::fleet::vehicles::id::{OfVehicle, without_ids};
@@ -70,7 +72,14 @@ pub async fn trips(
         dropped_fixes,
         notes,
     };
-    list_or_file(&call, &request, ("trips", range), without_ids(trips), json).await
+    list_or_file(
+        &call,
+        &request,
+        ("trips", range),
+        with_unit(without_ids(trips), SPEED_UNIT, question.fleet.speed_unit()),
+        json,
+    )
+    .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -191,7 +200,14 @@ pub async fn fleet_trips(
         trips,
         notes,
     };
-    list_or_file(&call, &request, ("fleet-trips", range), trips, json).await
+    list_or_file(
+        &call,
+        &request,
+        ("fleet-trips", range),
+        with_unit(trips, SPEED_UNIT, question.fleet.speed_unit()),
+        json,
+    )
+    .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -231,4 +247,40 @@ pub async fn fleet_visits(
         notes,
     };
     list_or_file(&call, &request, ("fleet-visits", range), visits, json).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct FleetAnomalies {
+    #[serde(flatten)]
+    range: Range,
+    anomalies: Vec<OfVehicle<Anomaly>>,
+    #[serde(flatten)]
+    notes: Notes,
+}
+
+/// Every vehicle's breaches of a rule
+#[utoipa::path(
+    get,
+    path = "/v1/fleet/anomalies",
+    tag = "fleet",
+    params(OfFleet, InRange, FromSource, WithStop, InFormat, WithTimes),
+    responses((status = 200, description = "Oldest first", body = FleetAnomalies))
+)]
+pub async fn fleet_anomalies(
+    call: Call,
+    state: State<Arc<FleetState>>,
+    of: OfFleet,
+    range: InRange,
+    stop: WithStop,
+) -> Result<Response> {
+    let request = call.request()?;
+    let range = range.at(request.now())?;
+    let question = FleetQuestion::new(Whose::Many(of.matchers()), range, stop.applied_to(&state));
+    let anomalies = questions::anomalies(&request, &question).await?;
+    let json = |anomalies, notes| FleetAnomalies {
+        range: range.into(),
+        anomalies,
+        notes,
+    };
+    list_or_file(&call, &request, ("fleet-anomalies", range), anomalies, json).await
 }

@@ -17,6 +17,16 @@ use crate::time::text::parse_duration;
 use crate::time::zone::{Tz, offset};
 use crate::time::{DAY, TimeRange, civil};
 
+const SPEED_UNITS: [(&str, f64); 4] = [
+    ("km/h", 1.0),
+    ("mph", 1.609_344),
+    ("m/s", 3.6),
+    ("knots", 1.852),
+];
+
+/// The column of a file that has the unit of its speeds.
+pub const SPEED_UNIT: &str = "speed_unit";
+
 #[derive(Clone, Debug)]
 pub struct Fleet {
     pub tz: Tz,
@@ -41,6 +51,14 @@ impl Fleet {
     /// Such as `2026-10-27`.
     pub fn date_of(&self, time: i64) -> String {
         civil(time + offset(self.tz, time)).date().to_string()
+    }
+
+    pub fn speed_unit(&self) -> &'static str {
+        SPEED_UNITS
+            .iter()
+            .find(|(_, kmh)| *kmh == self.kmh_per_unit)
+            .unwrap_or(&SPEED_UNITS[0])
+            .0
     }
 
     /// `speed` is in the speed column's unit.

@@ -8,20 +8,13 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::zones::Zones;
-use super::{Fleet, Rule, RuleTest, geofences, parse_stop};
+use super::{Fleet, Rule, RuleTest, SPEED_UNITS, geofences, parse_stop};
 use crate::catalog::known::Known;
 use crate::import::document::{Document, fixed_time};
 use crate::text_file::read_text;
 use crate::time::text::parse_zone;
 use crate::time::zone::Tz;
 use crate::time::{MINUTE, TimeRange};
-
-const SPEED_UNITS: [(&str, f64); 4] = [
-    ("km/h", 1.0),
-    ("mph", 1.609_344),
-    ("m/s", 3.6),
-    ("knots", 1.852),
-];
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use wildmatch::WildMatch;
 
 use super::sheet::Sheet;
-use crate::catalog::{Description, PointKind, PointRow};
+use crate::catalog::units::Scale;
+use crate::catalog::{Description, PointKind, PointRow, formula};
 use crate::import::sheet::headings::{POINT_NAMES, SITE_NAMES};
 use crate::import::sheet::numbers::Marks;
 use crate::table::cell::CqlType;
@@ -33,18 +34,46 @@ fn parse_rate(text: &str, marks: Marks, origin: &str) -> Option<f64> {
     rate
 }
 
+fn parse_multiplier(text: &str, marks: Marks) -> Result<Scale, String> {
+    let factor = marks
+        .parse(text, CqlType::Double)?
+        .number()
+        .filter(|&factor| factor > 0.0);
+    factor
+        .map(Scale::times)
+        .ok_or_else(|| "use a number above zero; to turn a sign, make a computed point".to_owned())
+}
+
 pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
     let sheet = Sheet::read(name, text, &POINT_NAMES)?;
     let site = sheet.column(&SITE_NAMES);
     let point = sheet.column(&POINT_NAMES);
     let unit = sheet.column(&["unit", "units", "uom", "unitofmeasure"]);
-    let [title, kind, hold, metric, max_rate] =
-        ["title", "kind", "hold", "metric", "maxrate"].map(|heading| sheet.column(&[heading]));
+    let [
+        title,
+        kind,
+        hold,
+        metric,
+        max_rate,
+        multiply_by,
+        computed_as,
+    ] = [
+        "title",
+        "kind",
+        "hold",
+        "metric",
+        "maxrate",
+        "multiplyby",
+        "computedas",
+    ]
+    .map(|heading| sheet.column(&[heading]));
     let mut marks = Marks::default();
-    sheet
-        .rows()
-        .filter_map(|row| row.value(max_rate).map(str::to_owned))
-        .for_each(|text| _ = marks.observe(&text));
+    for row in sheet.rows() {
+        [max_rate, multiply_by]
+            .into_iter()
+            .filter_map(|column| row.value(column))
+            .for_each(|text| _ = marks.observe(text));
+    }
     let mut rows = Vec::new();
     for row in sheet.rows() {
         let origin = row.origin();
@@ -58,7 +87,20 @@ pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
         let point_name = row
             .text(point)
             .with_context(|| format!("{origin}: its point is empty; write * for every point"))?;
+        let formula = row.parsed(computed_as, formula::parse)?;
+        ensure!(
+            formula.is_none() || !point_name.contains(['*', '?']),
+            "{origin}: a computed point needs a plain name"
+        );
+        let scale = row.parsed(multiply_by, |text| parse_multiplier(text, marks))?;
+        ensure!(
+            formula.is_none() || scale.is_none(),
+            "{origin}: put the multiplier of a computed point into its formula"
+        );
         let description = Description {
+            scale,
+            is_computed: formula.is_some(),
+            pricings: Default::default(),
             title: row.value(title).map(Arc::from),
             unit: row.value(unit).map(Arc::from),
             kind: row.parsed(kind, parse_kind)?,
@@ -68,10 +110,11 @@ pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
                 .value(max_rate)
                 .and_then(|text| parse_rate(text, marks, &origin)),
             metric: row.value(metric).map(Arc::from),
-            labels: row.labels(&[site, point, title, unit, kind, hold, metric]),
+            labels: row.labels(&[site, point, title, unit, kind, hold, metric, computed_as]),
         };
         rows.push(PointRow {
             origin,
+            formula,
             site: WildMatch::new(site_name),
             point: WildMatch::new(point_name),
             description: Arc::new(description),

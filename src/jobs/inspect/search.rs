@@ -269,7 +269,7 @@ impl<'a> Search<'a> {
         widths
             .into_iter()
             .map(Period::of_millis)
-            .chain([2, 4, 6].map(Period::Months))
+            .chain([2, 4, 6].map(|count| Period::Months(count, 1)))
             .collect()
     }
 

@@ -6,6 +6,7 @@
 mod checkpoint;
 mod device_days;
 mod fate;
+mod habits;
 mod hours;
 mod losses;
 mod month;

@@ -7,11 +7,11 @@ use anyhow::{Result, bail, ensure};
 use super::checkpoint::CheckpointStore;
 use super::device_days::{self, Summariser};
 use super::hours::{self, Action};
-use super::losses;
 use super::pass::{Deletions, Loss, Outcome, Pass, Sealing, Task};
 use super::schedule::{Due, Reach, Schedule};
 use super::search::Search;
 use super::turn::{Stage, Turn, Unit, View};
+use super::{habits, losses};
 use crate::fleet::days::fingerprint;
 use crate::jobs::{Progress, Target};
 use crate::table::Table;
@@ -220,6 +220,8 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         let stages = [
             self.table.is_sealed.then_some(Stage::Hours),
             device_days::applies(self.target, &self.table).then_some(Stage::DeviceDays),
+            (habits::applies(self.target, &self.table) && pass.range.to == pass.settled)
+                .then_some(Stage::Sites),
         ];
         Turn {
             pass,
@@ -248,6 +250,10 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                 format!("packing {source}"),
                 Unit::share_out(hours::months(&tasks), Unit::Packs),
             ),
+            Stage::Sites => (
+                format!("summarising the sites of {source}"),
+                Unit::of_sites(&turn.known),
+            ),
             Stage::DeviceDays => {
                 let runs = self.summariser(turn.pass)?.runs_of_days(&tasks).await?;
                 (
@@ -271,6 +277,13 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         let (action, months) = match unit {
             Unit::Hours(months) => (Action::Follow, months),
             Unit::Packs(months) => (Action::Repack, months),
+            Unit::Sites(sites) => {
+                for site in sites {
+                    habits::update(self.target, &self.table, &site, pass).await?;
+                    progress.step();
+                }
+                return Ok(Outcome::default());
+            }
             Unit::DeviceDays(days) => {
                 let known = turn.known.iter().cloned().collect();
                 let outcome = self
@@ -314,6 +327,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
                     .filter(|(_, extent)| !extent.rows.is_empty());
                 self.say(format!("{} series, {outcome}", series.count()));
             }
+            Stage::Sites => {}
             Stage::Packs => self.say(format!("{} days packed", outcome.packed_days)),
             Stage::DeviceDays => {
                 self.summariser(turn.pass)?.enrol_new(&turn.tasks).await?;

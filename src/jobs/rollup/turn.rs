@@ -54,6 +54,8 @@ pub enum Stage {
     /// Only for `--repack`.
     Packs,
     DeviceDays,
+    /// What is derived of each site as a whole, from its hours.
+    Sites,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +64,7 @@ pub enum Unit {
     Packs(Vec<Task>),
     /// Consecutive days of the whole fleet. So the unit can mark them as complete by itself.
     DeviceDays(Vec<TimeRange>),
+    Sites(Vec<String>),
 }
 
 impl Turn {
@@ -94,9 +97,27 @@ impl Unit {
         shares.into_iter().map(unit).collect()
     }
 
+    /// Whole sites, with about as many points as a unit has months.
+    pub fn of_sites(known: &[(Arc<SeriesKey>, Extent)]) -> Vec<Self> {
+        let (mut shares, mut points): (Vec<Vec<String>>, usize) = (Vec::new(), READS_OF_A_UNIT);
+        for of_site in known.chunk_by(|a, b| a.0.keys[0] == b.0.keys[0]) {
+            if points >= READS_OF_A_UNIT {
+                shares.push(Vec::new());
+                points = 0;
+            }
+            shares
+                .last_mut()
+                .into_iter()
+                .for_each(|share| share.push(of_site[0].0.texts[0].clone()));
+            points += of_site.len();
+        }
+        shares.into_iter().map(Self::Sites).collect()
+    }
+
     pub fn steps(&self) -> usize {
         match self {
             Self::Hours(months) | Self::Packs(months) => months.len(),
+            Self::Sites(sites) => sites.len(),
             Self::DeviceDays(_) => 1,
         }
     }

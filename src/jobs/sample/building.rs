@@ -26,7 +26,7 @@ enum Quantity {
     Pump,
 }
 
-const POINTS: [(&str, &str, Quantity); 14] = [
+const POINTS: [(&str, &str, Quantity); 19] = [
     ("HQ", "L3-Z04.CO2", Co2(620.0)),
     ("HQ", "L3-Z04.TEMP", Room),
     ("HQ", "L3-Z04.RH", Humidity),
@@ -41,6 +41,11 @@ const POINTS: [(&str, &str, Quantity); 14] = [
     ("Warehouse", "HALL.TEMP", Room),
     ("Warehouse", "MTR-MAIN.KWH", Energy(11.0)),
     ("Warehouse", "PUMP-1.RUN", Pump),
+    ("Workshops", "MTR-MAIN.KWH", Energy(20.0)),
+    ("Workshops", "MTR-UNIT-A.KWH", Energy(6.0)),
+    ("Workshops", "MTR-UNIT-B.KWH", Energy(4.0)),
+    ("Workshops", "HP.KWH", Energy(5.0)),
+    ("Workshops", "HP.HEAT", Energy(17.0)),
 ];
 
 /// 2026-01-01, when the meters read zero.
@@ -62,7 +67,7 @@ fn occupancy(time: i64) -> f64 {
         }
 }
 
-/// The site and name of each point, and then of this many rooms of a third site.
+/// The site and name of each point, and then of this many rooms of another site.
 pub fn series(rooms: usize) -> impl Iterator<Item = Arc<SeriesKey>> {
     let rooms =
         (1..=rooms).map(|room| SeriesKey::of_texts([TOWER, &format!("ROOM-{room:03}.TEMP")]));

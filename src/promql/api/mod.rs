@@ -7,15 +7,16 @@ mod query;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::get;
+use axum::{Extension, Router};
 
 use self::conventions::{LONGEST_BODY, as_prometheus_error, heed_timeout};
 use crate::http::app::App;
 use crate::http::gate::{Gate, Metering, Takes, guard};
+use crate::latest::overwritten::Overwritten;
 
-pub fn routes(app: &Arc<App>) -> Router {
+pub fn routes(app: &Arc<App>, overwritten: Overwritten) -> Router {
     macro_rules! get_or_post {
         ($handler:expr) => {
             get($handler).post($handler)
@@ -43,6 +44,7 @@ pub fn routes(app: &Arc<App>) -> Router {
         )
         .route("/api/v1/rules", get_or_post!(listings::rules))
         .route("/api/v1/query_exemplars", get_or_post!(listings::exemplars))
+        .route_layer(Extension(overwritten))
         .route_layer(from_fn(heed_timeout))
         .route_layer(from_fn_with_state(gate, guard))
         .route_layer(map_response(as_prometheus_error))

@@ -11,6 +11,7 @@ use crate::engine::request::Request;
 use crate::http::call::{Call, JSON};
 use crate::http::options::FromSource;
 use crate::http::query_string::QueryString;
+use crate::latest::overwritten::Overwritten;
 use crate::promql::language::evaluate::Answer;
 use crate::promql::language::guard::Checked;
 use crate::promql::language::query::Query;
@@ -82,11 +83,15 @@ pub async fn parse(request: &Request, texts: &[&str]) -> Result<Vec<Query>> {
     request.engine.workers.run(move || checked.parse()).await
 }
 
-pub async fn instant(call: Call) -> Result<Response> {
+pub async fn instant(
+    call: Call,
+    Extension(overwritten): Extension<Overwritten>,
+) -> Result<Response> {
     let request = call.request()?;
     let time = time(&call.query, "time")?.unwrap_or(request.now());
     run(
         &call,
+        overwritten,
         &request,
         Instants {
             first: time,
@@ -98,7 +103,7 @@ pub async fn instant(call: Call) -> Result<Response> {
     .await
 }
 
-pub async fn range(call: Call) -> Result<Response> {
+pub async fn range(call: Call, Extension(overwritten): Extension<Overwritten>) -> Result<Response> {
     let query = &call.query;
     let start = required("start", time(query, "start")?)?;
     let end = required("end", time(query, "end")?)?;
@@ -115,6 +120,7 @@ pub async fn range(call: Call) -> Result<Response> {
     }
     run(
         &call,
+        overwritten,
         &call.request()?,
         Instants {
             first: start,
@@ -126,7 +132,13 @@ pub async fn range(call: Call) -> Result<Response> {
     .await
 }
 
-async fn run(call: &Call, request: &Request, instants: Instants, end: i64) -> Result<Response> {
+async fn run(
+    call: &Call,
+    overwritten: Overwritten,
+    request: &Request,
+    instants: Instants,
+    end: i64,
+) -> Result<Response> {
     let query = &call.query;
     let question = PromqlQuestion {
         query: parse(request, &[required("query", first(query, "query"))?])
@@ -134,6 +146,7 @@ async fn run(call: &Call, request: &Request, instants: Instants, end: i64) -> Re
             .remove(0),
         instants,
         end,
+        overwritten,
         lookback: duration(query, "lookback_delta")?,
         source: query
             .read()

@@ -8,8 +8,10 @@ use promql_parser::parser::{BinaryExpr, LabelModifier, VectorMatchCardinality};
 
 use super::query::invalid;
 use super::selector::NAME;
+use super::units::mixed_in_pairs;
 use super::vector::{Column, Vector, chosen_labels, merged};
 use crate::answer::error::Result;
+use crate::answer::notes::Note;
 use crate::catalog::Labels;
 
 pub struct Operator {
@@ -57,6 +59,12 @@ impl Operator {
             token::T_LSS => (left < right).into(),
             _ => (left <= right).into(),
         }
+    }
+
+    pub fn warning(&self, left: &Vector, right: &Vector) -> Option<Note> {
+        [token::T_ADD, token::T_SUB]
+            .contains(&self.token.id())
+            .then(|| mixed_in_pairs(left, right, &self.matching))?
     }
 
     fn is_filter(&self) -> bool {

@@ -15,6 +15,7 @@ use super::guard::LONGEST_SECONDS;
 use super::query::{Query, invalid};
 use super::selector::{NAME, Selector};
 use super::source::{Samples, Source, Windows};
+use super::units::mixed_in_groups;
 use super::vector::{Column, Vector, map_values, merged, size};
 use crate::answer::error::Result;
 use crate::promql::windows::cuts::{Instants, Over};
@@ -268,6 +269,9 @@ impl<'a> Evaluator<'a> {
         let left = self.vector(left, instants).await?;
         let beside_left = self.holding(size(&left));
         let right = beside_left.vector(right, instants).await?;
+        if let Some(note) = operator.warning(&left, &right) {
+            self.source.warn(note);
+        }
         operator.of_vectors(left, right, |values| beside_left.make_room(values))
     }
 
@@ -310,6 +314,11 @@ impl<'a> Evaluator<'a> {
                 &parameters,
                 operator == token::T_TOPK,
             );
+        }
+        if [token::T_SUM, token::T_AVG].contains(&operator)
+            && let Some(note) = mixed_in_groups(&vector, modifier)
+        {
+            self.source.warn(note);
         }
         Ok(aggregations::reduce(
             operator,

@@ -19,4 +19,5 @@ pub mod selector;
 pub mod source;
 #[cfg(test)]
 mod tests;
+mod units;
 pub mod vector;

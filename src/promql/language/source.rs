@@ -5,6 +5,7 @@ use futures::future::BoxFuture;
 use super::selector::Selector;
 use super::vector::Column;
 use crate::answer::error::Result;
+use crate::answer::notes::Note;
 use crate::catalog::Labels;
 use crate::promql::windows::cuts::{Instants, Over};
 use crate::readings::Reading;
@@ -39,6 +40,8 @@ pub trait Source: Sync {
         selector: &'a Selector,
         windows: Windows,
     ) -> BoxFuture<'a, Result<Vec<Column>>>;
+
+    fn warn(&self, _: Note) {}
 
     /// It is called before this many values are made, and may refuse them.
     fn make_room(&self, values: usize) -> Result<()>;

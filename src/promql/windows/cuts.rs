@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use crate::catalog::units::Scale;
 use crate::readings::hour::Hour;
 use crate::tiers::tiling::HourTest;
 use crate::time::search::count_before;
@@ -49,6 +50,15 @@ pub enum Over {
 }
 
 impl Over {
+    /// For readings that are multiplied by the catalog.
+    pub fn scale_of_values(self, scale: Scale) -> Scale {
+        match self {
+            Self::LastTime | Self::Present | Self::Count => Scale::default(),
+            Self::Variance => scale.then(scale),
+            _ => scale,
+        }
+    }
+
     pub fn is_of_a_meter(self) -> bool {
         matches!(self, Self::Increase | Self::Rate)
     }

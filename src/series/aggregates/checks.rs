@@ -28,7 +28,7 @@ fn refuse_if(has_no_meaning: bool, why: &str) -> Result<()> {
 fn nests(inner: Period, outer: Period) -> bool {
     match (inner, outer) {
         (Period::Fixed(inner), Period::Fixed(outer)) => outer % inner == 0,
-        (Period::Fixed(_) | Period::DAY, Period::Days { .. } | Period::Months(_)) => true,
+        (Period::Fixed(_) | Period::DAY, Period::Days { .. } | Period::Months(_, _)) => true,
         (
             Period::Days { count, origin },
             Period::Days {
@@ -36,7 +36,7 @@ fn nests(inner: Period, outer: Period) -> bool {
                 origin: outer_origin,
             },
         ) => outer % count == 0 && (outer_origin - origin) % count == 0,
-        (Period::Months(inner), Period::Months(outer)) => outer % inner == 0,
+        (Period::Months(inner, _), Period::Months(outer, _)) => outer % inner == 0,
         _ => false,
     }
 }
@@ -66,7 +66,7 @@ pub fn check_meaning(question: &AggregatesQuestion, bounds: &Bounds) -> Result<(
                 .statistics
                 .iter()
                 .any(|&statistic| statistic.is_of_a_meter() || statistic == Statistic::Rejected),
-            "The values of of= are no meter's readings, so they have no increase, rate or rejected. Use \
+            "The values of of= are no meter's readings, so they have no increase, rate, cost or rejected. Use \
              of=increase:STEP or of=rate:STEP, with agg=sum, mean or max.",
         )?;
     }

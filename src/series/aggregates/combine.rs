@@ -107,11 +107,10 @@ impl Combiner {
                 let Some(value) = cell.printed_number() else {
                     continue;
                 };
-                *combined = match self.how {
-                    _ if *count == 0 => value,
-                    Combine::Sum | Combine::Mean => *combined + value,
-                    Combine::Min => combined.min(value),
-                    Combine::Max => combined.max(value),
+                *combined = if *count == 0 {
+                    value
+                } else {
+                    self.how.join(*combined, value)
                 };
                 *count += 1;
             }

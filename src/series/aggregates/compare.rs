@@ -48,9 +48,9 @@ impl Shift {
     pub fn suits(&self, step: Period) -> bool {
         match (step, self.by) {
             (Period::Fixed(width), Period::Fixed(by)) => by % width == 0,
-            (Period::Fixed(_), _) | (Period::DAY, Period::Months(_)) => true,
+            (Period::Fixed(_), _) | (Period::DAY, Period::Months(_, _)) => true,
             (Period::Days { count, .. }, Period::Days { count: by, .. })
-            | (Period::Months(count), Period::Months(by)) => by % count == 0,
+            | (Period::Months(count, _), Period::Months(by, _)) => by % count == 0,
             _ => false,
         }
     }
@@ -62,7 +62,7 @@ impl Shift {
         let moved = match self.by {
             Period::Fixed(millis) => return Ok(time + self.sign * millis),
             Period::Days { count, .. } => wall + self.sign * count * DAY,
-            Period::Months(count) => {
+            Period::Months(count, _) => {
                 let (date, months) = (civil(wall), Months::new(count as u32));
                 let moved = if self.sign < 0 {
                     date.checked_sub_months(months)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::columns::Named;
 use super::compare::Comparison;
 use super::question::AggregatesQuestion;
+use crate::catalog::series::Series;
 use crate::encode::records::{Columns, Records};
 use crate::engine::line::{Figures, Line, LineBlock};
 use crate::series::windows::statistic::Statistic;
@@ -44,7 +45,7 @@ enum Content {
 pub struct LineLayout {
     pub columns: Columns,
     contents: Vec<Content>,
-    question: AggregatesQuestion,
+    pub(super) question: AggregatesQuestion,
     /// The statistics that have a column for their unit.
     with_units: Vec<Statistic>,
     cycle: Option<Cycle>,
@@ -52,7 +53,12 @@ pub struct LineLayout {
 
 impl LineLayout {
     /// `names` are those of the question's statistics.
-    pub fn new(question: &AggregatesQuestion, names: &[Named], fields: &[Field]) -> Self {
+    pub fn new(
+        question: &AggregatesQuestion,
+        names: &[Named],
+        fields: &[Field],
+        has_statuses: bool,
+    ) -> Self {
         let of_place = |Named { name, columns }: &Named, place: usize| {
             if columns.len() == 1 {
                 name.clone()
@@ -113,7 +119,7 @@ impl LineLayout {
         } else {
             layout.add("period", CqlType::Text, Content::Period);
         }
-        if question.has_totals() {
+        if has_statuses {
             layout.add("status", CqlType::Text, Content::Status);
             for (place, shift) in question.comparisons.iter().enumerate() {
                 layout.add(
@@ -133,7 +139,13 @@ impl LineLayout {
             );
         }
         // Whether two statistics share a unit is the same for any unit of the readings.
-        let unit_of = |statistic: Statistic| question.unit_of(statistic, Some("any"));
+        let any = Series::default().described(|known| known.unit = Some("any".into()));
+        let unit_of = |statistic: Statistic| {
+            statistic
+                .account()
+                .map(|account| account.label().to_owned())
+                .or_else(|| question.unit_of(statistic, &any))
+        };
         for (name, &statistic) in names.iter().zip(&question.statistics) {
             if unit_of(statistic).is_some()
                 && layout
@@ -150,6 +162,28 @@ impl LineLayout {
             }
         }
         layout
+    }
+
+    /// The places of the columns that a line has a figure in for each window, each with its statistic if it has a unit.
+    pub(super) fn figures(&self) -> impl Iterator<Item = (usize, Option<Statistic>)> {
+        self.contents
+            .iter()
+            .enumerate()
+            .filter_map(|(place, content)| match *content {
+                Content::Statistic(index) | Content::Compared(_, index) => {
+                    Some((place, Some(self.question.statistics[index])))
+                }
+                Content::Status | Content::ComparedStatus(_) => Some((place, None)),
+                _ => None,
+            })
+    }
+
+    /// The place of the column that says which window a record is of.
+    pub(super) fn window_column(&self) -> usize {
+        self.contents
+            .iter()
+            .rposition(|content| matches!(content, Content::Start | Content::SlotName))
+            .unwrap_or(0)
     }
 
     /// A column that is there already keeps its place.
@@ -190,9 +224,9 @@ fn period_name(start: i64, grid: Grid) -> String {
             .to_owned()
     };
     let length = match grid.step {
-        Some(Period::Months(count)) if count % 12 == 0 => "2019".len(),
-        Some(Period::Months(_)) => "2019-01".len(),
-        Some(Period::Days { .. }) => "2019-01-15".len(),
+        Some(Period::Months(count, 1)) if count % 12 == 0 => "2019".len(),
+        Some(Period::Months(_, 1)) => "2019-01".len(),
+        Some(Period::Days { .. } | Period::Months(..)) => "2019-01-15".len(),
         Some(Period::Fixed(_)) => return shortest(start),
         None => {
             return format!("{} to {}", shortest(start), shortest(grid.range.to))
@@ -232,11 +266,10 @@ impl LineRecords {
             )
         };
         let units_of = |line: &Line| {
-            let of_readings = line.id.series.unit().map(|unit| &**unit);
             layout
                 .with_units
                 .iter()
-                .map(|&statistic| question.unit_of(statistic, of_readings))
+                .map(|&statistic| question.unit_of(statistic, &line.id.series))
                 .collect()
         };
         Self {

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::question::AggregatesQuestion;
+use super::question::{AggregatesQuestion, Combination, Combine};
+use super::submeters::check_no_part_is_counted_twice;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::answer::notes::Note;
 use crate::catalog::series::Series;
-use crate::catalog::{Description, label_key};
+use crate::catalog::tariff::{Account, Pricing};
+use crate::catalog::{Catalog, Description, label_key};
 use crate::engine::line::LineId;
+use crate::engine::read::slice::Slice;
 use crate::series::notes::{MEMBER_LACKS_LABEL, MEMBER_LACKS_UNIT};
 use crate::table::Table;
 use crate::table::column::{Field, Role};
@@ -22,25 +25,35 @@ pub struct Group {
 
 /// `by=field` tells the lines of one series apart.
 const FIELD: &str = "field";
-const ALL: &str = "all";
-const NO_LABEL: &str = "(none)";
+pub const ALL: &str = "all";
+pub const NO_LABEL: &str = "(none)";
 
 pub struct Groups {
-    by: Option<String>,
-    /// Sorted by name.
+    /// With none, all the lines make one group.
+    by: Vec<String>,
+    /// For each group, the value of each of those labels.
+    keys: Vec<Vec<String>>,
+    /// Sorted by those.
     pub groups: Vec<Group>,
     pub notes: Vec<Note>,
 }
 
-fn group_name<'a>(by: Option<&str>, series: &'a Series, field: &'a Field) -> Option<&'a str> {
-    let Some(by) = by else { return Some(ALL) };
+fn value_of<'a>(by: &str, series: &'a Series, field: &'a Field) -> Option<&'a str> {
     series.label(by).or((by == FIELD).then_some(&field.name))
+}
+
+fn key_of<'a>(by: &[String], series: &'a Series, field: &'a Field) -> Vec<&'a str> {
+    by.iter()
+        .map(|by| value_of(by, series, field).unwrap_or(NO_LABEL))
+        .collect()
 }
 
 /// Whether the answer's values are in the unit of the readings.
 pub fn depends_on_unit(question: &AggregatesQuestion) -> bool {
     let statistics = question.first_statistics();
-    !statistics.iter().all(|statistic| statistic.is_unitless())
+    !statistics
+        .iter()
+        .all(|statistic| statistic.is_unitless() || statistic.account().is_some())
 }
 
 /// What is known of a line's unit: the catalog's word for it, or the role of its field.
@@ -61,81 +74,158 @@ fn refusal(detail: String) -> Error {
 impl Groups {
     pub fn new(
         question: &AggregatesQuestion,
-        by: Option<&str>,
-        table: &Table,
-        series: &[Arc<Series>],
-        fields: &[Field],
+        combination: &Combination,
+        slice: &Slice,
+        catalog: &Catalog,
     ) -> Result<Self> {
-        let names_fields = !question.choice.fields.is_empty() || by == Some(FIELD);
-        if fields.len() > 1 && !names_fields {
+        let (series, fields) = (slice.series(), &slice.fields);
+        // A comma parts labels only where it is no part of one.
+        let is_one_label = |list: &str| series.iter().any(|series| series.label(list).is_some());
+        let by: Vec<String> = combination
+            .by
+            .iter()
+            .flat_map(|list| list.split(|letter| letter == ',' && !is_one_label(list)))
+            .map(str::to_owned)
+            .collect();
+        if fields.len() > 1 && question.choice.fields.is_empty() && !by.iter().any(|by| by == FIELD)
+        {
             return Err(refusal("These fields may have different units. Name those to combine with field=, or give by=field.".to_owned()));
         }
-        let mut members: BTreeMap<&str, Vec<(&Arc<Series>, &Field)>> = BTreeMap::new();
+        let lines = || {
+            series
+                .iter()
+                .flat_map(|series| fields.iter().map(move |field| (series, field)))
+        };
         let mut notes = Vec::new();
-        for series in series {
-            for field in fields {
-                let name = group_name(by, series, field);
-                notes.extend(
-                    name.is_none()
-                        .then(|| MEMBER_LACKS_LABEL.about(&series.name)),
-                );
-                members
-                    .entry(name.unwrap_or(NO_LABEL))
-                    .or_default()
-                    .push((series, field));
+        for label in &by {
+            let lacking = Vec::from_iter(
+                lines().filter(|(series, field)| value_of(label, series, field).is_none()),
+            );
+            if !series.is_empty() && lacking.len() == series.len() * fields.len() {
+                return Err(Error::bad_parameter(
+                    "by",
+                    label,
+                    "none of the chosen series has that label",
+                ));
             }
+            notes.extend(
+                lacking
+                    .iter()
+                    .map(|(series, _)| MEMBER_LACKS_LABEL.about(&series.name)),
+            );
         }
-        if let Some(by) =
-            by.filter(|_| !series.is_empty() && notes.len() == series.len() * fields.len())
-        {
-            return Err(Error::bad_parameter(
-                "by",
-                by,
-                "none of the chosen series has that label",
-            ));
+        let mut members: BTreeMap<Vec<&str>, Vec<(&Arc<Series>, &Field)>> = BTreeMap::new();
+        for (series, field) in lines() {
+            members
+                .entry(key_of(&by, series, field))
+                .or_default()
+                .push((series, field));
         }
+
+        let adds_amounts = combination.how == Combine::Sum
+            && question
+                .first_statistics()
+                .iter()
+                .any(|statistic| statistic.is_an_amount());
         let mut groups = Vec::new();
-        for (name, members) in members {
+        for (key, members) in &members {
+            if adds_amounts {
+                check_no_part_is_counted_twice(
+                    &Vec::from_iter(members.iter().map(|&(series, _)| series)),
+                    catalog,
+                )?;
+            }
             let unit = if depends_on_unit(question) {
-                common_unit(table, &members, &mut notes)?
+                common_unit(slice.table(), members, &mut notes)?
             } else {
                 None
             };
-            let label = by
-                .filter(|_| name != NO_LABEL)
-                .map(|by| (label_key(by).into(), name.into()));
+            let labels = by.iter().zip(key).filter(|(_, value)| **value != NO_LABEL);
             let description = Description {
                 unit: unit.filter(|_| members.iter().any(|(series, _)| series.unit().is_some())),
-                labels: label.into_iter().collect(),
+                labels: labels
+                    .map(|(by, &value)| (label_key(by).into(), value.into()))
+                    .collect(),
+                pricings: [
+                    common_currency(members, Account::Cost)?,
+                    common_currency(members, Account::Carbon)?,
+                ],
                 ..Description::default()
             };
+            let name = if key.is_empty() {
+                ALL.to_owned()
+            } else {
+                key.join("/")
+            };
             let series = Series {
-                name: name.to_owned(),
+                name: name.clone(),
                 description: Some(Arc::new(description)),
                 ..Series::default()
             };
-            let id = LineId {
-                series: Arc::new(series),
-                field: members[0].1.clone(),
-                name: name.to_owned(),
-            };
             groups.push(Group {
-                id,
+                id: LineId {
+                    series: Arc::new(series),
+                    field: members[0].1.clone(),
+                    name,
+                },
                 size: members.len(),
             });
         }
+        let keys = members
+            .keys()
+            .map(|key| key.iter().map(ToString::to_string).collect())
+            .collect();
         Ok(Self {
-            by: by.map(str::to_owned),
+            by,
+            keys,
             groups,
             notes,
         })
     }
 
     /// The index of a line's group.
-    pub fn of(&self, line: &LineId) -> usize {
-        let name = group_name(self.by.as_deref(), &line.series, &line.field).unwrap_or(NO_LABEL);
-        self.groups
-            .partition_point(|group| group.id.name.as_str() < name)
+    pub fn of(&self, series: &Series, field: &Field) -> usize {
+        let key = key_of(&self.by, series, field);
+        self.keys
+            .partition_point(|other| other.iter().map(String::as_str).lt(key.iter().copied()))
+    }
+
+    /// The name of each line's group, with its series.
+    pub fn members<'a>(&'a self, slice: &'a Slice) -> impl Iterator<Item = (&'a str, &'a Series)> {
+        let of_series = move |series: &'a Arc<Series>| {
+            slice.fields.iter().map(move |field| {
+                (
+                    self.groups[self.of(series, field)].id.name.as_str(),
+                    &**series,
+                )
+            })
+        };
+        slice.series().iter().flat_map(of_series)
+    }
+}
+
+/// The pricing of the first member, which stands for all as far as their currency goes.
+fn common_currency(
+    members: &[(&Arc<Series>, &Field)],
+    account: Account,
+) -> Result<Option<Pricing>> {
+    let mut pricings = members
+        .iter()
+        .filter_map(|(series, _)| series.pricing(account));
+    let first = pricings.next();
+    match first.and_then(|first| {
+        Some((
+            first,
+            pricings.find(|other| other.tariff.currency != first.tariff.currency)?,
+        ))
+    }) {
+        Some((first, other)) => Err(refusal(format!(
+            "{} and {} cannot be combined, since money is never converted. Part them with by={}.",
+            quote(&first.tariff.currency),
+            quote(&other.tariff.currency),
+            account.label()
+        ))),
+        None => Ok(first.cloned()),
     }
 }
 
@@ -162,8 +252,7 @@ fn common_unit(
             None => notes.push(MEMBER_LACKS_UNIT.about(&series.name)),
             Some(other) if other != first => {
                 return Err(refusal(format!(
-                    "Mixed units cannot be combined: {} and {}. Choose one with label.unit= or \
-                     field=, or give by=unit.",
+                    "Mixed units cannot be combined: {} and {}. Convert them with unit=, choose one with label.unit= or field=, or give by=unit.",
                     quote(&first),
                     quote(&other)
                 )));

@@ -5,46 +5,53 @@ pub mod checks;
 pub mod columns;
 pub mod combine;
 pub mod compare;
+mod computed;
 pub mod file;
 pub mod groups;
 pub mod parameters;
+mod per;
 pub mod plan;
 pub mod question;
 pub mod rank;
+mod recipes;
 pub mod reducer;
 pub mod routes;
+mod submeters;
+mod terms;
+mod wide;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::future::ready;
 use std::sync::Arc;
 
 use self::compare::Comparison;
+use self::computed::line_over_meters;
+use self::per::Divisors;
+use self::recipes::{Recipes, lines_of, recipes};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::census::likely_rows;
 use self::combine::Combiner;
 use self::groups::{Groups, depends_on_unit};
-use self::plan::{KEPT_READING_BYTES, memory_of_aggregates, plan_aggregates};
+use self::plan::{KEPT_READING_BYTES, memory_of_aggregates};
 use self::question::{AggregatesQuestion, Combine, Rank};
 use self::rank::Ranker;
 use self::reducer::{BLOCK_WINDOWS, WindowsRecipe};
 use super::notes::state_not_seen;
-use super::windows::reduction::SeriesRules;
 use crate::answer::error::{Error, Result};
-use crate::catalog::series::Series;
 use crate::engine::budget::estimates;
 use crate::engine::budget::estimates::SERIES_AT_ONCE;
-use crate::engine::driver::drive;
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
 use crate::engine::line::{Figures, Line, LineBlock, Lines, whole_lines};
 use crate::engine::notes::gauges_read_as_meters;
 use crate::engine::plan::Need;
+use crate::engine::read::prefetch::{Pace, concatenate, read_ahead};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::readings::basis::{Basis, State};
+use crate::readings::basis::State;
 use crate::series::notes::{
-    CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, REGISTER_HAS_NO_SUM, UNRANKED,
+    CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, REGISTER_HAS_NO_SUM, SUMS_NOTHING, UNRANKED,
 };
 use crate::series::windows::reduction::Reduction;
 use crate::series::windows::second_reduction::SecondReduction;
@@ -56,8 +63,12 @@ use crate::time;
 /// An export holds up to this many windows back, in order to know its hint.
 const WINDOWS_BEFORE_FIRST_BYTE: usize = 250_000;
 
+/// Of stored series, or of one that is computed from meters. Each reads several series side by side.
+const RUNS_AT_ONCE: usize = 4;
+
 pub struct StreamedAggregates {
     pub fields: Vec<Field>,
+    pub has_statuses: bool,
     /// The name of the series, if there is exactly one.
     pub only_series: Option<String>,
     pub lines: Lines,
@@ -118,6 +129,13 @@ pub async fn stream(
     });
     Ok(StreamedAggregates {
         comparisons,
+        has_statuses: question.has_totals()
+            || (question.stages.of.is_none()
+                && report
+                    .slice
+                    .series()
+                    .iter()
+                    .any(|series| series.is_computed_over_meters())),
         only_series: report.slice.only_name(),
         fields: report.slice.fields,
         lines: blocks.map_ok(in_parts).try_flatten().boxed(),
@@ -160,8 +178,9 @@ struct Report<'a> {
     request: &'a Request,
     question: Arc<AggregatesQuestion>,
     slice: Slice,
-    /// Each with the series that follow it.
-    recipes: BTreeMap<SeriesRules, (Slice, Arc<WindowsRecipe>)>,
+    recipes: Arc<Recipes>,
+    /// With `per=`: those of the series or, for a sum, of the groups.
+    divisors: Option<Arc<Divisors>>,
     groups: Option<(Combine, Groups)>,
 }
 
@@ -178,6 +197,7 @@ impl<'a> Report<'a> {
                 question.grid.range,
             )
             .await?;
+        let slice = terms::with_terms(slice, question, &request.catalog)?;
         checks::check_texts(question, &slice.fields, reader.options.is_bulk)?;
         let lines = slice.series().len() * slice.fields.len();
         if stages.condenses() || reader.options.is_bulk {
@@ -187,16 +207,21 @@ impl<'a> Report<'a> {
         } else {
             bounds.limits.check_series(lines)?;
         }
+        let mut divisors = stages
+            .per
+            .as_ref()
+            .map(|label| Divisors::of_series(label, slice.series()))
+            .transpose()?;
         let mut groups = None;
         let mut answer_lines = lines;
         if let Some(combination) = &stages.combine {
-            let found = Groups::new(
-                question,
-                combination.by.as_deref(),
-                slice.table(),
-                slice.series(),
-                &slice.fields,
-            )?;
+            let found = Groups::new(question, combination, &slice, &request.catalog)?;
+            if let Some(of_series) = divisors
+                .as_ref()
+                .filter(|_| combination.how == Combine::Sum)
+            {
+                divisors = Some(of_series.of_groups(found.members(&slice))?);
+            }
             answer_lines = found.groups.len();
             groups = Some((combination.how, found));
         }
@@ -205,7 +230,8 @@ impl<'a> Report<'a> {
         let report = Self {
             request,
             question: Arc::new(question.clone()),
-            recipes: recipes(request, question, &slice)?,
+            recipes: Arc::new(recipes(request, question, &slice)?),
+            divisors: divisors.map(Arc::new),
             slice,
             groups,
         };
@@ -259,11 +285,37 @@ impl<'a> Report<'a> {
     }
 
     async fn unranked_lines(&self) -> Result<Lines> {
-        let lines = self.reduced().await?;
-        match &self.groups {
-            Some((how, groups)) => Ok(whole(self.combined(lines, *how, groups).await?)),
-            None => Ok(lines),
-        }
+        let (lines, question) = (self.reduced().await?, &self.question);
+        Ok(match &self.groups {
+            Some((Combine::Sum, groups)) => self.divided(
+                whole(self.combined(lines, Combine::Sum, groups).await?),
+                question.statistics.clone(),
+            ),
+            Some((how, groups)) => whole(
+                self.combined(
+                    self.divided(lines, question.first_statistics()),
+                    *how,
+                    groups,
+                )
+                .await?,
+            ),
+            None => self.divided(lines, question.statistics.clone()),
+        })
+    }
+
+    fn divided(&self, lines: Lines, statistics: Vec<Statistic>) -> Lines {
+        let Some(divisors) = self.divisors.clone() else {
+            return lines;
+        };
+        lines
+            .map_ok(move |mut block| {
+                block
+                    .lines
+                    .iter_mut()
+                    .for_each(|line| divisors.divide(line, &statistics));
+                block
+            })
+            .boxed()
     }
 
     /// Call it once the lines have been read. It also tells of a state that may be misspelled.
@@ -295,10 +347,8 @@ impl<'a> Report<'a> {
     /// The windows of each series. The time filter and the fold are part of that.
     async fn reduced(&self) -> Result<Lines> {
         let reader = self.request.reader.clone();
-        let mut recipes = BTreeMap::new();
-        for (rules, (slice, recipe)) in &self.recipes {
+        for (slice, recipe) in self.recipes.values() {
             explain::check_cost(&reader, slice, &recipe.plan).await?;
-            recipes.insert(*rules, recipe.clone());
         }
         self.note_gauges_read_as_meters();
         if self.question.first_statistics().contains(&Statistic::Sum) {
@@ -315,16 +365,38 @@ impl<'a> Report<'a> {
             reader.findings.note(CUTS_A_TOTAL);
         }
 
-        let question = self.question.clone();
-        let longest_hold = time::millis(reader.bounds.limits.max_hold);
-        let recipe_of =
-            move |series: &Series| recipes[&question.rules_for(series, longest_hold)].clone();
-        Ok(drive(
-            &reader,
-            &self.slice,
-            &self.question.choice.what,
-            recipe_of,
-        ))
+        let sums_nothing = self.slice.series().iter().filter(|series| {
+            series
+                .computed
+                .as_ref()
+                .is_some_and(|computed| computed.formula.sums_nothing())
+        });
+        reader
+            .findings
+            .note_all(sums_nothing.map(|series| SUMS_NOTHING.about(&series.name)));
+        let runs = self
+            .slice
+            .series()
+            .chunk_by(|a, b| !a.is_computed_over_meters() && !b.is_computed_over_meters());
+        let runs: Vec<Slice> = runs
+            .map(|run| self.slice.with_series(run.to_vec()))
+            .collect();
+        let (request, question, recipes) = (
+            self.request.clone(),
+            self.question.clone(),
+            self.recipes.clone(),
+        );
+        let start = move |run: Slice| {
+            if !run.series()[0].is_computed_over_meters() {
+                return lines_of(&request, &question, &run, &recipes);
+            }
+            let (request, question) = (request.clone(), question.clone());
+            read_ahead(
+                stream::once(async move { over_meters(&request, &question, &run).await }).boxed(),
+                Pace::WHOLE,
+            )
+        };
+        Ok(concatenate(stream::iter(runs).map(start), |_| RUNS_AT_ONCE))
     }
 
     fn note_gauges_read_as_meters(&self) {
@@ -344,7 +416,7 @@ impl<'a> Report<'a> {
         let mut combiner = Combiner::new(self.question.clone(), how, groups.groups.clone());
         while let Some(block) = lines.try_next().await? {
             for line in &block.lines {
-                combiner.add(groups.of(&line.id), line);
+                combiner.add(groups.of(&line.id.series, &line.id.field), line);
             }
         }
         let (mut lines, notes) = combiner.finish();
@@ -353,51 +425,32 @@ impl<'a> Report<'a> {
             .findings
             .note_all(groups.notes.iter().cloned().chain(notes));
         if self.question.combines_early() {
-            lines.iter_mut().for_each(|line| self.reduce_again(line));
+            lines
+                .iter_mut()
+                .for_each(|line| reduce_again(self.request, &self.question, line));
         }
         Ok(lines)
-    }
-
-    /// Takes a group's values of `of=` as its readings.
-    fn reduce_again(&self, Line { id, figures }: &mut Line) {
-        let reader = &self.request.reader;
-        let rules = self
-            .question
-            .rules_for(&id.series, time::millis(reader.bounds.limits.max_hold));
-        let (first, Some(second)) = self.question.reductions(rules) else {
-            return;
-        };
-        let mut second = SecondReduction::new(
-            &first,
-            &Reduction {
-                is_member: false,
-                ..second
-            },
-            &id.field,
-            reader.bounds.now,
-        );
-        second.add(figures);
-        reader.findings.note_all(second.windows.finish(&id.name));
-        let count = second.windows.finished_count();
-        *figures = Figures {
-            members: figures.members.take(),
-            ..second.windows.take_finished(count)
-        };
     }
 
     async fn ranked(&self, mut lines: Lines, rank: Rank) -> Result<Vec<Line>> {
         let findings = &self.request.reader.findings;
         let mut ranker = Ranker::new(rank);
-        let mut units = BTreeSet::new();
+        let (mut units, mut of_readings) = (BTreeSet::new(), BTreeSet::new());
         while let Some(block) = lines.try_next().await? {
             for line in block.lines {
-                units.extend(line.id.series.unit().cloned());
+                of_readings.extend(line.id.series.unit().cloned());
+                units.extend(
+                    line.id.series.unit().and(
+                        self.question
+                            .unit_of(self.question.statistics[0], &line.id.series),
+                    ),
+                );
                 if let Some(unranked) = ranker.add(line) {
                     findings.note(UNRANKED.about(&unranked.id.name));
                 }
             }
         }
-        if units.len() > 1 && depends_on_unit(&self.question) {
+        if units.len() > 1 || (of_readings.len() > 1 && depends_on_unit(&self.question)) {
             findings.note(RANKS_MIXED_UNITS);
         }
         Ok(ranker.finish())
@@ -410,38 +463,41 @@ fn whole(lines: Vec<Line>) -> Lines {
         .boxed()
 }
 
-/// A plan for each meter rule and hold that the series have.
-fn recipes(
+/// Takes a line's values of `of=` as its readings.
+fn reduce_again(request: &Request, question: &AggregatesQuestion, Line { id, figures }: &mut Line) {
+    let reader = &request.reader;
+    let rules = question.rules_for(&id.series, time::millis(reader.bounds.limits.max_hold));
+    let (first, Some(second)) = question.reductions(rules) else {
+        return;
+    };
+    let mut second = SecondReduction::new(
+        &first,
+        &Reduction {
+            is_member: false,
+            ..second
+        },
+        &id.field,
+        reader.bounds.now,
+    );
+    second.add(figures);
+    reader.findings.note_all(second.windows.finish(&id.name));
+    let count = second.windows.finished_count();
+    *figures = Figures {
+        members: figures.members.take(),
+        ..second.windows.take_finished(count)
+    };
+}
+
+/// The line of a slice of one point that is computed from meters.
+pub async fn over_meters(
     request: &Request,
     question: &AggregatesQuestion,
     slice: &Slice,
-) -> Result<BTreeMap<SeriesRules, (Slice, Arc<WindowsRecipe>)>> {
-    let reader = &request.reader;
-    let longest_hold = time::millis(reader.bounds.limits.max_hold);
-    let rules_of = |series: &Series| question.rules_for(series, longest_hold);
-    let all_rules: BTreeSet<SeriesRules> = slice
-        .series()
-        .iter()
-        .map(|series| rules_of(series))
-        .collect();
-    let mut recipes = BTreeMap::new();
-    for rules in all_rules {
-        let own = slice.only(|series| rules_of(series) == rules);
-        let mut reductions = question.reductions(rules);
-        reductions.1.take_if(|_| question.combines_early());
-        let recipe = WindowsRecipe {
-            limits_of_percentiles: reductions
-                .0
-                .needs(Basis::EveryReading)
-                .then(|| request.engine.settings.limits.clone()),
-            plan: plan_aggregates(
-                question,
-                &reductions.0,
-                own.plan_inputs(reader.tables(), &reader.bounds),
-            )?,
-            reductions,
-        };
-        recipes.insert(rules, (own, Arc::new(recipe)));
+) -> Result<LineBlock> {
+    let (first, _) = question.reductions(question.rules_for(&slice.series()[0], 0));
+    let mut line = line_over_meters(request, question, slice, &first).await?;
+    if !question.combines_early() {
+        reduce_again(request, question, &mut line);
     }
-    Ok(recipes)
+    Ok(LineBlock { lines: vec![line] })
 }

@@ -7,7 +7,7 @@ use super::compare::Shift;
 use super::question::{AggregatesQuestion, Combination, Combine, Rank, Stages};
 use crate::answer::error::{Code, Error, Result};
 use crate::engine::select::choice::Choice;
-use crate::http::options::FromSource;
+use crate::http::options::{FromSource, InUnit};
 use crate::http::parameters::{Commas, Usual, Value, parameters};
 use crate::http::range::InRange;
 use crate::http::values::{Step, words};
@@ -32,13 +32,15 @@ parameters! {
         /// `30s`, `5m`, `1h`, `1d`, `1w`, `1mo`, `1y`, a multiple, or `all`. Default: `{default}`.
         #[example = "1d"]
         step: Usual<Step> = "1h",
-        /// In place of `step`: a chart's width in pixels, which chooses the step as a trend does.
+        /// The day on which months start, from 1 to 31.
+anchor: Option<usize>,
+/// In place of `step`: a chart's width in pixels, which chooses the step as a trend does.
         width: Option<usize>,
         /// Repeated or comma-separated: `count`, `sum`, `mean`, `min`, `max`, `first`, `last`,
         /// `stddev`, `time_mean`, `increase`, `rate`, `median`, a percentile such as `p95`,
         /// `coverage`, `hours_above:X`, `hours_below:X`, `degree_days_above:X`,
         /// `degree_days_below:X`, `starts`, `longest_flat_h`, `rejected`, `hours_in:STATE`,
-        /// `histogram:FROM:TO:BINS` or `auto`.
+        /// `histogram:FROM:TO:BINS`, `integral`, `cost`, `carbon`, `opening`, `closing` or `auto`.
         agg: Commas<NamedStatistic> = "count,mean,min,max",
         /// `previous` repeats mean, min, max, first and last into empty windows.
         fill: Fill = "none",
@@ -50,6 +52,7 @@ parameters! {
         /// own interval says.
         hold: Option<Hold>,
         tier: FromSource,
+        in_unit: InUnit,
     }
 }
 
@@ -75,8 +78,10 @@ parameters! {
         fold: Option<Cycle>,
         /// Combine the series' statistics into one series, or one for each value of `by`.
         combine: Option<Combine>,
-        /// With `combine`: a label, `site`, a table's key, or `field`.
+        /// With `combine`: a label, `site`, a table's key, or `field`. Several are comma-separated.
         by: Option<String>,
+        /// Divide by this label of each series, such as `area_m2`. A sum counts each site's value once.
+        per: Option<String>,
         /// With `step=all`: only this many series, with the highest first statistic.
         top: Option<usize>,
         /// With `step=all`: only this many series, with the lowest first statistic.
@@ -153,7 +158,8 @@ impl ForWindows {
                 columns: first..statistics.len(),
             });
         }
-        let question = AggregatesQuestion {
+        let mut question = AggregatesQuestion {
+            unit: self.in_unit.unit.clone(),
             grid: self.grid(now)?,
             statistics,
             fill: self.fill,
@@ -166,6 +172,9 @@ impl ForWindows {
             stages: stages.checked()?,
             choice,
         };
+        if let Some(day) = self.anchor {
+            anchor(&mut question, day)?;
+        }
         Ok((question, names))
     }
 
@@ -194,6 +203,26 @@ impl ForWindows {
             .filter(|_| self.width.is_some())
             .map_or_else(|| self.step.value.text.clone(), |step| step.to_string())
     }
+}
+
+fn anchor(question: &mut AggregatesQuestion, day: usize) -> Result<()> {
+    let steps = question
+        .grid
+        .step
+        .iter_mut()
+        .chain(question.stages.of.iter_mut().map(|(_, step)| step));
+    let months = Vec::from_iter(steps.filter(|step| matches!(step, Period::Months(..))));
+    if months.is_empty() || day > 31 {
+        return Err(Error::bad_parameter(
+            "anchor",
+            &day.to_string(),
+            "use a day from 1 to 31, with a step of months such as step=1mo",
+        ));
+    }
+    months
+        .into_iter()
+        .for_each(|step| *step = step.anchored(day as u32));
+    Ok(())
 }
 
 fn weekly_times(name: &str, texts: &[String]) -> Result<Vec<WeeklyTimes>> {
@@ -266,6 +295,7 @@ impl ForStages {
             of: self.of.map(|of| (of.0, of.1)),
             schedule,
             fold: self.fold,
+            per: self.per,
             combine: self.combine.map(|how| Combination { how, by: self.by }),
             rank: self.top.map(Rank::Top).or(self.bottom.map(Rank::Bottom)),
         })

@@ -163,6 +163,7 @@ mod tests {
     fn plan(step: &str, statistic: Statistic, bounds: &Bounds) -> Result<Plan> {
         let range = TimeRange::new(OCTOBER, OCTOBER + 61 * DAY);
         let question = AggregatesQuestion {
+            unit: None,
             comparisons: Vec::new(),
             width: None,
             choice: choice_of(&[]),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use strum::{EnumString, VariantNames};
 
 use super::compare::Shift;
-use crate::catalog::series::Series;
+use crate::catalog::series::{Nature, Series};
+use crate::catalog::tariff::Account;
 use crate::engine::plan::Sources;
 use crate::engine::select::choice::Choice;
 use crate::engine::select::fields::Wanted;
@@ -19,7 +20,7 @@ use crate::time::TimeRange;
 use crate::time::cycle::Cycle;
 use crate::time::grid::Grid;
 use crate::time::period::Period;
-use crate::time::schedule::{Pieces, Schedule};
+use crate::time::schedule::{Cuts, Pieces, Schedule};
 
 #[derive(Clone, Debug)]
 pub struct AggregatesQuestion {
@@ -36,6 +37,8 @@ pub struct AggregatesQuestion {
     pub comparisons: Vec<Shift>,
     /// The width of the chart that chose the step, if one did.
     pub width: Option<usize>,
+    /// Without one, each series keeps its own.
+    pub unit: Option<String>,
 }
 
 impl AggregatesQuestion {
@@ -53,20 +56,68 @@ impl AggregatesQuestion {
             stages: Stages::default(),
             comparisons: Vec::new(),
             width: None,
+            unit: None,
         }
     }
 
     pub fn rules_for(&self, series: &Series, longest_hold: i64) -> SeriesRules {
-        let meter = self.meter.or(series.meter());
+        let is_stored = series.computed.is_none();
+        let meter = self
+            .meter
+            .filter(|_| !series.is_computed_over_meters())
+            .or(series.meter());
+        let scale = Some(series.scale()).filter(|scale| {
+            !scale.changes_nothing()
+                && self
+                    .first_statistics()
+                    .iter()
+                    .any(|statistic| statistic.has_a_limit())
+        });
+        let cutting = |account: Account| {
+            series
+                .pricing(account)
+                .filter(|pricing| !pricing.tariff.is_flat())
+                .map(|pricing| pricing.tariff.place)
+        };
         SeriesRules {
             meter: meter.unwrap_or_default(),
             is_a_meter: meter.is_some(),
             is_a_state: series.is_a_state(),
-            has_no_sum: [series.meter(), meter]
-                .iter()
-                .all(|kind| kind.is_some_and(MeterKind::is_register)),
-            hold: self.hold.map_or(series.hold(longest_hold), Hold::Given),
+            is_a_ratio: series
+                .computed
+                .as_ref()
+                .is_some_and(|computed| computed.nature == Nature::RatioOfMeters),
+            has_no_sum: is_stored
+                && [series.meter(), meter]
+                    .iter()
+                    .all(|kind| kind.is_some_and(MeterKind::is_register)),
+            hold: self
+                .hold
+                .filter(|_| is_stored)
+                .map_or(series.hold(longest_hold), Hold::Given),
+            scale: scale.map(|scale| [scale.factor, scale.offset].map(f64::to_bits)),
+            tariffs: [Account::Cost, Account::Carbon].map(cutting),
         }
+    }
+
+    /// The reductions of a series, with its windows cut wherever its prices change.
+    pub fn reductions_of(
+        &self,
+        series: &Series,
+        longest_hold: i64,
+    ) -> (Reduction, Option<Reduction>) {
+        let (mut first, second) = self.reductions(self.rules_for(series, longest_hold));
+        let tariffs = [Account::Cost, Account::Carbon]
+            .into_iter()
+            .filter_map(|account| series.pricing(account))
+            .filter(|pricing| !pricing.tariff.is_flat());
+        first.pieces.schedule = Schedule::with_cuts(
+            first.pieces.schedule,
+            tariffs
+                .map(|pricing| pricing.tariff.clone() as Arc<dyn Cuts>)
+                .collect(),
+        );
+        (first, second)
     }
 
     /// What its fields may be, and which it takes if none is named.
@@ -120,12 +171,28 @@ impl AggregatesQuestion {
         self.stages.of.is_some() && self.stages.combine.is_some()
     }
 
-    /// The unit of a statistic's values, for readings in the given one.
-    pub fn unit_of(&self, statistic: Statistic, readings: Option<&str>) -> Option<String> {
-        match self.stages.of {
-            Some((first, _)) => statistic.unit(first.unit(readings).as_deref()),
+    /// The unit of a statistic's values in a series.
+    pub fn unit_of(&self, statistic: Statistic, series: &Series) -> Option<String> {
+        let of = |statistic: Statistic, readings: Option<&str>| match statistic.account() {
+            Some(account) => Some(series.pricing(account)?.tariff.currency.to_string()),
             None => statistic.unit(readings),
-        }
+        };
+        let readings = series.unit().map(|unit| &**unit);
+        let unit = match self.stages.of {
+            Some((first, _)) => of(statistic, of(first, readings).as_deref()),
+            None => of(statistic, readings),
+        }?;
+        Some(
+            match self
+                .stages
+                .per
+                .as_ref()
+                .filter(|_| statistic.is_an_amount())
+            {
+                Some(label) => format!("{unit}/{label}"),
+                None => unit,
+            },
+        )
     }
 
     /// The statistics that are computed from the stored readings.
@@ -177,6 +244,8 @@ impl AggregatesQuestion {
             is_a_meter: false,
             is_a_state: false,
             has_no_sum: false,
+            is_a_ratio: false,
+            scale: None,
             ..rules
         };
         (
@@ -235,6 +304,8 @@ pub struct Stages {
     pub schedule: Option<Arc<Schedule>>,
     pub fold: Option<Cycle>,
     pub combine: Option<Combination>,
+    /// The label by which each series' values are divided.
+    pub per: Option<String>,
     pub rank: Option<Rank>,
 }
 
@@ -259,6 +330,18 @@ pub enum Combine {
     Mean,
     Min,
     Max,
+}
+
+impl Combine {
+    /// A mean is joined as a sum, which is divided at the end.
+    #[inline]
+    pub fn join(self, combined: f64, value: f64) -> f64 {
+        match self {
+            Self::Sum | Self::Mean => combined + value,
+            Self::Min => combined.min(value),
+            Self::Max => combined.max(value),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

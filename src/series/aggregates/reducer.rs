@@ -33,9 +33,10 @@ impl Recipe for WindowsRecipe {
     fn reducer(&self, series: &SeriesRead, sides: Surroundings) -> SeriesWindows {
         let (first, second) = &self.reductions;
         let (fields, now) = (&series.slice.fields, series.reader.bounds.now);
-        let max_rate = series.slice.series()[0].max_rate();
-        let of_readings =
-            |(field, before): (&Field, Carry)| Windows::new(first, field, now, before, max_rate);
+
+        let of_readings = |(field, before): (&Field, Carry)| {
+            Windows::new(first, field, now, before, &series.slice.series()[0])
+        };
         let of_values =
             |field: &Field| Some(SecondReduction::new(first, second.as_ref()?, field, now));
         SeriesWindows {

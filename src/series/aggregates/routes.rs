@@ -1,20 +1,26 @@
 //! Statistics over windows, as columns or as a file.
 
 use std::collections::BTreeMap;
+use std::future::ready;
 use std::sync::Arc;
 
 use axum::response::Response;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::StreamedAggregates;
 use super::columns::{Columns, Named};
 use super::compare::Comparison;
 use super::file::{LineLayout, LineRecords};
 use super::parameters::{ForStages, ForWindows};
 use super::question::AggregatesQuestion;
+use super::wide::Wide;
 use crate::answer::error::Result;
-use crate::engine::line::{Figures, Line};
+use crate::encode::file::Export;
+use crate::encode::workbook::check_cells;
+use crate::engine::line::{Figures, Line, whole_lines};
+use crate::engine::request::Request;
 use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
@@ -50,7 +56,7 @@ struct Statistics {
     described: Described,
     #[serde(flatten)]
     columns: Columns,
-    /// With `sum` or `increase`: what each window's total is worth. A group has the worst of its members.
+    /// With a total, such as `increase` or `cost`, or a formula of meters: what each window's total is worth. A group has the worst of its members.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     status: Option<Vec<Status>>,
@@ -80,7 +86,8 @@ struct Statistics {
 fn statuses(figures: &Figures, question: &AggregatesQuestion) -> Option<Vec<Status>> {
     let statuses =
         Vec::from_iter((0..figures.times.len()).filter_map(|window| figures.status(window)));
-    (question.has_totals() && statuses.len() == figures.times.len()).then_some(statuses)
+    ((question.has_totals() || !statuses.is_empty()) && statuses.len() == figures.times.len())
+        .then_some(statuses)
 }
 
 impl Statistics {
@@ -109,10 +116,9 @@ impl Statistics {
         }
         let mut units = BTreeMap::new();
         for Named { name, columns } in names {
-            if let Some(unit) = id
-                .series
-                .unit()
-                .and_then(|unit| question.unit_of(question.statistics[columns.start], Some(unit)))
+            if let Some(unit) = question
+                .unit_of(question.statistics[columns.start], &id.series)
+                .filter(|unit| id.series.unit().is_some() || unit != "h")
             {
                 units.extend(
                     suffixes
@@ -235,7 +241,15 @@ async fn aggregates(
     let grid = question.grid;
     if let Some(export) = call.export {
         let answer = super::stream(&request, &question).await?;
-        let layout = Arc::new(LineLayout::new(&question, &names, &answer.fields));
+        let layout = Arc::new(LineLayout::new(
+            &question,
+            &names,
+            &answer.fields,
+            answer.has_statuses,
+        ));
+        if export == Export::Xlsx {
+            return send_workbook(call, &request, &question, layout, answer).await;
+        }
         let file = File {
             only_series: answer.only_series,
             contents: "aggregates",
@@ -284,4 +298,28 @@ async fn aggregates(
         .map(|line| Statistics::new(line, &question, &names, &comparisons))
         .collect();
     call.json(&answer(question.starts(), series, Notes::of(&request)))
+}
+
+async fn send_workbook(
+    call: &Call,
+    request: &Request,
+    question: &AggregatesQuestion,
+    layout: Arc<LineLayout>,
+    answer: StreamedAggregates,
+) -> Result<Response> {
+    let mut cells = 0;
+    let within_limit = answer.lines.and_then(|block| {
+        cells += block.window_count() * question.statistics.len();
+        ready(check_cells(cells).map(|()| block))
+    });
+    let lines = whole_lines(within_limit).await?;
+    let (columns, records) = Wide::of(layout, lines, &answer.comparisons);
+    let file = File {
+        only_series: answer.only_series,
+        contents: "aggregates",
+        range: question.grid.range,
+        columns,
+        records: stream::iter([Ok(records)]).boxed(),
+    };
+    file.send(call, request, Export::Xlsx).await
 }

@@ -53,7 +53,9 @@ pub async fn sites(request: &Request) -> Result<Vec<String>> {
 
 /// The points of one site, sorted.
 pub async fn points(request: &Request, matchers: &[Matcher]) -> Result<Vec<Arc<Series>>> {
-    let selection = request.select(&What::Readings, matchers)?;
+    let selection = request
+        .select(&What::Readings, matchers)?
+        .with_computed_points();
     request.memory().reserve(3 * LISTING_BYTES).await?;
     request
         .engine

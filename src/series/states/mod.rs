@@ -67,7 +67,11 @@ pub async fn states(request: &Request, question: &StatesQuestion) -> Result<Vec<
         question.hold.map(Hold::Given),
         time::millis(limits.max_hold),
     );
-    let hold_of = move |series: &Series| given.unwrap_or(series.hold(longest));
+    let hold_of = move |series: &Series| {
+        given
+            .filter(|_| series.computed.is_none())
+            .unwrap_or(series.hold(longest))
+    };
     let spans = Arc::new(SpanCount::new(request));
     let mut recipes = BTreeMap::new();
     for hold in slice.series().iter().map(|series| hold_of(series)) {
@@ -94,13 +98,16 @@ pub async fn states(request: &Request, question: &StatesQuestion) -> Result<Vec<
             }));
         }
     }
-    let lines = whole_lines(drive(
+    let mut lines = whole_lines(drive(
         reader,
         &slice,
         &question.choice.what,
         move |series| recipes[&hold_of(series)].clone(),
     ))
     .await?;
+    lines
+        .iter_mut()
+        .for_each(|line| line.figures.columns[0].scale(line.id.series.scale()));
     limits.check_states(&slice.fields)?;
     if lines.iter().all(|line| {
         line.figures.columns[0]
@@ -218,7 +225,7 @@ impl Reducer for Timeline {
                 values: spans.iter().map(value).collect(),
                 status: Vec::new(),
             };
-            let kind = if field.kind.is_writable() {
+            let kind = if field.kind.is_writable() && series.slice.series()[0].computed.is_none() {
                 field.kind
             } else {
                 CqlType::Double

@@ -154,6 +154,11 @@ impl Consumer for Spans {
         }
     }
 
+    fn add_break(&mut self, time: i64) {
+        self.hold_until(time);
+        self.last = None;
+    }
+
     /// The plan gives only hours whose readings are all alike, and that lie within one hold.
     fn add_hour(&mut self, hour: &Hour) {
         self.beats.add_hour(hour);

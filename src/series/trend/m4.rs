@@ -14,6 +14,8 @@ pub struct M4 {
     step: i64,
     columns: Vec<(TimeRange, Extremes)>,
     beats: Beats,
+    /// Ascending: where a formula has no value, at most one for each column.
+    breaks: Vec<i64>,
 }
 
 impl M4 {
@@ -22,6 +24,7 @@ impl M4 {
             step,
             columns: Vec::new(),
             beats: Beats::default(),
+            breaks: Vec::new(),
         }
     }
 
@@ -73,7 +76,12 @@ impl M4 {
                     Gap::Never => false,
                     Gap::LongerThan(gap) => pause.len() >= gap,
                 };
-                if !pause.is_empty() && (is_too_long || is_missing(pause)) {
+                let next_break = self
+                    .breaks
+                    .get(self.breaks.partition_point(|&time| time < pause.from));
+                let is_broken =
+                    !matches!(gap, Gap::Never) && next_break.is_some_and(|&time| time < pause.to);
+                if !pause.is_empty() && (is_too_long || is_broken || is_missing(pause)) {
                     points.push(Reading {
                         time: pause.from,
                         value: f64::NAN,
@@ -95,6 +103,12 @@ impl Consumer for M4 {
                 self.add(column, extremes);
             }
         }
+    }
+
+    fn add_break(&mut self, time: i64) {
+        self.breaks
+            .pop_if(|last| floor_to(*last, self.step) == floor_to(time, self.step));
+        self.breaks.push(time);
     }
 
     fn add_hour(&mut self, hour: &Hour) {

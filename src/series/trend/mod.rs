@@ -9,6 +9,10 @@ use std::sync::Arc;
 
 use self::m4::M4;
 use self::plan::{EDGE_REACH, Gap, TrendPlan, TrendQuestion, memory_of_trend, plan_trend};
+use super::aggregates::over_meters;
+use super::aggregates::question::AggregatesQuestion;
+use super::notes::CHARTS_EACH_COLUMN;
+use super::windows::statistic::Statistic;
 use crate::answer::error::Result;
 use crate::catalog::series::Series;
 use crate::engine::driver::{Recipe, Reducer, SeriesRead, Surroundings, drive};
@@ -24,6 +28,10 @@ use crate::readings::Reading;
 use crate::readings::feed::{SeriesData, feed};
 use crate::readings::rhythm::{Hold, LONGEST_STATE};
 use crate::time;
+use crate::time::HOUR;
+use crate::time::grid::Grid;
+use crate::time::period::Period;
+use crate::time::zone::Tz;
 
 /// Each answer comes with the width of a column, in milliseconds.
 pub async fn trend(request: &Request, question: &TrendQuestion) -> Result<(i64, Vec<Line>)> {
@@ -41,11 +49,71 @@ pub async fn trend(request: &Request, question: &TrendQuestion) -> Result<(i64, 
             plan.clone()
         }
     };
-    let lines = whole_lines(drive(reader, &slice, &question.choice.what, plan_of)).await?;
+    let has_readings = |series: &Series| {
+        series
+            .computed
+            .as_ref()
+            .is_none_or(|computed| computed.has_readings())
+    };
+    let mut lines = whole_lines(drive(
+        reader,
+        &slice.only(has_readings),
+        &question.choice.what,
+        plan_of,
+    ))
+    .await?;
+    lines
+        .iter_mut()
+        .for_each(|line| line.figures.columns[0].scale(line.id.series.scale()));
+    for (place, series) in slice
+        .series()
+        .iter()
+        .enumerate()
+        .filter(|(_, series)| !has_readings(series))
+    {
+        lines.insert(
+            place,
+            line_of_columns(
+                request,
+                question,
+                &slice.with_series(vec![series.clone()]),
+                step,
+            )
+            .await?,
+        );
+    }
     if lines.iter().all(|line| line.figures.times.is_empty()) {
         note_emptiness(request, &question.choice, &slice).await;
     }
     Ok((step, lines))
+}
+
+/// For a slice of one point that is computed from each window's use, and so has no readings to draw.
+async fn line_of_columns(
+    request: &Request,
+    question: &TrendQuestion,
+    slice: &Slice,
+    step: i64,
+) -> Result<Line> {
+    let grid = Grid {
+        range: question.range,
+        step: Some(Period::of_millis(step.max(HOUR))),
+        tz: Tz::UTC,
+    };
+    let asked = AggregatesQuestion {
+        source: question.source,
+        ..AggregatesQuestion::plain(question.choice.clone(), grid, vec![Statistic::Auto])
+    };
+    request
+        .reader
+        .findings
+        .note(CHARTS_EACH_COLUMN.about(slice.name()));
+    let mut line = over_meters(request, &asked, slice).await?.lines.remove(0);
+    line.figures
+        .times
+        .iter_mut()
+        .for_each(|start| *start = question.range.from.max(*start));
+    Ok(line)
 }
 
 pub async fn explain(request: &Request, question: &TrendQuestion) -> Result<(i64, Explanation)> {
@@ -63,7 +131,8 @@ async fn select_and_plan(
     let reader = &request.reader;
     let slice = request
         .slice(&question.choice, Wanted::Numbers, question.range)
-        .await?;
+        .await?
+        .in_unit(question.unit.as_deref())?;
     let inputs = slice.plan_inputs(reader.tables(), &reader.bounds);
     let plan = plan_trend(question, inputs)?;
     let bytes = memory_of_trend(&plan.reads, inputs, request.page_rows());

@@ -18,6 +18,7 @@ pub struct TrendQuestion {
     pub width: usize,
     pub gap: Gap,
     pub has_edges: bool,
+    pub unit: Option<String>,
     pub source: Sources,
 }
 

@@ -13,7 +13,7 @@ use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::{Call, JSON};
 use crate::http::choice::{OfFields, OfSite, OfTable};
-use crate::http::options::{Explain, FromSource, Partial};
+use crate::http::options::{Explain, FromSource, InUnit, Partial};
 use crate::http::parameters::{Value, parameters};
 use crate::http::range::InRange;
 use crate::time::text::parse_duration;
@@ -30,6 +30,7 @@ parameters! {
         /// Add the nearest reading within a day on each side.
         edges: bool = "false",
         tier: FromSource,
+        in_unit: InUnit,
     }
 }
 
@@ -153,6 +154,7 @@ async fn trend(call: &Call, choice: Choice, asked: ForTrend) -> Result<Response>
         width: asked.width,
         gap: asked.gap.unwrap_or(Gap::Default),
         has_edges: asked.edges,
+        unit: asked.in_unit.unit,
         source: asked.tier.source,
         range: asked.range.at(request.now())?,
         choice,

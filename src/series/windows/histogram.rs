@@ -41,6 +41,14 @@ impl FromStr for Histogram {
 }
 
 impl Histogram {
+    pub fn with_ends(self, moved: impl Fn(f64) -> f64) -> Self {
+        Self {
+            from: moved(self.from),
+            to: moved(self.to),
+            ..self
+        }
+    }
+
     /// Its bins, with one before and one after them.
     pub fn count_of_places(self) -> usize {
         self.bins + 2

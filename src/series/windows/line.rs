@@ -3,9 +3,11 @@
 use super::histogram::Binner;
 use super::reduction::Reduction;
 use super::silence::Silence;
+use super::statistic::Statistic;
 use super::totals::ReadingTotals;
 use super::values::ValueWriter;
 use crate::answer::notes::{Caveats, Note};
+use crate::catalog::series::Series;
 use crate::engine::line::Figures;
 use crate::engine::read::carry::Carry;
 use crate::meter::kind::{Gaps, MeterKind, MeterRules};
@@ -20,7 +22,8 @@ use crate::readings::rhythm::{Beats, Hold, Rhythm};
 use crate::readings::status::Status;
 use crate::readings::summary::{Extremes, Summary};
 use crate::series::notes::{
-    EARLIER_ROLLUPS, HOLD_OUTLIVES_READINGS, MEMBER_FALLS_SHORT, PARTLY_COVERED, STATE_IS_SILENT,
+    BEFORE_ITS_TARIFF, EARLIER_ROLLUPS, HOLD_OUTLIVES_READINGS, MEMBER_FALLS_SHORT, PARTLY_COVERED,
+    STATE_IS_SILENT,
 };
 use crate::table::column::Field;
 use crate::time::schedule::Pieces;
@@ -75,11 +78,11 @@ impl Windows {
         field: &Field,
         now: i64,
         before: Carry,
-        max_rate: Option<f64>,
+        series: &Series,
     ) -> Self {
         let rules = MeterRules {
             kind: reduction.rules.meter,
-            max_rate,
+            max_rate: series.max_rate(),
         };
         let meter = reduction.needs(Basis::Steps).then(|| {
             MeterWindows::new(
@@ -87,6 +90,12 @@ impl Windows {
                 rules,
                 before.log.unwrap_or_default(),
                 before.last,
+            )
+            .with_levels(
+                reduction
+                    .statistics
+                    .iter()
+                    .any(|statistic| matches!(statistic, Statistic::Opening | Statistic::Closing)),
             )
         });
         let thresholds = reduction.bases().filter_map(|basis| match basis {
@@ -117,7 +126,7 @@ impl Windows {
             current: Piece::starting(pieces.grid.range.from, pieces, &no_holds, before.last),
             no_holds,
             meter,
-            values: ValueWriter::new(reduction, field.kind, now),
+            values: ValueWriter::new(reduction, field.kind, now, series),
             missing: Vec::new(),
             has_readings: false,
             silence: Silence::after(before.last.map(|reading| reading.time)),
@@ -179,6 +188,9 @@ impl Windows {
             self.caveats.insert(STATE_IS_SILENT);
         }
         self.values.finish();
+        if self.values.lacks_a_price {
+            self.caveats.insert(BEFORE_ITS_TARIFF);
+        }
         let is_partly_held = self.held_millis > 0
             && (self.held_millis as f64) < FULL_COVERAGE * self.elapsed_millis as f64;
         if is_partly_held && !self.no_holds.beyond.is_empty() {
@@ -416,6 +428,14 @@ impl Consumer for Windows {
             self.pass(hour.summary.extremes.last);
         }
         self.current.totals.summary.extend(&hour.summary);
+    }
+
+    fn add_break(&mut self, time: i64) {
+        self.advance(time);
+        if !self.current.range.is_empty() {
+            self.hold_until(time);
+        }
+        self.last_reading = None;
     }
 
     fn add_bad_reading(&mut self, reading: Reading, _: i64) {

@@ -1,5 +1,6 @@
 //! Readings to the statistics of windows. A statistic is named in `statistic`, and computed in `totals`.
 
+mod bill;
 pub mod fold;
 pub mod histogram;
 pub mod line;

@@ -4,6 +4,7 @@ use strum::{EnumString, VariantNames};
 
 use super::histogram::Histogram;
 use super::statistic::Statistic;
+use crate::catalog::units::Scale;
 use crate::meter::kind::{Gaps, MeterKind};
 use crate::table::cell::CqlType;
 use crate::table::column::Field;
@@ -32,16 +33,25 @@ pub struct SeriesRules {
     /// A sum of its readings has no meaning, since the catalog calls it a register.
     pub has_no_sum: bool,
     pub hold: Hold,
+    /// Whether it is computed from meters, and is no meter itself.
+    pub is_a_ratio: bool,
+    /// The bits of its scale's factor and offset, if some statistic has a limit that depends on them.
+    pub scale: Option<[u64; 2]>,
+    /// By `Account`: the place in the catalog of a tariff whose changes of price cut its windows.
+    pub tariffs: [Option<usize>; 2],
 }
 
 impl SeriesRules {
-    /// What `auto` stands for. Any other statistic stays as it is.
+    /// What `auto` stands for. Any other statistic gets its limits as the stored readings have them.
     pub fn resolve(self, statistic: Statistic) -> Statistic {
         match statistic {
             Statistic::Auto if self.is_a_meter => Statistic::Increase,
-            Statistic::Auto if self.is_a_state => Statistic::TimeMean,
+            Statistic::Auto if self.is_a_state && !self.is_a_ratio => Statistic::TimeMean,
             Statistic::Auto => Statistic::Mean,
-            other => other,
+            other => self.scale.map_or(other, |bits| {
+                let [factor, offset] = bits.map(f64::from_bits);
+                other.of_stored(Scale { factor, offset })
+            }),
         }
     }
 }

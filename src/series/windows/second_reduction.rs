@@ -3,6 +3,7 @@
 use super::line::Windows;
 use super::reduction::Reduction;
 use super::statistic::Statistic;
+use crate::catalog::series::Series;
 use crate::engine::line::Figures;
 use crate::engine::read::carry::Carry;
 use crate::readings::Reading;
@@ -29,7 +30,7 @@ impl SecondReduction {
         };
         Self {
             pieces: first.pieces.clone(),
-            windows: Windows::new(second, &values, now, Carry::default(), None),
+            windows: Windows::new(second, &values, now, Carry::default(), &Series::default()),
         }
     }
 
@@ -45,11 +46,10 @@ impl SecondReduction {
         {
             let start = start.max(grid.range.from);
             let end = grid.end_of(start);
-            let time = if self.pieces.counts(start) {
-                start
-            } else {
-                self.pieces.end_of(start)
-            };
+            let mut time = start;
+            while time < end && !self.pieces.counts(time) {
+                time = self.pieces.end_of(time);
+            }
             if value.is_finite() && time < end {
                 self.windows.add_reading_until(
                     Reading { time, value },

@@ -3,6 +3,8 @@
 use std::str::FromStr;
 
 use super::histogram::Histogram;
+use crate::catalog::tariff::Account;
+use crate::catalog::units::{Scale, per_hour, times_hours};
 use crate::readings::basis::{Basis, State, Threshold};
 use crate::table::cell::CqlType;
 
@@ -27,6 +29,12 @@ pub enum Statistic {
     Starts,
     LongestFlatHours,
     Rejected,
+    Integral,
+    Opening,
+    Closing,
+    Priced(Account),
+    /// The part of `Priced` that does not depend on the use. No request names it.
+    StandingCharge(Account),
     /// The count at one place of a histogram. A request's histogram stands for all of them.
     Bin(Histogram, usize),
     /// It becomes another for each series, by what the catalog says.
@@ -34,7 +42,7 @@ pub enum Statistic {
 }
 
 /// The statistics that take no number. The parser and the OpenAPI document both read this.
-pub const NAMED: [(&str, Statistic); 17] = [
+pub const NAMED: [(&str, Statistic); 22] = [
     ("count", Statistic::Count),
     ("sum", Statistic::Sum),
     ("mean", Statistic::Mean),
@@ -51,6 +59,11 @@ pub const NAMED: [(&str, Statistic); 17] = [
     ("starts", Statistic::Starts),
     ("longest_flat_h", Statistic::LongestFlatHours),
     ("rejected", Statistic::Rejected),
+    ("integral", Statistic::Integral),
+    ("opening", Statistic::Opening),
+    ("closing", Statistic::Closing),
+    ("cost", Statistic::Priced(Account::Cost)),
+    ("carbon", Statistic::Priced(Account::Carbon)),
     ("auto", Statistic::Auto),
 ];
 
@@ -156,7 +169,12 @@ impl Statistic {
             Self::Hours(_) | Self::DegreeDays(_) | Self::Bin(..) | Self::Auto => true,
             Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
             Self::Min | Self::Max | Self::First | Self::Last => false,
-            Self::Rate | Self::Coverage | Self::LongestFlatHours => false,
+            Self::Rate
+            | Self::Coverage
+            | Self::LongestFlatHours
+            | Self::Opening
+            | Self::Closing => false,
+            Self::Integral | Self::Priced(_) | Self::StandingCharge(_) => true,
         }
     }
 
@@ -165,7 +183,7 @@ impl Statistic {
         match self {
             Self::Count | Self::Rejected | Self::Sum | Self::Mean | Self::Stddev => Basis::Summary,
             Self::Min | Self::Max | Self::First | Self::Last => Basis::Summary,
-            Self::TimeMean | Self::Coverage => Basis::Holds,
+            Self::TimeMean | Self::Coverage | Self::Integral => Basis::Holds,
             Self::Hours(threshold) | Self::DegreeDays(threshold) => Basis::HoldsBeyond(threshold),
             Self::Starts => Basis::Switches,
             Self::LongestFlatHours => Basis::FlatRuns,
@@ -173,32 +191,70 @@ impl Statistic {
             Self::Bin(..) => Basis::Bins,
             Self::Auto => Basis::Summary,
 
-            Self::Increase | Self::Rate => Basis::Steps,
+            Self::Increase
+            | Self::Rate
+            | Self::Opening
+            | Self::Closing
+            | Self::Priced(_)
+            | Self::StandingCharge(_) => Basis::Steps,
         }
     }
 
     /// Whether each of its windows has a status.
     pub fn is_a_total(self) -> bool {
-        matches!(self, Self::Sum | Self::Increase | Self::Auto)
+        matches!(
+            self,
+            Self::Sum | Self::Increase | Self::Auto | Self::Integral | Self::Priced(_)
+        )
     }
 
     /// The unit of its values, for readings in the given one. Counts and shares have none.
     pub fn unit(self, readings: Option<&str>) -> Option<String> {
-        const OF_AN_HOUR: [&str; 5] = ["Wh", "VAh", "varh", "VArh", "Ah"];
         Some(match self {
             Self::Hours(_) | Self::LongestFlatHours => "h".to_owned(),
-            _ if self.is_unitless() => return None,
+            _ if self.is_unitless() || self.account().is_some() => return None,
             Self::DegreeDays(_) => format!("{}·d", readings?),
-            Self::Rate
-                if OF_AN_HOUR
-                    .iter()
-                    .any(|unit| readings.is_some_and(|own| own.ends_with(unit))) =>
-            {
-                readings?.strip_suffix('h')?.to_owned()
-            }
-            Self::Rate => format!("{}/h", readings?),
+            Self::Rate => per_hour(readings?),
+            Self::Integral => times_hours(readings?),
             _ => readings?.to_owned(),
         })
+    }
+
+    /// Whether it is in the unit of the readings or in one made from it, or is money.
+    pub fn is_an_amount(self) -> bool {
+        !self.is_unitless() && !matches!(self, Self::Hours(_))
+    }
+
+    pub fn account(self) -> Option<Account> {
+        match self {
+            Self::Priced(account) | Self::StandingCharge(account) => Some(account),
+            _ => None,
+        }
+    }
+
+    /// Whether it has a number that is in the unit of the readings.
+    pub fn has_a_limit(self) -> bool {
+        matches!(self, Self::Hours(_) | Self::DegreeDays(_) | Self::Bin(..))
+    }
+
+    /// The same statistic, with its numbers as the stored readings have them.
+    pub fn of_stored(self, scale: Scale) -> Self {
+        let stored = |threshold: Threshold| match threshold {
+            Threshold::Above(limit) => Threshold::Above(scale.undo(limit)),
+            Threshold::Below(limit) => Threshold::Below(scale.undo(limit)),
+            Threshold::Is(state) => Threshold::Is(State {
+                number: state.number.map(|number| scale.undo(number)),
+                ..state
+            }),
+        };
+        match self {
+            Self::Hours(threshold) => Self::Hours(stored(threshold)),
+            Self::DegreeDays(threshold) => Self::DegreeDays(stored(threshold)),
+            Self::Bin(histogram, place) => {
+                Self::Bin(histogram.with_ends(|end| scale.undo(end)), place)
+            }
+            other => other,
+        }
     }
 
     pub fn state(self) -> Option<State> {
@@ -218,7 +274,7 @@ impl Statistic {
     }
 
     pub fn is_of_a_meter(self) -> bool {
-        matches!(self, Self::Increase | Self::Rate)
+        self.basis() == Basis::Steps
     }
 
     /// Whether it means the same whatever the unit of the readings.
@@ -232,6 +288,11 @@ impl Statistic {
             | Self::Bin(..) => true,
             Self::Sum | Self::Mean | Self::TimeMean | Self::Stddev | Self::Percentile(_) => false,
             Self::Min | Self::Max | Self::First | Self::Last => false,
+            Self::Integral
+            | Self::Opening
+            | Self::Closing
+            | Self::Priced(_)
+            | Self::StandingCharge(_) => false,
             Self::Increase | Self::Rate | Self::Hours(_) | Self::DegreeDays(_) | Self::Auto => {
                 false
             }

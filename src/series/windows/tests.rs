@@ -52,6 +52,9 @@ fn windows(meter: MeterKind, gaps: Gaps, is_circular: bool, days: i64) -> Window
             .collect(),
         rules: SeriesRules {
             is_a_state: false,
+            scale: None,
+            tariffs: [None; 2],
+            is_a_ratio: false,
             meter,
             is_a_meter: true,
             has_no_sum: false,
@@ -68,7 +71,13 @@ fn windows(meter: MeterKind, gaps: Gaps, is_circular: bool, days: i64) -> Window
         is_circular,
         ..daily_table("unused").field(1)
     };
-    Windows::new(&reduction, &field, range.to, Carry::default(), None)
+    Windows::new(
+        &reduction,
+        &field,
+        range.to,
+        Carry::default(),
+        &crate::catalog::series::Series::default(),
+    )
 }
 
 fn finished(mut windows: Windows) -> (Figures, Vec<Note>) {

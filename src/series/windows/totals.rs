@@ -3,6 +3,7 @@
 use super::histogram::Histogram;
 use super::runs::Runs;
 use super::statistic::{Statistic, percentile};
+use crate::catalog::units::Scale;
 use crate::meter::add_steps;
 use crate::meter::kind::Gaps;
 use crate::meter::windows::StepTotals;
@@ -77,6 +78,8 @@ impl Poolable for StepTotals {
         self.rejected += later.rejected;
         self.lacks_ended |= later.lacks_ended;
         self.lacks_spread |= later.lacks_spread;
+        self.opening = self.opening.or(later.opening);
+        self.closing = later.closing.or(self.closing);
     }
 }
 
@@ -109,6 +112,7 @@ pub fn of_readings(
         Statistic::Last => shown?.extremes.last.value,
         Statistic::Percentile(percent) => percentile(&read?.values, percent)?,
         Statistic::TimeMean => held?.mean()?,
+        Statistic::Integral => held.filter(|held| held.millis > 0)?.area / HOUR as f64,
         Statistic::Coverage if totals.elapsed_millis == 0 => return None,
         Statistic::Coverage => held?.millis as f64 / totals.elapsed_millis as f64,
         Statistic::Hours(threshold) => hours(beyond(threshold)?.millis),
@@ -120,7 +124,13 @@ pub fn of_readings(
             let counts = read?.bins.iter().find(|(other, _)| *other == histogram);
             counts.map_or(0, |(_, counts)| counts[place]) as f64
         }
-        Statistic::Increase | Statistic::Rate | Statistic::Auto => return None,
+        Statistic::Increase
+        | Statistic::Rate
+        | Statistic::Auto
+        | Statistic::Opening
+        | Statistic::Closing
+        | Statistic::Priced(_)
+        | Statistic::StandingCharge(_) => return None,
     })
 }
 
@@ -132,7 +142,22 @@ pub fn of_steps(statistic: Statistic, totals: &StepTotals, gaps: Gaps) -> Option
         Statistic::Rate => {
             Some(spread.filter(|_| totals.covered_millis > 0)? / hours(totals.covered_millis))
         }
+        Statistic::Opening => spread.and(totals.opening),
+        Statistic::Closing => spread.and(totals.closing),
         Statistic::Increase if gaps == Gaps::Spread => spread,
         _ => totals.ended.filter(|_| !totals.lacks_ended),
+    }
+}
+
+/// A statistic of stored readings, in the unit of their series. `times` is how often a total has the offset in it.
+pub fn scaled(statistic: Statistic, value: f64, scale: Scale, times: impl FnOnce() -> f64) -> f64 {
+    match statistic {
+        _ if scale.changes_nothing() || statistic.is_unitless() => value,
+        Statistic::Hours(_) | Statistic::Priced(_) | Statistic::StandingCharge(_) => value,
+        Statistic::Stddev | Statistic::DegreeDays(_) | Statistic::Increase | Statistic::Rate => {
+            value * scale.factor
+        }
+        Statistic::Sum | Statistic::Integral => value * scale.factor + scale.offset * times(),
+        _ => scale.apply(value),
     }
 }

@@ -1,17 +1,21 @@
 //! The totals of one line's pieces, through the time filter and the fold, to its columns.
 
+use super::bill::{Bill, PricedSteps};
 use super::fold::Fold;
 use super::reduction::{Fill, Reduction};
 use super::statistic::{Statistic, order_for};
 use super::time_filter::TimeFilter;
-use super::totals::{Poolable, ReadingTotals, of_readings, of_steps};
+use super::totals::{Poolable, ReadingTotals, of_readings, of_steps, scaled};
+use crate::catalog::series::Series;
+use crate::catalog::tariff::{Account, Pricing};
+use crate::catalog::units::Scale;
 use crate::engine::line::Figures;
 use crate::meter::windows::StepTotals;
 use crate::readings::basis::Basis;
 use crate::readings::status::Status;
 use crate::readings::summary::Summary;
 use crate::table::cell::CqlType;
-use crate::time::TimeRange;
+use crate::time::{HOUR, TimeRange};
 
 /// A window's start and, unless none of its time counts, its totals.
 type Window<T> = (i64, Option<T>);
@@ -50,7 +54,11 @@ pub struct ValueWriter {
     reduction: Reduction,
     now: i64,
     readings: Pooling<ReadingTotals>,
-    steps: Pooling<StepTotals>,
+    steps: Pooling<PricedSteps>,
+    scale: Scale,
+    pricings: [Option<Pricing>; 2],
+    /// Whether some use lies before its tariff begins.
+    pub lacks_a_price: bool,
     /// The last window that had readings, unless one since could not be read.
     filler: Option<Summary>,
     /// For `rejected`, each window's readings of bad quality, until its steps come.
@@ -60,8 +68,12 @@ pub struct ValueWriter {
 }
 
 impl ValueWriter {
-    pub fn new(reduction: &Reduction, readings: CqlType, now: i64) -> Self {
+    pub fn new(reduction: &Reduction, readings: CqlType, now: i64, series: &Series) -> Self {
         Self {
+            scale: series.scale(),
+            pricings: [Account::Cost, Account::Carbon]
+                .map(|account| series.pricing(account).cloned()),
+            lacks_a_price: false,
             reduction: reduction.clone(),
             now,
             bad_counts: Vec::new(),
@@ -83,8 +95,19 @@ impl ValueWriter {
         }
     }
 
-    pub fn add_steps(&mut self, piece: TimeRange, totals: StepTotals) {
-        if let Some(window) = self.steps.add(piece, totals) {
+    pub fn add_steps(&mut self, piece: TimeRange, steps: StepTotals) {
+        let terms = (
+            self.scale.factor,
+            self.reduction.gaps,
+            self.reduction.pieces.grid.tz,
+        );
+        let elapsed = TimeRange::new(piece.from, piece.to.min(self.now).max(piece.from));
+        let bill = |pricing: &Pricing| Bill::of(elapsed, &steps, pricing, terms);
+        let bills = self
+            .pricings
+            .each_ref()
+            .map(|pricing| pricing.as_ref().map(bill).unwrap_or_default());
+        if let Some(window) = self.steps.add(piece, PricedSteps { steps, bills }) {
             self.write_steps(window);
         }
     }
@@ -135,8 +158,18 @@ impl ValueWriter {
             }
             let value = of_readings(statistic, &totals, shown.as_ref())
                 .filter(|_| statistic != Statistic::Sum || !reduction.rules.has_no_sum);
-            column.values.push(value.unwrap_or(f64::NAN));
+            let times = || {
+                if statistic == Statistic::Sum {
+                    totals.summary.count as f64
+                } else {
+                    totals.held.millis as f64 / HOUR as f64
+                }
+            };
+            column.values.push(value.map_or(f64::NAN, |value| {
+                scaled(statistic, value, self.scale, times)
+            }));
             let covered = match statistic {
+                Statistic::Integral => totals.held.millis,
                 Statistic::Sum => totals.reported_millis,
                 Statistic::TimeMean if reduction.is_first_of_two => totals.held.millis,
                 _ => continue,
@@ -152,13 +185,38 @@ impl ValueWriter {
         }
     }
 
-    fn write_steps(&mut self, (_, totals): Window<StepTotals>) {
+    fn write_steps(&mut self, (_, priced): Window<PricedSteps>) {
         let reduction = &self.reduction;
+        let totals = priced.map(|priced| priced.steps);
         for (&statistic, column) in reduction.statistics.iter().zip(&mut self.finished.columns) {
             if reduction.basis(statistic) != Basis::Steps {
                 continue;
             }
-            let value = totals.and_then(|totals| of_steps(statistic, &totals, reduction.gaps));
+            let of_steps = |statistic: Statistic| of_steps(statistic, &totals?, reduction.gaps);
+            let value = match statistic.account().zip(priced) {
+                None => {
+                    of_steps(statistic).map(|value| scaled(statistic, value, self.scale, || 0.0))
+                }
+                Some((account, priced)) if statistic == Statistic::StandingCharge(account) => {
+                    Some(priced.bills[account as usize].standing_charge)
+                }
+                Some((account, priced)) => {
+                    let (bill, pricing) = (
+                        priced.bills[account as usize],
+                        self.pricings[account as usize].as_ref(),
+                    );
+                    self.lacks_a_price |= bill.of_use.is_nan();
+                    let standing_charge =
+                        if pricing.is_some_and(|pricing| pricing.bears_standing_charge) {
+                            bill.standing_charge
+                        } else {
+                            0.0
+                        };
+                    of_steps(Statistic::Increase)
+                        .and(Some(bill.of_use + standing_charge))
+                        .filter(|total| !total.is_nan())
+                }
+            };
             if statistic == Statistic::Rejected {
                 let bad_count = self
                     .bad_counts
