@@ -1,13 +1,10 @@
 //! What judging a meter costs, and how soon too large a report is refused.
 
-use std::time::Instant;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use futures::FutureExt;
-use serde_json::Value;
 
-use crate::measure::{Target, median, millis, race, report};
-use crate::seed::{self, DAY, ESTATE_METERS, FEBRUARY, YEAR, YEAR_METERS};
+use crate::measure::{Target, millis, race, report};
+use crate::seed::{self, DAY, YEAR};
 use crate::services::{ROLLUPS, Service};
 
 async fn refuse_percentile() -> Result<()> {

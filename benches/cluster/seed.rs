@@ -4,13 +4,10 @@ use std::io::{BufWriter, Write};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
-use scylla::client::session_builder::SessionBuilder;
-use scylla::statement::batch::{Batch, BatchType};
-use scylla::value::{CqlDate, CqlTimestamp};
+
 use tempfile::NamedTempFile;
 
-use crate::services::{ROLLUPS, node, trendgate, trendgate_on};
+use crate::services::{ROLLUPS, trendgate, trendgate_on};
 
 pub const HOUR: i64 = 3_600_000;
 pub const DAY: i64 = 24 * HOUR;

@@ -79,6 +79,7 @@ impl Secret {
         };
         let Allowance { scope, quota } =
             Allowance::deserialize(&verified.claims).map_err(|error| refuse(error.to_string()))?;
+        scope.check_no_bound_is_empty(known).map_err(refuse)?;
         // Tokens with no name are one tenant if they have one scope.
         let name = verified
             .subject()

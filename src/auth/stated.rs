@@ -1,6 +1,7 @@
 //! A scope as a key's entry, a grant or a token's claims spell it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -83,12 +84,48 @@ impl StatedScope {
         Ok(Scope::Only(vec![grants]))
     }
 
+    /// A token's lists come from data, so an empty one means "none" and must not lift a bound from its tables.
+    pub fn check_no_bound_is_empty(&self, known: Known<'_>) -> Result<(), String> {
+        let narrowed = self.r#where.iter().flat_map(BTreeMap::keys);
+        let named = Vec::from_iter(
+            self.tables
+                .iter()
+                .flatten()
+                .chain(narrowed)
+                .filter_map(|name| known.tables.table(name).ok()),
+        );
+        let names_a_view_of = |routed: &Option<Arc<Table>>| {
+            routed
+                .as_ref()
+                .is_some_and(|routed| named.iter().any(|table| table.source == routed.source))
+        };
+        let is_empty = |list: &Option<Vec<String>>| list.as_ref().is_some_and(Vec::is_empty);
+        let empty = if is_empty(&self.sites) && names_a_view_of(&known.tables.readings) {
+            "sites"
+        } else if is_empty(&self.devices)
+            && self.device_labels.is_none()
+            && names_a_view_of(&known.tables.events)
+        {
+            "devices"
+        } else if self.r#where.as_ref().is_some_and(BTreeMap::is_empty) && !named.is_empty() {
+            "where"
+        } else {
+            return Ok(());
+        };
+        Err(format!(
+            "its `{empty}` is empty, which would leave its tables with no bound"
+        ))
+    }
+
     fn grants(&self, known: Known<'_>) -> Result<Grants, String> {
         let tables = known.tables;
         let table = |name: &String| {
-            tables
-                .table(name)
-                .map_err(|_| format!("no table is named {name:?}"))
+            tables.table(name).map_err(|_| {
+                format!(
+                    "no table is named {name:?}; there are {}",
+                    Vec::from_iter(tables.served().map(|table| table.name.as_str())).join(", ")
+                )
+            })
         };
         let spell_site = |name: &str| match &tables.readings {
             Some(table) => Ok(table.keys[0].kind.parse_key(name)?.to_string()),

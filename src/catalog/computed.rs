@@ -1,6 +1,6 @@
 //! Binds a computed point's formula to the stored points of its site.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::formula::{Formula, Operator, Reference};
@@ -59,7 +59,15 @@ impl<'a> Site<'a> {
 
     pub fn with_points(mut self, stored: impl Iterator<Item = &'a str>) -> Self {
         if self.needs_its_points() {
-            let stored = stored.filter(|point| !self.rows.contains_key(*point));
+            // One that the catalog names counts even if it has no latest value, so that it is never taken for zero.
+            let named = self
+                .catalog
+                .named_points_at(self.name)
+                .iter()
+                .map(String::as_str);
+            let stored = BTreeSet::from_iter(stored.chain(named))
+                .into_iter()
+                .filter(|point| !self.rows.contains_key(*point));
             self.stored = stored
                 .filter_map(|point| Some((point, self.catalog.point(self.name, point)?)))
                 .collect();
@@ -102,14 +110,15 @@ impl<'a> Site<'a> {
         })
     }
 
-    /// Whether it is in kelvins and subtracts, or stays the same when all of its inputs rise alike.
+    /// Whether it subtracts, and either is in kelvins or stays the same when all of its inputs rise alike.
     fn is_a_difference(&self, point: &str, formula: &Formula<usize>, inputs: usize) -> bool {
         let at = |level: f64| {
             formula.value(&Vec::from_iter(
                 (0..inputs).map(|place| level + place as f64),
             ))
         };
-        self.is_in_kelvins_and_subtracts(point) || (at(1_000.0) - at(0.0)).abs() < 1e-6
+        self.is_in_kelvins_and_subtracts(point)
+            || (formula.subtracts() && (at(1_000.0) - at(0.0)).abs() < 1e-6)
     }
 
     fn is_in_kelvins_and_subtracts(&self, point: &str) -> bool {
@@ -160,9 +169,16 @@ impl<'a> Site<'a> {
         // A difference in kelvins is taken of degrees Celsius, so that a number in it may be a temperature.
         let own = if self.is_in_kelvins_and_subtracts(point) {
             Some("°C".into())
+        } else if written.subtracts() {
+            self.unit_of(point)
+                .map(|unit| unit.trim_start_matches('Δ').into())
         } else {
             self.unit_of(point)
         };
+        if let Some((own, of_inputs)) = own.as_ref().zip(self.plain_unit(written)) {
+            conversion(&of_inputs, own, true)
+                .map_err(|why| format!("its inputs cannot be put into {}: {why}", quote(own)))?;
+        }
         let formula = self.bind_node(written, &mut Vec::from_iter(own), binding)?;
         binding.path.pop();
         Ok(formula)
@@ -226,10 +242,12 @@ impl<'a> Site<'a> {
 
     /// A computed point is among them only if its own row has the label, since globs reach further than is meant.
     fn members(&self, key: &str, value: &str, outer: &str) -> Vec<&str> {
+        let value = value.to_lowercase();
+        let is_the_value = |own: &str| own.to_lowercase() == value;
         let stored = self
             .stored
             .iter()
-            .filter(|(_, known)| known.label(key) == Some(value))
+            .filter(|(_, known)| known.label(key).is_some_and(is_the_value))
             .map(|&(point, _)| point);
         let computed = self.rows.iter().filter(|(point, row)| {
             *point != outer
@@ -237,7 +255,7 @@ impl<'a> Site<'a> {
                     .description
                     .labels
                     .get(key)
-                    .is_some_and(|own| **own == *value)
+                    .is_some_and(|own| is_the_value(own))
         });
         stored
             .chain(computed.map(|(point, _)| point.as_str()))
@@ -291,7 +309,7 @@ fn check_alike(units: impl Iterator<Item = Option<Arc<str>>>) -> Result<(), Stri
 /// Finds the faults that show without the cluster. A glob of sites is tried as if it were a site's name.
 pub fn check_formulas(catalog: &Catalog) -> Result<(), String> {
     let rows = catalog.computed_rows();
-    let sites: std::collections::BTreeSet<String> = rows.map(|row| row.site.to_string()).collect();
+    let sites: BTreeSet<String> = rows.map(|row| row.site.to_string()).collect();
     for name in &sites {
         let site = Site::new(catalog, name);
         for (point, row) in &site.rows {

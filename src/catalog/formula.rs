@@ -138,11 +138,15 @@ fn whole(text: &mut &str) -> Parsed<Written> {
 
 /// The parser and the tree's walks recurse, so their depth is bounded first.
 fn check_size(text: &str) -> Result<(), String> {
-    let outside_names: String = text
-        .split('{')
-        .map(|part| part.rsplit('}').next().unwrap_or_default())
-        .collect::<Vec<_>>()
-        .join("x")
+    let mut is_in_a_name = false;
+    let is_outside_names = |letter: &char| {
+        is_in_a_name = *letter == '{' || (is_in_a_name && *letter != '}');
+        !is_in_a_name
+    };
+    let outside_names = text
+        .chars()
+        .filter(is_outside_names)
+        .collect::<String>()
         .to_lowercase();
     let (mut depth, mut deepest) = (0_usize, 0);
     for letter in outside_names.chars() {
@@ -164,7 +168,7 @@ fn check_size(text: &str) -> Result<(), String> {
 pub fn parse(text: &str) -> Result<Written, String> {
     check_size(text)?;
     whole.parse(text).map_err(|error| {
-        format!("it cannot be read from {} on; write points as {{NAME}}, with numbers, + - * /, comparisons, and, or, not, abs(x), min(x, y), max(x, y), if(test, x, y) and sum(KEY=VALUE)", quote(&text[error.offset()..]))
+        format!("it cannot be read from {} on; write points as {{NAME}}, with numbers such as 0.4, + - * /, comparisons, and, or, not, abs(x), min(x, y), max(x, y), if(test, x, y) and sum(KEY=VALUE)", quote(&text[error.offset()..]))
     })
 }
 
@@ -226,15 +230,6 @@ impl Formula<usize> {
             Apply(..) => self.is_constant(),
         }
     }
-
-    fn is_constant(&self) -> bool {
-        match self {
-            Self::Number(_) => true,
-            Self::Input(_) => false,
-            Self::Scaled(inner, _) => inner.is_constant(),
-            Apply(_, operands) => operands.iter().all(Self::is_constant),
-        }
-    }
 }
 
 impl<Input> Formula<Input> {
@@ -247,8 +242,26 @@ impl<Input> Formula<Input> {
         }
     }
 
+    /// Whether its value, and not only some test within it, takes one thing from another.
     pub fn subtracts(&self) -> bool {
-        matches!(self, Apply(operator, operands) if *operator == Subtract || operands.iter().any(Self::subtracts))
+        match self {
+            Apply(Subtract | Negate, _) => !self.is_constant(),
+            Apply(If, operands) => operands[1..].iter().any(Self::subtracts),
+            Apply(Add | Multiply | Divide | Abs | Min | Max, operands) => {
+                operands.iter().any(Self::subtracts)
+            }
+            Self::Scaled(inner, _) => inner.subtracts(),
+            _ => false,
+        }
+    }
+
+    fn is_constant(&self) -> bool {
+        match self {
+            Self::Number(_) => true,
+            Self::Input(_) => false,
+            Self::Scaled(inner, _) => inner.is_constant(),
+            Apply(_, operands) => operands.iter().all(Self::is_constant),
+        }
     }
 }
 

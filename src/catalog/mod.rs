@@ -46,6 +46,8 @@ pub struct Catalog {
     index: RowIndex,
     /// The places of the rows that have a formula.
     computed_rows: Vec<usize>,
+    /// The points that rows without a glob name, by site. Only formulas need them.
+    named_points: HashMap<String, Vec<String>>,
     pub tariffs: BTreeMap<String, Arc<Tariff>>,
     /// By id, as the events table spells it.
     pub vehicles: BTreeMap<String, Vehicle>,
@@ -67,10 +69,19 @@ impl Catalog {
                 .ids_by_name
                 .extend(name.map(|name| (name, id.clone())));
         }
+        catalog.computed_rows = (0..point_rows.len())
+            .filter(|&row| point_rows[row].formula.is_some())
+            .collect();
+        for row in point_rows
+            .iter()
+            .filter(|_| !catalog.computed_rows.is_empty())
+        {
+            let [site, point] = [&row.site, &row.point].map(ToString::to_string);
+            if !point.contains(['*', '?']) {
+                catalog.named_points.entry(site).or_default().push(point);
+            }
+        }
         Self {
-            computed_rows: (0..point_rows.len())
-                .filter(|&row| point_rows[row].formula.is_some())
-                .collect(),
             point_rows,
             vehicles,
             ..catalog
@@ -119,6 +130,10 @@ impl Catalog {
 
     pub fn computed_rows(&self) -> impl Iterator<Item = &PointRow> {
         self.computed_rows.iter().map(|&row| &self.point_rows[row])
+    }
+
+    pub fn named_points_at(&self, site: &str) -> &[String] {
+        self.named_points.get(site).map_or(&[], Vec::as_slice)
     }
 
     pub fn vehicle(&self, id: &str) -> Option<Arc<Description>> {

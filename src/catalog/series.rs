@@ -63,10 +63,17 @@ pub struct Computed {
 }
 
 impl Computed {
-    /// Whether it has a value at an instant. Over meters, only a plain sum or difference has, as a register of its own.
+    /// Whether it has a value at an instant. Over meters, only a plain sum or difference has, of registers or of intervals but not of both.
     pub fn has_readings(&self) -> bool {
+        let is_a_register = |input: &Input| {
+            input.description.as_ref().is_some_and(
+                |known| matches!(known.kind, Some(PointKind::Meter(kind)) if kind.is_register()),
+            )
+        };
+        let are_alike =
+            || self.inputs.iter().all(is_a_register) || !self.inputs.iter().any(is_a_register);
         self.nature == Nature::OfValues
-            || (self.nature == Nature::Meter && self.formula.is_linear())
+            || (self.nature == Nature::Meter && self.formula.is_linear() && are_alike())
     }
 }
 

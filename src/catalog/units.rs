@@ -227,6 +227,15 @@ fn rounded(number: f64) -> f64 {
     format!("{number:.13e}").parse().unwrap_or(number)
 }
 
+/// The known spelling from which a text differs at most in letter case.
+pub fn usual_spelling(text: &str) -> Option<&'static str> {
+    let own = unit(text).ok()?;
+    UNITS
+        .iter()
+        .flat_map(|(spellings, ..)| spellings.split(' '))
+        .find(|known| known.eq_ignore_ascii_case(text) && unit(known) == Ok(own))
+}
+
 pub fn is_kelvin(text: &str) -> bool {
     unit(text).is_ok_and(|own| unit("K") == Ok(own) || unit("ΔK") == Ok(own))
 }

@@ -64,7 +64,7 @@ impl Explanation {
         for (source, range) in parts {
             let partitions = match source {
                 Tier::Raw => bounds.partitions(series.table(), 1, range),
-                Tier::Rollup => 0,
+                Tier::Rollup | Tier::Block => 0,
                 // A series' seals have a partition for each month.
                 Tier::Sealed => {
                     usize::from(sealed_month.replace(month_of(range)) != Some(month_of(range)))

@@ -11,6 +11,7 @@ use futures::{StreamExt, TryStreamExt};
 use crate::answer::error::Result;
 use crate::engine::budget::limits::Limits;
 use crate::engine::read::backfill::filled_holes;
+use crate::engine::read::blocks::BlockRead;
 use crate::engine::read::hours::{HoursRead, typed_hours};
 use crate::engine::read::prefetch::{Pace, concatenate, read_ahead};
 use crate::engine::read::raw::{self, LOOKUPS_AT_ONCE};
@@ -31,6 +32,7 @@ use crate::table::cell::Key;
 use crate::table::column::{Field, Role};
 use crate::table::key::SeriesKey;
 use crate::table::latest::LatestPoint;
+use crate::tiers::block::Head;
 use crate::tiers::habits::Habits;
 use crate::tiers::hourly_rollups;
 use crate::time::rfc3339::Time;
@@ -269,6 +271,19 @@ impl JobReader {
         };
         let opening = stream::iter(series).enumerate().map(start);
         concatenate(opening, move |_| series_ahead)
+    }
+
+    pub async fn block_head(
+        &self,
+        table: &Table,
+        site: &str,
+        number: usize,
+        month: TimeRange,
+    ) -> Result<Option<Head>> {
+        match BlockRead::new(&self.0, table, site, number) {
+            Some(read) => read.head(month).await,
+            None => Ok(None),
+        }
     }
 
     pub async fn habits(&self, site: &str) -> Result<Habits> {

@@ -29,3 +29,7 @@ pub const HABITS_UNREAD: Note = Note::fixed(
     "habits_unread",
     "The points' habits could not be read, so no fault is shown.",
 );
+
+pub const SITE_HAS_NO_POINTS: Caveat = Caveat::new("site_has_no_points", |names| {
+    format!("No point is known at {names}; /v1/sites lists the sites.")
+});

@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::computed::add_computed;
 use super::newest::{correct_future_values, newest_readings};
-use super::notes::{HABITS_UNREAD, HAS_NO_HABIT, NO_SUCH_LATEST_POINT};
+use super::notes::{HABITS_UNREAD, HAS_NO_HABIT, NO_SUCH_LATEST_POINT, SITE_HAS_NO_POINTS};
 use super::overwritten::Overwritten;
 use crate::answer::error::{Error, Result};
 use crate::catalog::computed;
@@ -87,6 +87,9 @@ pub async fn latest_of_sites(
         matchers.push(Matcher::any_of(SITE, [site.as_str()]));
         let selection = request.select(&question.what(), &matchers)?;
         let mut points = of_one_site(request, overwritten, question, &selection).await?;
+        if points.is_empty() && question.faults.is_empty() {
+            note_if_unknown(request, &site).await?;
+        }
         let site: Arc<str> = site.into();
         points
             .iter_mut()
@@ -103,6 +106,20 @@ pub async fn latest_of_sites(
     }
     note_if_none_match(request, question, &selection, &points);
     Ok(points)
+}
+
+/// Otherwise a mistyped site would pass for a healthy one.
+async fn note_if_unknown(request: &Request, site: &str) -> Result<()> {
+    if request
+        .engine
+        .listings
+        .whole_site(&request.reader, site)
+        .await?
+        .is_empty()
+    {
+        request.reader.findings.note(SITE_HAS_NO_POINTS.about(site));
+    }
+    Ok(())
 }
 
 fn note_if_none_match(
@@ -184,6 +201,9 @@ async fn stored_now(
         listings.habits(reader, &name)
     );
     let mut points = points?;
+    if points.is_empty() && !question.faults.is_empty() {
+        note_if_unknown(request, &name).await?;
+    }
     overwritten
         .correct(
             reader,

@@ -5,6 +5,7 @@
 //! steps, by the meter's own `pace`, and `windows` shares those out.
 
 mod bridges;
+pub mod digest;
 mod excursions;
 mod freezes;
 mod interval_sizes;

@@ -1,9 +1,11 @@
 //! What a meter's readings come to.
 
+use serde::{Deserialize, Serialize};
+
 use crate::time::TimeRange;
 
 /// The use between two times.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub range: TimeRange,
     /// `None` if nothing says what was used.
@@ -11,7 +13,7 @@ pub struct Step {
     pub trust: Trust,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Trust {
     /// Its readings follow each other.
     Read,
@@ -22,13 +24,13 @@ pub enum Trust {
 }
 
 /// Something that the judge did not take at face value.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub range: TimeRange,
     pub what: Found,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Found {
     Rejected {
         count: i64,

@@ -5,7 +5,7 @@ use super::kind::{Gaps, HORIZON, LONGEST_STEP, MeterKind, MeterRules};
 use super::levels::Levels;
 use super::log::MeterLog;
 use super::notes::{self, GAP_MAKES_NO_STEP, NO_STEP, STEP_OUTLASTS_WINDOW};
-use super::step::{Finding, Step, Trust};
+use super::step::{Finding, Step, Trust, Verdict};
 use crate::answer::notes::{Caveats, Note};
 use crate::readings::Reading;
 use crate::readings::feed::{Consumer, take_before};
@@ -161,6 +161,8 @@ pub struct MeterWindows<E> {
     last_raw: Option<Reading>,
     next_edge: i64,
     wants_levels: bool,
+    /// One that was reached earlier, in place of the log's, and whether the range has a reading.
+    pub given: Option<(Verdict, bool)>,
 }
 
 impl<E: Edges> MeterWindows<E> {
@@ -175,6 +177,7 @@ impl<E: Edges> MeterWindows<E> {
             beside_edges: Vec::new(),
             last_raw: last,
             wants_levels: false,
+            given: None,
         }
     }
 
@@ -254,7 +257,10 @@ impl<E: Edges> MeterWindows<E> {
         mut out: impl FnMut(TimeRange, StepTotals),
     ) -> Remarks {
         let range = self.edges.range();
-        let mut verdict = self.log.verdict();
+        let (mut verdict, has_readings) = self
+            .given
+            .take()
+            .unwrap_or_else(|| (self.log.verdict(), self.log.has_reading_in(range)));
         verdict
             .findings
             .retain(|finding| finding.range.to >= range.from && finding.range.from < range.to);
@@ -272,7 +278,7 @@ impl<E: Edges> MeterWindows<E> {
             .iter()
             .skip_while(|(time, _)| *time < range.from)
             .peekable();
-        let has_readings = self.log.has_reading_in(range);
+
         let (mut from, mut has_step) = (range.from, false);
         while from < range.to {
             let (to, wanted_millis) = self.edges.window_from(from);

@@ -36,8 +36,7 @@ pub fn rows(table: &Table, habits: &[(Arc<str>, Habit)]) -> Batch {
     };
     site_rows::rows(
         table,
-        TIME.from,
-        &Vec::from_iter(habits.chunks(POINTS_OF_A_PART).map(part)),
+        (TIME.from..).zip(habits.chunks(POINTS_OF_A_PART).map(part)),
     )
 }
 

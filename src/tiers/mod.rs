@@ -1,6 +1,7 @@
 //! The tables that trendgate derives from raw rows, and which tier serves what.
 //! `docs/internals/formats.md` has their formats.
 
+pub mod block;
 pub mod checkpoints;
 pub mod expiry;
 pub mod habits;

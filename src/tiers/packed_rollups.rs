@@ -17,7 +17,8 @@ pub const FORMAT: Format = Format {
     time: "day",
     clustering: &[],
     values: &[("hours", CqlType::Blob), (RECEIPT, CqlType::Blob)],
-    most_page_rows: None,
+    // A month of packs is one page, and a page of a site's rows is a few megabytes at most.
+    most_page_rows: Some(100),
 };
 
 /// What stands for no pack, or no receipt. Unlike a null, it leaves no tombstone.

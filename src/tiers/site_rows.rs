@@ -10,6 +10,9 @@ use crate::table::batch::Batch;
 use crate::table::derived::{StoredColumn, rows_of};
 use crate::table::key::SeriesKey;
 
+pub const COLUMN: &str = "hours";
+pub const CHECKSUM_BYTES: usize = 4;
+
 /// No column can have such a name, so no field's rollups have this key.
 pub fn key(raw: &Table, site: &str, what: &str) -> Arc<SeriesKey> {
     SeriesKey::of_texts([
@@ -30,18 +33,19 @@ pub fn site_of(key: &SeriesKey) -> Option<String> {
     Some(site)
 }
 
-/// The parts lie at consecutive milliseconds.
-pub fn rows(table: &Table, start: i64, parts: &[Vec<u8>]) -> Batch {
-    let sealed = Vec::from_iter(
-        parts
-            .iter()
-            .map(|part| [&crc32fast::hash(part).to_le_bytes()[..], part].concat()),
-    );
+/// The times ascend.
+pub fn rows(table: &Table, parts: impl IntoIterator<Item = (i64, Vec<u8>)>) -> Batch {
+    let sealed = Vec::from_iter(parts.into_iter().map(|(time, part)| {
+        (
+            time,
+            [&crc32fast::hash(&part).to_le_bytes()[..], &part].concat(),
+        )
+    }));
     rows_of(
         table,
-        (start..)
-            .zip(&sealed)
-            .map(|(time, part)| packed_rollups::row(time, Some(part), NOTHING)),
+        sealed
+            .iter()
+            .map(|(time, part)| packed_rollups::row(*time, Some(part), NOTHING)),
     )
 }
 
@@ -50,7 +54,7 @@ pub fn parts<'a>(
     table: &Table,
     batch: &'a Batch,
 ) -> impl Iterator<Item = (i64, Option<&'a [u8]>)> + use<'a> {
-    let cells = StoredColumn::named(table, batch, "hours");
+    let cells = StoredColumn::named(table, batch, COLUMN);
     let sound = |cell: &'a [u8]| {
         cell.split_first_chunk()
             .filter(|(sum, part)| **sum == crc32fast::hash(part).to_le_bytes())

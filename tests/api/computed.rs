@@ -295,6 +295,66 @@ async fn a_scope_of_some_points_has_no_computed_one() {
 }
 
 #[tokio::test]
+async fn a_catalog_as_people_type_it_gives_no_wrong_figure() {
+    let fixture = Fixture::new(Store::Embedded, &[&readings()]).await;
+    let typed = CATALOG
+        .replace("0.5,sub,MAIN", "0.5,Sub,Main")
+        .replace("A,SUB2,kWh", "A,SUB2,KWH")
+        + r#"A,SUBS,kWh,,,,,,,sum(role=sub)
+A,THIRD,kWh,,,,,,,{MAIN} / 3
+A,TWO_THIRDS,MWh,,,,,,,{MAIN} * 2 / 3
+A,GONE,kWh,cumulative,,old,,,,
+A,OLD_REST,kWh,,,,,,,{MAIN} - sum(role=old)
+A,DT_F,Δ°F,,,,,,,{SUPPLY} - {RETURN}
+A,SETPOINT,°C,,,,,,,"if({SUPPLY} - {RETURN} > 10, 21, 16)"
+"#;
+    let api = fixture
+        .serve_rolled_up(
+            &format!("--points {}", fixture.files.write("points.csv", typed)),
+            "",
+        )
+        .await;
+    for (query, statistic, expected) in [
+        ("point=REST", "increase", json!(120)),
+        ("point=OLD_REST", "increase", json!(null)),
+        ("point=REST&point=SUB2&combine=sum", "increase", json!(192)),
+        (
+            "point=THIRD&point=TWO_THIRDS&combine=sum&unit=kWh",
+            "increase",
+            json!(240),
+        ),
+        ("point=DT_F", "max", json!(27)),
+        ("point=SETPOINT&unit=degF", "max", json!(69.8)),
+    ] {
+        let answer = api.get(&format!("{DAYS}&{query}&agg={statistic}")).await;
+        assert!(
+            is_close(&answer["series"][0][statistic][0], &expected, 1.0),
+            "{query}: {answer}"
+        );
+    }
+    for points in [
+        "MAIN&point=SUB2",
+        "MAIN&point=SUBS",
+        "WHOLE&point=SUBS",
+        "TWO_THIRDS&point=REST",
+    ] {
+        let (_, problem) = api
+            .answer(&format!(
+                "{DAYS}&point={points}&agg=increase&combine=sum&unit=kWh"
+            ))
+            .await;
+        assert!(problem.to_string().contains("twice"), "{points}: {problem}");
+    }
+    for query in [
+        "latest?site=a&fault=any",
+        "latest?site=A&site=a&point=MAIN",
+        "sites/a/latest?fault=any",
+    ] {
+        assert_hint(&api.get(&format!("/v1/{query}")).await, "No point is known");
+    }
+}
+
+#[tokio::test]
 async fn a_faulty_formula_or_tariff_stops_the_start_and_a_reload_keeps_the_old() {
     let (fixture, api) = serve(Store::Embedded, "").await;
     let start = format!("demo {} --listen 127.0.0.1:0", fixture.files.path("0.csv"));
@@ -307,6 +367,8 @@ async fn a_faulty_formula_or_tariff_stops_the_start_and_a_reload_keeps_the_old()
         ("{MAIN} / {KW}", "mixes"),
         ("abs(1; 2)", "cannot be read"),
         (&deep, "levels of brackets"),
+        (&format!("{deep}}}"), "levels of brackets"),
+        ("\"max({KW}; 0,4)\"", "ambiguous"),
         (&"-".repeat(3_000), "operators"),
     ] {
         let points = fixture

@@ -230,7 +230,7 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
         format!("/v1/tables/device_events/rows?key.device_id={hidden_device}"),
     ]);
     let shows_secret = |body: &str| {
-        [HIDDEN_VALUE, "HQ", hidden_device]
+        [HIDDEN_VALUE, "HQ", "van-1", hidden_device]
             .iter()
             .any(|secret| body.contains(secret))
     };

@@ -279,7 +279,7 @@ async fn the_sample_goes_into_a_keyspace_that_init_makes() {
     let api = Service::start(&format!("serve {flags}")).await;
     assert_eq!(
         api.get("/v1/sites").await["sites"],
-        json!(["HQ", "Warehouse"])
+        json!(["HQ", "Warehouse", "Workshops"])
     );
     assert_eq!(list(&api.get("/v1/fleet/latest").await["devices"]).len(), 5);
 }

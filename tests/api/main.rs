@@ -6,6 +6,7 @@ mod harness;
 
 mod access_cases;
 mod aggregate_properties;
+mod blocks;
 mod cache;
 mod cases;
 mod catalog;

@@ -233,8 +233,8 @@ async fn a_plain_run_mends_a_redo_that_stops_at_any_write() {
         stops += 1;
     }
     assert_eq!(
-        stops, 4,
-        "the seal, the pack with its receipt, the hours, and the mark"
+        stops, 5,
+        "the seal, the pack with its receipt, the hours, the mark, and the block's withdrawal"
     );
 }
 

@@ -301,7 +301,7 @@ async fn every_panel_of_the_sample_dashboard_has_data() {
     );
     assert_eq!(
         data(&api, "label/site/values", &[("match[]", "reading")]).await,
-        json!(["HQ", "Warehouse"])
+        json!(["HQ", "Warehouse", "Workshops"])
     );
     let end = now() / HOUR * 3_600;
     let [start, end] = [end - 3 * 86_400, end].map(|seconds| seconds.to_string());

@@ -52,6 +52,19 @@ async fn a_signed_token_reads_its_scope_until_it_ends() {
         (json!({"all": true, "sites": ["A"]}), json!(403)),
         (json!({"sites": "A"}), json!(403)),
         (json!({"device_labels": {}}), json!(403)),
+        (
+            json!({"sites": [], "tables": ["readings_by_point_day"]}),
+            json!(403),
+        ),
+        (
+            json!({"devices": [], "tables": ["device_events"]}),
+            json!(403),
+        ),
+        (
+            json!({"where": {}, "tables": ["readings_by_point_day"]}),
+            json!(403),
+        ),
+        (json!({"sites": ["A"], "devices": []}), json!(["A"])),
         (json!({"where": {"readings_by_point_day": {}}}), json!(403)),
         (
             json!({"where": {"readings_by_point_day": {"value": [1]}}}),

@@ -98,6 +98,10 @@ impl Findings {
         all.codes.append(&mut codes);
     }
 
+    pub fn count_good_rows(&self, rows: i64) {
+        self.qualities.lock().rows += rows;
+    }
+
     /// Records that the range has readings, even if no statistic could be made of them.
     pub fn saw_readings(&self) {
         self.has_readings.store(true, Relaxed);

@@ -1,6 +1,7 @@
 //! Turns a slice of a table into streams of rows and rollups. Nothing here knows of a scope.
 
 pub mod backfill;
+pub mod blocks;
 pub mod carry;
 pub mod derived;
 pub mod expiry;

@@ -27,7 +27,7 @@ use crate::table::latest::LatestPoint;
 use crate::tiers::habits::Habits;
 use crate::time::{ALL_TIME, TimeRange};
 
-const SITES_AT_ONCE: usize = 4;
+const SITES_AT_ONCE: usize = 8;
 
 /// The job changes them once an hour.
 const HABITS_KEPT: Duration = Duration::from_secs(60);

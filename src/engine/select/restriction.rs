@@ -47,6 +47,14 @@ impl Restriction {
         ((0..first.len()).filter(differs).count() > 1).then_some(self)
     }
 
+    /// Whether some way allows every series that has this first key.
+    pub fn allows_all_under(&self, first: &str) -> bool {
+        self.0.iter().any(|way| {
+            way[0].as_ref().is_none_or(|values| values.contains(first))
+                && way[1..].iter().all(Option::is_none)
+        })
+    }
+
     pub fn allows(&self, key: &[impl AsRef<str>]) -> bool {
         let holds = |(values, own): (&Option<Granted>, &_)| {
             values

@@ -94,8 +94,11 @@ impl Selection {
         }
     }
 
-    fn leaves_points_out(&self) -> bool {
-        self.combinations.is_some() || self.rule(POINT).is_ok_and(LabelRule::is_restricted)
+    fn leaves_points_out(&self, site: &str) -> bool {
+        match &self.combinations {
+            Some(combinations) => !combinations.allows_all_under(site),
+            None => self.rule(POINT).is_ok_and(LabelRule::is_restricted),
+        }
     }
 
     /// `None` unless the point is selected. It filters a site's latest values.
@@ -103,7 +106,9 @@ impl Selection {
         (self.admits(POINT, point) && self.allows(&[site, point])).then_some(())?;
         let description = self.catalog.point(site, point);
         // A formula would show what it takes of the points that the scope leaves out.
-        if description.as_ref().is_some_and(|known| known.is_computed) && self.leaves_points_out() {
+        if description.as_ref().is_some_and(|known| known.is_computed)
+            && self.leaves_points_out(site)
+        {
             return None;
         }
         self.with_labels(description, &[(SITE, site), (POINT, point)])

@@ -1,12 +1,14 @@
 //! `--points`: titles, units, kinds and labels of points.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use wildmatch::WildMatch;
 
 use super::sheet::Sheet;
-use crate::catalog::units::Scale;
+use crate::catalog::formula::{Formula, Reference};
+use crate::catalog::units::{Scale, usual_spelling};
 use crate::catalog::{Description, PointKind, PointRow, formula};
 use crate::import::sheet::headings::{POINT_NAMES, SITE_NAMES};
 use crate::import::sheet::numbers::Marks;
@@ -44,6 +46,33 @@ fn parse_multiplier(text: &str, marks: Marks) -> Result<Scale, String> {
         .ok_or_else(|| "use a number above zero; to turn a sign, make a computed point".to_owned())
 }
 
+/// Where commas are decimal marks, one between two digits may not be meant to part operands.
+fn parse_formula(text: &str, marks: Marks) -> Result<Formula<Reference>, String> {
+    let splits_digits =
+        |three: &[u8]| three[0].is_ascii_digit() && three[1] == b',' && three[2].is_ascii_digit();
+    let outside_names = text.split('{').filter_map(|part| part.rsplit('}').next());
+    if (marks.has_decimal_comma() || text.contains(';'))
+        && outside_names
+            .flat_map(|part| part.as_bytes().windows(3))
+            .any(splits_digits)
+    {
+        return Err("a comma between digits is ambiguous here; write 0.4 for a number, and put a space after a comma that parts operands".to_owned());
+    }
+    formula::parse(text)
+}
+
+/// The usual spelling of each unit that the file has in several letter cases, so that `label.unit=` and sums take them alike.
+fn unit_spellings(written: impl Iterator<Item = String>) -> HashMap<String, Arc<str>> {
+    let known =
+        BTreeSet::from_iter(written.filter_map(|text| Some((usual_spelling(&text)?, text))));
+    let is_mixed = |usual: &str| known.iter().filter(|(other, _)| *other == usual).count() > 1;
+    known
+        .iter()
+        .filter(|(usual, _)| is_mixed(usual))
+        .map(|(usual, text)| (text.clone(), Arc::from(*usual)))
+        .collect()
+}
+
 pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
     let sheet = Sheet::read(name, text, &POINT_NAMES)?;
     let site = sheet.column(&SITE_NAMES);
@@ -74,6 +103,11 @@ pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
             .filter_map(|column| row.value(column))
             .for_each(|text| _ = marks.observe(text));
     }
+    let spellings = unit_spellings(
+        sheet
+            .rows()
+            .filter_map(|row| row.value(unit).map(str::to_owned)),
+    );
     let mut rows = Vec::new();
     for row in sheet.rows() {
         let origin = row.origin();
@@ -87,7 +121,7 @@ pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
         let point_name = row
             .text(point)
             .with_context(|| format!("{origin}: its point is empty; write * for every point"))?;
-        let formula = row.parsed(computed_as, formula::parse)?;
+        let formula = row.parsed(computed_as, |text| parse_formula(text, marks))?;
         ensure!(
             formula.is_none() || !point_name.contains(['*', '?']),
             "{origin}: a computed point needs a plain name"
@@ -102,7 +136,9 @@ pub fn read(name: &str, text: &str) -> Result<Vec<PointRow>> {
             is_computed: formula.is_some(),
             pricings: Default::default(),
             title: row.value(title).map(Arc::from),
-            unit: row.value(unit).map(Arc::from),
+            unit: row
+                .value(unit)
+                .map(|text| spellings.get(text).cloned().unwrap_or_else(|| text.into())),
             kind: row.parsed(kind, parse_kind)?,
             // A capital M would be months, which no reading holds for.
             hold: row.parsed(hold, |text| parse_hold(&text.to_lowercase()))?,

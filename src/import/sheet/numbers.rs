@@ -16,8 +16,7 @@ const NO_VALUE: [&str; 11] = [
     "unknown",
 ];
 const MARKS: [char; 2] = ['.', ','];
-const AMBIGUOUS: &str = "its mark may be a decimal mark or a thousands separator; give --decimal \
-                         point or --decimal comma";
+const AMBIGUOUS: &str = "its mark may be a decimal mark or a thousands separator; write it with no separator or, to load rows, give --decimal point or --decimal comma";
 const SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -84,6 +83,10 @@ impl Marks {
             is_decimal: [is_point, !is_point],
             is_grouping: [!is_point, is_point],
         }
+    }
+
+    pub fn has_decimal_comma(self) -> bool {
+        self.is_decimal[1]
     }
 
     /// Learns from a cell, and says whether it can be a number at all.

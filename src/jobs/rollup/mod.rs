@@ -3,6 +3,7 @@
 //! It reads the rows again, and rebuilds what differs. Each write is stamped with the time at which its
 //! reads began, so jobs need no lock, and the next run mends whatever a killed one left.
 
+mod blocks;
 mod checkpoint;
 mod device_days;
 mod fate;
@@ -212,6 +213,21 @@ pub async fn refresh(
             &months,
             (Action::FollowIfRecorded, pass),
             &progress,
+        )
+        .await?;
+    }
+    if let Some(readings) = tables
+        .readings
+        .as_ref()
+        .filter(|readings| is_same(readings))
+    {
+        blocks::withdraw(
+            target,
+            readings,
+            tasks
+                .iter()
+                .filter(|task| !task.range.is_empty())
+                .map(|task| (&*task.series, task.range)),
         )
         .await?;
     }

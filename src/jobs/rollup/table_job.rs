@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::checkpoint::CheckpointStore;
 use super::device_days::{self, Summariser};
@@ -11,7 +12,7 @@ use super::pass::{Deletions, Loss, Outcome, Pass, Sealing, Task};
 use super::schedule::{Due, Reach, Schedule};
 use super::search::Search;
 use super::turn::{Stage, Turn, Unit, View};
-use super::{habits, losses};
+use super::{blocks, habits, losses};
 use crate::fleet::days::fingerprint;
 use crate::jobs::{Progress, Target};
 use crate::table::Table;
@@ -20,6 +21,8 @@ use crate::tiers::checkpoints::{Checkpoint, Extent, Extents, Marks};
 use crate::tiers::{hourly_rollups, packed_rollups, provenance};
 use crate::time::rfc3339::Time;
 use crate::time::{self, ALL_TIME, DAY, TimeRange, floor_to, union};
+
+const SITES_AT_ONCE: usize = 2;
 
 pub(super) struct TableJob<'a, R> {
     target: &'a Target,
@@ -209,7 +212,13 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             .search()
             .records(&[&hourly_rollups::FORMAT, &packed_rollups::FORMAT])
             .await?;
-        let stages = Vec::from_iter(self.table.is_rolled_up.then_some(Stage::Packs));
+        let stages = [
+            self.table.is_rolled_up.then_some(Stage::Packs),
+            habits::applies(self.target, &self.table).then_some(Stage::Sites),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         Ok(Turn {
             stages,
             ..self.turn(pass, tasks_over(&known, pass.range), known)
@@ -220,8 +229,7 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
         let stages = [
             self.table.is_sealed.then_some(Stage::Hours),
             device_days::applies(self.target, &self.table).then_some(Stage::DeviceDays),
-            (habits::applies(self.target, &self.table) && pass.range.to == pass.settled)
-                .then_some(Stage::Sites),
+            habits::applies(self.target, &self.table).then_some(Stage::Sites),
         ];
         Turn {
             pass,
@@ -278,10 +286,13 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             Unit::Hours(months) => (Action::Follow, months),
             Unit::Packs(months) => (Action::Repack, months),
             Unit::Sites(sites) => {
-                for site in sites {
-                    habits::update(self.target, &self.table, &site, pass).await?;
-                    progress.step();
-                }
+                let updates = stream::iter(&sites).map(Ok);
+                updates
+                    .try_for_each_concurrent(SITES_AT_ONCE, |site| {
+                        self.update_site(turn, site)
+                            .inspect_ok(|()| progress.step())
+                    })
+                    .await?;
                 return Ok(Outcome::default());
             }
             Unit::DeviceDays(days) => {
@@ -302,6 +313,34 @@ impl<'a, R: Fn(String)> TableJob<'a, R> {
             progress,
         )
         .await
+    }
+
+    /// Only a turn that leaves a checkpoint has seen to every hour, and one of only new hours changes no block.
+    async fn update_site(&self, turn: &Turn, site: &str) -> Result<()> {
+        let (target, table, pass) = (self.target, &self.table, turn.pass);
+        let points = Vec::from_iter(
+            turn.known
+                .iter()
+                .filter(|(series, _)| series.texts[0] == site)
+                .cloned(),
+        );
+        if pass.range.to == pass.settled {
+            habits::update(target, table, site, pass).await?;
+        }
+        if turn.marks.is_none() {
+            let known = points.iter().flat_map(|(series, extent)| {
+                extent
+                    .rows
+                    .iter()
+                    .chain(&extent.records)
+                    .map(|range| (&**series, range.intersect(pass.range)))
+            });
+            blocks::withdraw(target, table, known.filter(|(_, range)| !range.is_empty())).await
+        } else if pass.is_first_sight {
+            Ok(())
+        } else {
+            blocks::rebuild(target, table, &points, pass.settled).await
+        }
     }
 
     /// Call it once every unit of the turn's first stage is done. If that found deleted rows, it stays

@@ -6,6 +6,7 @@ pub mod columns;
 pub mod combine;
 pub mod compare;
 mod computed;
+mod estate;
 pub mod file;
 pub mod groups;
 pub mod parameters;
@@ -20,14 +21,15 @@ mod submeters;
 mod terms;
 mod wide;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::future::ready;
 use std::sync::Arc;
 
 use self::compare::Comparison;
 use self::computed::line_over_meters;
+use self::estate::EstatePlan;
 use self::per::Divisors;
-use self::recipes::{Recipes, lines_of, recipes};
+use self::recipes::{Recipes, lines_of, recipes, reduce_again};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::census::likely_rows;
@@ -43,9 +45,9 @@ use crate::engine::budget::estimates;
 use crate::engine::budget::estimates::SERIES_AT_ONCE;
 use crate::engine::emptiness::note_emptiness;
 use crate::engine::explain::{self, Explanation};
-use crate::engine::line::{Figures, Line, LineBlock, Lines, whole_lines};
+use crate::engine::line::{Line, LineBlock, Lines, whole_lines};
 use crate::engine::notes::gauges_read_as_meters;
-use crate::engine::plan::Need;
+use crate::engine::plan::{Need, Plan};
 use crate::engine::read::prefetch::{Pace, concatenate, read_ahead};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
@@ -53,12 +55,10 @@ use crate::readings::basis::State;
 use crate::series::notes::{
     CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, REGISTER_HAS_NO_SUM, SUMS_NOTHING, UNRANKED,
 };
-use crate::series::windows::reduction::Reduction;
-use crate::series::windows::second_reduction::SecondReduction;
 use crate::series::windows::statistic::Statistic;
 use crate::table::column::Field;
 use crate::table::states::{States, code_of};
-use crate::time;
+use crate::tiers::tiling::Tier;
 
 /// An export holds up to this many windows back, in order to know its hint.
 const WINDOWS_BEFORE_FIRST_BYTE: usize = 250_000;
@@ -166,9 +166,38 @@ pub async fn comparisons(
 
 pub async fn explain(request: &Request, question: &AggregatesQuestion) -> Result<Explanation> {
     let report = Report::plan(request, question).await?;
-    let mut whole = Explanation::default();
+    let (mut whole, mut in_blocks) = (Explanation::default(), HashSet::new());
+    if let Some(estate) = report.estate().await? {
+        for (series, _) in report
+            .slice
+            .each_series()
+            .zip(estate.served(&report.slice).await?)
+            .filter(|&(_, is_served)| is_served)
+        {
+            whole.add_series(
+                &request.reader.bounds,
+                &series,
+                [(Tier::Block, series.range)],
+            );
+            in_blocks.insert(series.series()[0].key.clone());
+        }
+        whole.partitions = request.stats().partitions;
+    }
     for (slice, recipe) in report.recipes.values() {
-        whole = whole.joined(explain::explain(&request.reader, slice, &recipe.plan).await?);
+        let left = slice.only(|series| !in_blocks.contains(&series.key));
+        let rollup_partitions =
+            recipe.plan.rollup_partitions * left.series().len() / slice.series().len();
+        whole = whole.joined(
+            explain::explain(
+                &request.reader,
+                &left,
+                &Plan {
+                    rollup_partitions,
+                    ..recipe.plan.clone()
+                },
+            )
+            .await?,
+        );
     }
     Ok(whole)
 }
@@ -344,10 +373,20 @@ impl<'a> Report<'a> {
         Ok(())
     }
 
+    /// `None` unless the sites' blocks can serve, and cost less than each series' own reads.
+    async fn estate(&self) -> Result<Option<Arc<EstatePlan>>> {
+        let Some(plan) = EstatePlan::new(self.request, &self.question, &self.slice, &self.recipes)
+        else {
+            return Ok(None);
+        };
+        Ok(plan.has_blocks(&self.slice).await?.then_some(plan))
+    }
+
     /// The windows of each series. The time filter and the fold are part of that.
     async fn reduced(&self) -> Result<Lines> {
         let reader = self.request.reader.clone();
-        for (slice, recipe) in self.recipes.values() {
+        let estate = self.estate().await?;
+        for (slice, recipe) in self.recipes.values().filter(|_| estate.is_none()) {
             explain::check_cost(&reader, slice, &recipe.plan).await?;
         }
         self.note_gauges_read_as_meters();
@@ -374,6 +413,9 @@ impl<'a> Report<'a> {
         reader
             .findings
             .note_all(sums_nothing.map(|series| SUMS_NOTHING.about(&series.name)));
+        if let Some(estate) = estate {
+            return Ok(estate.lines(&self.slice));
+        }
         let runs = self
             .slice
             .series()
@@ -461,31 +503,6 @@ fn whole(lines: Vec<Line>) -> Lines {
     stream::iter(lines)
         .map(|line| Ok(LineBlock { lines: vec![line] }))
         .boxed()
-}
-
-/// Takes a line's values of `of=` as its readings.
-fn reduce_again(request: &Request, question: &AggregatesQuestion, Line { id, figures }: &mut Line) {
-    let reader = &request.reader;
-    let rules = question.rules_for(&id.series, time::millis(reader.bounds.limits.max_hold));
-    let (first, Some(second)) = question.reductions(rules) else {
-        return;
-    };
-    let mut second = SecondReduction::new(
-        &first,
-        &Reduction {
-            is_member: false,
-            ..second
-        },
-        &id.field,
-        reader.bounds.now,
-    );
-    second.add(figures);
-    reader.findings.note_all(second.windows.finish(&id.name));
-    let count = second.windows.finished_count();
-    *figures = Figures {
-        members: figures.members.take(),
-        ..second.windows.take_finished(count)
-    };
 }
 
 /// The line of a slice of one point that is computed from meters.

@@ -32,7 +32,7 @@ impl Divisors {
                 .ok_or_else(|| refuse("the catalog has no such label"))?;
             let number = marks
                 .parse(text, CqlType::Double)
-                .map_err(|why| refuse(&format!("{} is {why}", quote(text))))?
+                .map_err(|why| refuse(&format!("{}: {why}", quote(text))))?
                 .number();
             Ok((
                 series.name.clone(),

@@ -9,11 +9,12 @@ use super::reducer::WindowsRecipe;
 use crate::answer::error::Result;
 use crate::catalog::series::Series;
 use crate::engine::driver::drive;
-use crate::engine::line::Lines;
+use crate::engine::line::{Figures, Line, Lines};
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::readings::basis::Basis;
-use crate::series::windows::reduction::SeriesRules;
+use crate::series::windows::reduction::{Reduction, SeriesRules};
+use crate::series::windows::second_reduction::SecondReduction;
 use crate::time;
 
 /// Each with the series that follow it.
@@ -76,4 +77,33 @@ pub fn lines_of(
         &question.choice.what,
         move |series: &Series| recipes[&own.rules_for(series, longest_hold)].clone(),
     )
+}
+
+/// Takes a line's values of `of=` as its readings.
+pub fn reduce_again(
+    request: &Request,
+    question: &AggregatesQuestion,
+    Line { id, figures }: &mut Line,
+) {
+    let reader = &request.reader;
+    let rules = question.rules_for(&id.series, time::millis(reader.bounds.limits.max_hold));
+    let (first, Some(second)) = question.reductions(rules) else {
+        return;
+    };
+    let mut second = SecondReduction::new(
+        &first,
+        &Reduction {
+            is_member: false,
+            ..second
+        },
+        &id.field,
+        reader.bounds.now,
+    );
+    second.add(figures);
+    reader.findings.note_all(second.windows.finish(&id.name));
+    let count = second.windows.finished_count();
+    *figures = Figures {
+        members: figures.members.take(),
+        ..second.windows.take_finished(count)
+    };
 }

@@ -1,6 +1,6 @@
 //! Refuses a sum that would count some use twice.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::answer::error::{Code, Error, Result, quote};
@@ -17,74 +17,89 @@ pub fn check_no_part_is_counted_twice(members: &[&Arc<Series>], catalog: &Catalo
     {
         return Ok(());
     }
-    let mut sites: HashMap<&str, HashMap<&str, &Series>> = HashMap::new();
+    let mut sites: BTreeMap<&str, Shares<'_>> = BTreeMap::new();
     for series in members {
         if let Some((site, point)) = series.labels.get(SITE).zip(series.labels.get(POINT)) {
-            sites.entry(site).or_default().insert(point, series);
-        }
-    }
-    for (site, points) in &sites {
-        let computed = Vec::from_iter(
-            points
-                .values()
-                .map(|series| (*series, shares_of_inputs(series)))
-                .filter(|(_, shares)| !shares.is_empty()),
-        );
-        for (&point, series) in points {
-            let parent_of = |point: &String| {
-                Some(catalog.point(site, point)?.label(SUBMETER_OF)?.to_owned())
-                    .filter(|parent| parent != point)
-            };
-            let lineage = Vec::from_iter(
-                std::iter::successors(Some(point.to_owned()), parent_of).take(MOST_LEVELS),
-            );
-            let whole = lineage[1..]
-                .iter()
-                .find_map(|parent| points.get(parent.as_str()).copied());
-            // A remainder adds a main meter and takes its submeters off, so it has none of their use.
-            let has_its_use = |shares: &HashMap<String, f64>| {
-                series.computed.is_none()
-                    && lineage
-                        .iter()
-                        .filter_map(|meter| shares.get(meter))
-                        .sum::<f64>()
-                        > 1e-9
-            };
-            if let Some(other) =
-                whole.or_else(|| Some(computed.iter().find(|(_, shares)| has_its_use(shares))?.0))
+            let of_site = sites.entry(site).or_default();
+            for (meter, share) in
+                shares_of_inputs(series).unwrap_or_else(|| vec![(point.to_string(), 1.0)])
             {
-                let (one, other) = (quote(&series.name), quote(&other.name));
-                return Err(Error::new(
-                    Code::BadParameter,
-                    format!(
-                        "{one} and {other} measure some of the same use, which their sum would count twice. Choose only main meters with label.{SUBMETER_OF}=, or part them with by=."
-                    ),
-                ));
+                of_site
+                    .entry(meter)
+                    .or_default()
+                    .insert(&series.name, share);
             }
         }
     }
-    Ok(())
+    let Some((one, other)) = sites
+        .iter()
+        .find_map(|(site, shares)| overlap(site, shares, catalog))
+    else {
+        return Ok(());
+    };
+    let (one, other) = (quote(one), quote(other));
+    Err(Error::new(
+        Code::BadParameter,
+        format!(
+            "{one} and {other} measure some of the same use, which their sum would count twice. Choose only main meters with label.{SUBMETER_OF}=, which needs that label on each computed part too, or part them with by=."
+        ),
+    ))
 }
 
-/// For a computed meter, how much of each input's use it has.
-fn shares_of_inputs(series: &Series) -> HashMap<String, f64> {
-    let Some(computed) = series
+/// For each meter of a site, how much of its use each member of the sum has.
+type Shares<'a> = BTreeMap<String, BTreeMap<&'a str, f64>>;
+
+/// Two members that have some of one meter's use, if the sum has over the whole of it.
+fn overlap<'a>(site: &str, shares: &Shares<'a>, catalog: &Catalog) -> Option<(&'a str, &'a str)> {
+    let spellings: HashMap<_, _> = shares
+        .keys()
+        .map(|meter| (meter.to_lowercase(), meter))
+        .collect();
+    let parent_of = |meter: &String| {
+        let named = catalog.point(site, meter)?.label(SUBMETER_OF)?.to_owned();
+        let respelled = spellings
+            .get(&named.to_lowercase())
+            .filter(|_| !shares.contains_key(&named));
+        Some(respelled.map_or(named, |&known| known.clone())).filter(|parent| parent != meter)
+    };
+    shares.keys().find_map(|meter| {
+        // A remainder adds a main meter and takes its submeters off, so it has none of their use.
+        let mut of_members: BTreeMap<&str, f64> = BTreeMap::new();
+        let lineage = std::iter::successors(Some(meter.clone()), parent_of).take(MOST_LEVELS);
+        for (member, share) in lineage.filter_map(|whole| shares.get(&whole)).flatten() {
+            *of_members.entry(member).or_default() += share;
+        }
+        let mut users = of_members
+            .iter()
+            .filter(|(_, share)| **share > 1e-9)
+            .map(|(member, _)| *member);
+        users
+            .next()
+            .zip(users.next())
+            .filter(|_| of_members.values().sum::<f64>() > 1.0 + 1e-6)
+    })
+}
+
+/// For a computed meter that only adds, subtracts and scales, how much of each input's use it has.
+fn shares_of_inputs(series: &Series) -> Option<Vec<(String, f64)>> {
+    let computed = series
         .computed
         .as_ref()
-        .filter(|computed| computed.nature == Nature::Meter && computed.formula.is_linear())
-    else {
-        return HashMap::new();
-    };
+        .filter(|computed| computed.nature == Nature::Meter && computed.formula.is_linear())?;
     let inputs = series.inputs();
     let share = |(place, input): (usize, &Series)| {
-        let one_unit = inputs[0]
+        let one_unit = series
             .unit()
+            .or(inputs[0].unit())
             .and_then(|unit| input.conversion_to(unit).ok())
             .map_or(1.0, |scale| scale.factor.recip());
         let only = Vec::from_iter(
             (0..inputs.len()).map(|other| if other == place { one_unit } else { 0.0 }),
         );
-        (input.key.texts[1].clone(), computed.formula.value(&only))
+        (
+            input.key.texts[1].clone(),
+            computed.formula.value(&only) * series.scale().factor,
+        )
     };
-    inputs.iter().enumerate().map(share).collect()
+    Some(inputs.iter().enumerate().map(share).collect())
 }

@@ -11,6 +11,7 @@ use crate::catalog::series::Series;
 use crate::engine::line::Figures;
 use crate::engine::read::carry::Carry;
 use crate::meter::kind::{Gaps, MeterKind, MeterRules};
+use crate::meter::step::Verdict;
 
 use crate::meter::windows::{Edges, MeterWindows};
 use crate::readings::Reading;
@@ -163,6 +164,23 @@ impl Windows {
         self.add_readings(&[reading]);
         self.given_end = Some(end);
         self.current.totals.status = self.current.totals.status.max(status);
+    }
+
+    /// Takes the readings of the next piece all at once, and closes it. They must leave no gap that a sum would miss.
+    pub fn add_piece(&mut self, summary: Summary) {
+        self.last_reading = None;
+        (
+            self.current.totals.summary,
+            self.current.totals.reported_millis,
+        ) = (summary, self.current.range.len());
+        self.advance(self.current.range.to);
+    }
+
+    /// For a meter whose pieces have all come at once.
+    pub fn add_verdict(&mut self, verdict: Verdict) {
+        if let Some(meter) = &mut self.meter {
+            meter.given = Some((verdict, self.has_readings));
+        }
     }
 
     /// Closes the pieces that end at or before `time`. No earlier reading may follow.
