@@ -1,4 +1,4 @@
-"""The recipes for bills, remainders, COP and carbon agree with pandas on real data, and a workbook keeps their figures."""
+"""Bills, remainders, COP and carbon agree with pandas on real data, and a workbook keeps their figures."""
 
 import io
 import os

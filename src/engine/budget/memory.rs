@@ -348,9 +348,9 @@ mod tests {
         loop {
             let request = Reservation::empty(budget, tenant);
             served.push(request.clone());
-            let waiting = tokio::spawn(async move { request.reserve(bytes).await });
+            tokio::spawn(async move { request.reserve(bytes).await });
             tokio::time::sleep(Duration::from_millis(1)).await;
-            if !waiting.is_finished() {
+            if served.last().is_some_and(|last| last.bytes() == 0) {
                 return served;
             }
         }
