@@ -159,8 +159,8 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
          HQ,L3-Z04.CO2,{second},{HIDDEN_VALUE}\nMine,p,{first},1\n"
     );
     let events = format!(
-        "device_id,ts,lat,lon\nvan-1,{first},1.{HIDDEN_VALUE},2.01\nvan-1,{second},1.{HIDDEN_VALUE},2\n\
-         van-1,{recent},1.{HIDDEN_VALUE},2\nmy-van,{first},1,2\n"
+        "device_id,ts,lat,lon,speed\nvan-1,{first},1.{HIDDEN_VALUE},2.01,66\nvan-1,{second},1.{HIDDEN_VALUE},2,66\n\
+         van-1,{recent},1.{HIDDEN_VALUE},2,0\nmy-van,{first},1,2,0\n"
     );
     let fixture = Fixture::new(store, &[&readings, &events]).await;
     let mut config = String::new();
@@ -190,6 +190,7 @@ async fn a_key_gets_nothing_beyond_its_scope_from_any_route(store: Store) {
         callers.config,
         callers.issuer.config(),
         callers.grants,
+        "[[fleet.rules]]\nname = \"Fast\"\nkind = \"speed\"\nlimit = 50\n".to_owned(),
     ]
     .concat();
     let ring = [[1, 0], [3, 0], [3, 3], [1, 3], [1, 0]];
