@@ -4,6 +4,7 @@
 //! point.
 
 mod answer;
+mod archive;
 mod auth;
 mod baseline;
 mod catalog;

@@ -38,6 +38,9 @@ pub struct Metrics {
     pub cache_misses: Counter,
     pub cache_bytes: Gauge,
     pub shared_reads: Counter,
+    pub archive_reads: Counter,
+    pub archive_read_bytes: Counter,
+    pub archive_failing: Gauge,
     pub baselines_learned: Counter,
     pub rollup_lag_seconds: Family<Labels<2>, Gauge>,
     pub rollup_sweep_age_seconds: Family<Labels<2>, Gauge>,
@@ -128,6 +131,17 @@ impl Metrics {
             ),
             cache_bytes: add(all, "cache_bytes", "Size of the cache"),
             shared_reads: add(all, "shared_reads", "Reads that joined an identical one"),
+            archive_reads: add(all, "archive_reads", "Requests to the archive"),
+            archive_read_bytes: add(
+                all,
+                "archive_read_bytes",
+                "Bytes read of the archive's day files",
+            ),
+            archive_failing: add(
+                all,
+                "archive_failing",
+                "Tables whose archive could not be listed at the last try",
+            ),
             baselines_learned: add(
                 all,
                 "baselines_learned",

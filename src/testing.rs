@@ -74,6 +74,7 @@ pub fn unbounded() -> Bounds {
     Bounds {
         limits: Limits::NONE,
         now: i64::MAX / 2,
+        archive: None,
     }
 }
 

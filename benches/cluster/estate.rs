@@ -76,7 +76,7 @@ fn duck() -> Result<Command> {
     Ok(command)
 }
 
-fn archive_of(keyspace: &str) -> String {
+pub fn archive_of(keyspace: &str) -> String {
     format!("{}/{keyspace}", env!("CARGO_TARGET_TMPDIR"))
 }
 

@@ -7,9 +7,11 @@ mod charts;
 mod crowd;
 mod dashboard;
 mod estate;
+mod expired;
 mod floor;
 mod formulas;
 mod measure;
+mod minio;
 mod panels;
 mod reports;
 mod seed;
@@ -87,6 +89,9 @@ async fn main() -> Result<()> {
     }
     if is_chosen("archive") {
         archive::run().await?;
+    }
+    if is_chosen("expired") {
+        expired::run().await?;
     }
     if is_chosen("tenants") {
         tenants::run().await?;

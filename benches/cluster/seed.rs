@@ -63,6 +63,11 @@ fn reading(point: usize, minute: i64) -> String {
 
 /// A keyspace that has nothing but some points over the year's first days.
 pub async fn seed_alone(keyspace: &str, points: usize, days: i64) -> Result<()> {
+    seed_every(1, keyspace, points, days).await
+}
+
+/// The same, with a reading every so many minutes.
+pub async fn seed_every(minutes: usize, keyspace: &str, points: usize, days: i64) -> Result<()> {
     let run = |arguments: &[&str]| {
         let status = trendgate_on(keyspace, arguments).status()?;
         ensure!(status.success(), "{arguments:?} failed");
@@ -76,10 +81,14 @@ pub async fn seed_alone(keyspace: &str, points: usize, days: i64) -> Result<()> 
     {
         return Ok(());
     }
-    let of_point = |point: usize| (0..days * 1_440).map(move |minute| reading(point, minute));
+    let of_point = |point: usize| {
+        (0..days * 1_440)
+            .step_by(minutes)
+            .map(move |minute| reading(point, minute))
+    };
     let file = csv_file(READINGS, (0..points).flat_map(of_point))?;
     run(&["load", "readings", &file.path().to_string_lossy()])?;
-    flush(&[])
+    flush(&[keyspace])
 }
 
 /// A vehicle that drives for 40 minutes of every two hours.

@@ -4,6 +4,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 pub const ROLLUPS: [&str; 2] = ["--rollup-keyspace", "bench_rollups"];
@@ -81,13 +82,24 @@ impl Service {
     }
 
     pub async fn trendgate_on(keyspace: &str, flags: &[&str]) -> Result<Self> {
+        Self::trendgate_with(&[], keyspace, flags).await
+    }
+
+    pub async fn trendgate_with(
+        variables: &[(&str, &str)],
+        keyspace: &str,
+        flags: &[&str],
+    ) -> Result<Self> {
         let log = tempfile::tempfile()?;
         let command = |port: u16| {
             let mut command = trendgate_on(
                 keyspace,
                 &["serve", "--listen", &format!("127.0.0.1:{port}")],
             );
-            command.args(flags).stderr(log);
+            command
+                .args(flags)
+                .envs(variables.iter().copied())
+                .stderr(log);
             command
         };
         Self::start(command, "/readyz").await
@@ -167,6 +179,10 @@ impl Service {
                     .ok()
             })
             .context("no such metric")
+    }
+
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.process), signal)?)
     }
 
     pub fn cpu_seconds(&self) -> Result<f64> {

@@ -23,19 +23,23 @@ pub enum Code {
     ClusterUnavailable,
     ClusterOverloaded,
     ClusterRefused,
+    ArchiveUnavailable,
+    ArchiveDamaged,
     ReadTimeout,
     DeadlineExceeded,
     Internal,
 }
 
 impl Code {
-    /// Whether the cluster failed a read, which `partial=true` may report instead of failing.
+    /// Whether the cluster or the archive failed a read, which `partial=true` may report instead of failing.
     pub fn is_failed_read(self) -> bool {
         matches!(
             self,
             Self::ClusterUnavailable
                 | Self::ClusterOverloaded
                 | Self::ClusterRefused
+                | Self::ArchiveUnavailable
+                | Self::ArchiveDamaged
                 | Self::ReadTimeout
         )
     }

@@ -106,10 +106,7 @@ impl Demo {
         let store = Arc::new(Embedded::new(self.page_rows.into()));
         let tables = config.tables.clone();
         let target = Target {
-            backend: Backend {
-                store: store.clone(),
-                tables: Arc::new(tables.clone()),
-            },
+            backend: Backend::new(store.clone(), tables.clone()),
             sink: store.clone(),
             fleet: config.fleet.clone(),
         };
@@ -136,7 +133,7 @@ impl Demo {
         if !self.no_rollups {
             RollupOptions::default().run(target.clone(), drop).await?;
         }
-        serve_from(&service.app.engine, store, tables);
+        serve_from(&service.app.engine, Backend::new(store, tables));
         let url = &service.url;
         let curls: String = examples
             .iter()

@@ -5,10 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use tokio::task::AbortHandle;
 
 use super::reload::hangups;
 use super::service::{ServiceOptions, serve_from};
+use crate::archive::served::ServedArchive;
 use crate::config::ConfigOptions;
+use crate::engine::archive_watch;
+use crate::engine::read::reader::Backend;
 use crate::engine::service::Engine;
 use crate::store::cassandra::{Cassandra, ClusterOptions, ConnectError};
 use crate::table::set::TableSet;
@@ -20,6 +24,9 @@ const SURVEY_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Serve {
+    /// Read the raw rows that have expired in the cluster from this archive: a folder, s3://bucket/prefix or gs://bucket/prefix
+    #[arg(long, value_name = "URL")]
+    archive: Option<String>,
     #[command(flatten)]
     cluster: ClusterOptions,
     #[command(flatten)]
@@ -29,10 +36,15 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn run(self) -> Result<()> {
+    pub async fn run(mut self) -> Result<()> {
         let hangups = hangups()?;
         let config = self.config.load()?;
         let described = config.tables.clone();
+        let archive = self
+            .archive
+            .as_deref()
+            .map(|url| self.service.open_archive(url))
+            .transpose()?;
         let service = self
             .service
             .bind(
@@ -49,6 +61,8 @@ impl Serve {
             config: self.config,
             connection: None,
             served: TableSet::default(),
+            archive,
+            watch: None,
         };
         service
             .run("", hangups, move || files.load(), attachment.keep_up())
@@ -76,6 +90,9 @@ struct Attachment {
     config: ConfigOptions,
     connection: Option<Cassandra>,
     served: TableSet,
+    archive: Option<Arc<ServedArchive>>,
+    /// The task that keeps up what is known of the archive of the served tables.
+    watch: Option<AbortHandle>,
 }
 
 impl Attachment {
@@ -130,7 +147,13 @@ impl Attachment {
                 "--rollup-keyspace has no rollup table yet"
             );
         }
-        serve_from(&self.engine, Arc::new(cassandra.clone()), tables);
+        let mut backend = Backend::new(Arc::new(cassandra.clone()), tables);
+        if let Some(archive) = &self.archive {
+            self.watch.take().inspect(AbortHandle::abort);
+            self.watch = Some(archive_watch::start(archive, &backend).await);
+            backend.archive = Some(archive.clone());
+        }
+        serve_from(&self.engine, backend);
         let names: Vec<String> = outline(&self.served)
             .into_iter()
             .map(|(name, _)| name)

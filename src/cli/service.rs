@@ -13,6 +13,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::reload::reload_on;
+use crate::archive::served::ServedArchive;
 use crate::auth::keys::{Keys, doubts};
 use crate::config::Config;
 use crate::engine::budget::limits::{Capacity, Limits};
@@ -23,10 +24,8 @@ use crate::server::cors::{Origin, parse_origin};
 use crate::server::features::Features;
 use crate::server::https::{Https, HttpsOptions};
 use crate::server::listener::{listen, serve};
-use crate::store::Store;
 use crate::store::cache::Cache;
 use crate::store::freshness::Freshness;
-use crate::table::set::TableSet;
 use crate::time::zone::ZONE_RULES;
 
 const USUAL_SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
@@ -113,6 +112,21 @@ impl ServiceOptions {
             .init();
     }
 
+    /// What it keeps of its files takes a share of `--max-memory-mb`.
+    pub fn open_archive(&mut self, url: &str) -> Result<Arc<ServedArchive>> {
+        const SHARE_OF_MEMORY: u32 = 16;
+        let megabytes = self.capacity.max_memory_mb.div_ceil(SHARE_OF_MEMORY);
+        self.capacity.max_memory_mb -= megabytes;
+        let is_caching = self.freshness.cache_mb != Some(0);
+        ServedArchive::open(
+            url,
+            self.capacity.deadline,
+            megabytes as usize * 1_000_000,
+            is_caching,
+        )
+        .context("--archive")
+    }
+
     pub async fn bind(self, config: Config, max_reads: usize, page_rows: usize) -> Result<Service> {
         self.start_logging();
         let https = self.https.read()?;
@@ -168,18 +182,13 @@ impl ServiceOptions {
     }
 }
 
-/// Makes the engine answer from these tables of a store, through the cache unless that is off.
-pub fn serve_from(engine: &Engine, store: Arc<dyn Store>, tables: TableSet) {
+/// Makes the engine answer from a backend, through the cache unless that is off.
+pub fn serve_from(engine: &Engine, mut backend: Backend) {
     let freshness = &engine.settings.freshness;
-    let store = if freshness.cache_bytes() > 0 {
-        Arc::new(Cache::new(store, freshness.clone()))
-    } else {
-        store
-    };
-    engine.serve_from(Backend {
-        store,
-        tables: Arc::new(tables),
-    });
+    if freshness.cache_bytes() > 0 {
+        backend.store = Arc::new(Cache::new(backend.store, freshness.clone()));
+    }
+    engine.serve_from(backend);
 }
 
 impl Service {

@@ -55,17 +55,12 @@ impl Place {
     }
 
     async fn target_on(&self, cassandra: Cassandra, config: Config) -> Result<Target> {
-        let tables = Arc::new(
-            cassandra
-                .survey(&config.tables, &self.config.keyspace)
-                .await?,
-        );
+        let tables = cassandra
+            .survey(&config.tables, &self.config.keyspace)
+            .await?;
         let cassandra = Arc::new(cassandra);
         Ok(Target {
-            backend: Backend {
-                store: cassandra.clone(),
-                tables,
-            },
+            backend: Backend::new(cassandra.clone(), tables),
             sink: cassandra,
             fleet: config.fleet,
         })

@@ -17,6 +17,10 @@ use crate::answer::error::{Error, Result};
 use crate::table::cell::{Cell, CqlType};
 
 const GROUP_ROWS: usize = 100_000;
+/// A page is the least that can be read of a column. This is about a day of one series.
+const PAGE_ROWS_OF_SORTED: usize = 1_024;
+/// The dictionary of a field must be fetched with any of its pages.
+const DICTIONARY_BYTES_OF_A_FIELD: usize = 16_000;
 
 pub struct Parquet<R> {
     file: SerializedFileWriter<Vec<u8>>,
@@ -102,7 +106,8 @@ impl<R: Records> Parquet<R> {
     }
 
     /// For records that are sorted by their first columns, of which the last is a time. That is
-    /// stored as its steps, which take little room when readings are regular.
+    /// stored as its steps, which take little room when readings are regular. A few rows can be read
+    /// without much else.
     pub fn sorted(columns: &Columns, sorted_by: usize) -> Result<Self> {
         let order = (0..sorted_by).map(|column| SortingColumn {
             column_idx: column as i32,
@@ -110,10 +115,18 @@ impl<R: Records> Parquet<R> {
             nulls_first: false,
         });
         let time = ColumnPath::from(columns[sorted_by - 1].0.as_str());
-        let properties = WriterProperties::builder()
+        let mut properties = WriterProperties::builder()
+            .set_data_page_row_count_limit(PAGE_ROWS_OF_SORTED)
+            .set_write_batch_size(PAGE_ROWS_OF_SORTED / 2)
             .set_sorting_columns(Some(order.collect()))
             .set_column_dictionary_enabled(time.clone(), false)
             .set_column_encoding(time, Encoding::DELTA_BINARY_PACKED);
+        for (field, _) in &columns[sorted_by..] {
+            properties = properties.set_column_dictionary_page_size_limit(
+                field.as_str().into(),
+                DICTIONARY_BYTES_OF_A_FIELD,
+            );
+        }
         Self::open(columns, properties)
     }
 

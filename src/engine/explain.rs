@@ -17,10 +17,10 @@ use super::read::seal_cover::{Cover, Seals};
 use super::read::slice::Slice;
 use crate::answer::error::Result;
 use crate::tiers::tiling::{Segment, Tier, Tiers, WhyRaw, share_out};
-use crate::time::TimeRange;
 use crate::time::period::Period;
 use crate::time::rfc3339::Time;
 use crate::time::zone::Tz;
+use crate::time::{TimeRange, join_ranges};
 
 const EXPLAINED_AT_ONCE: usize = 8;
 
@@ -60,10 +60,22 @@ impl Explanation {
     ) {
         let own_start = self.segments.len();
         let month_of = |range: TimeRange| Period::MONTH.floor(range.from, Tz::UTC);
-        let mut sealed_month = None;
-        for (source, range) in parts {
+        let (mut sealed_month, mut raw_until) = (None, None);
+        for (source, range) in parts
+            .into_iter()
+            .flat_map(|part| with_archive(bounds, series, part))
+        {
             let partitions = match source {
-                Tier::Raw => bounds.partitions(series.table(), 1, range),
+                Tier::Raw | Tier::Archive => {
+                    let (table, first) =
+                        (series.table(), TimeRange::new(range.from, range.from + 1));
+                    // A bucket that the archive has a part of is still opened once.
+                    let is_open = raw_until == Some(range.from)
+                        && table.bucket_end(range.from - 1) > range.from;
+                    raw_until = Some(range.to);
+                    bounds.partitions(table, 1, range)
+                        - usize::from(is_open) * bounds.partitions(table, 1, first)
+                }
                 Tier::Rollup | Tier::Block => 0,
                 // A series' seals have a partition for each month.
                 Tier::Sealed => {
@@ -95,6 +107,36 @@ impl Explanation {
         self.why_raw = self.why_raw.or(other.why_raw);
         self
     }
+}
+
+/// Gives the archive its share of a raw part of a slice of one series.
+fn with_archive(
+    bounds: &Bounds,
+    slice: &Slice,
+    (tier, range): (Tier, TimeRange),
+) -> Vec<(Tier, TimeRange)> {
+    let (Tier::Raw, Some(known), [series]) =
+        (tier, bounds.archive_of(slice.table()), slice.series())
+    else {
+        return vec![(tier, range)];
+    };
+    let gone = known.gone_parts(&series.key, range, bounds.oldest_readable(), bounds.now);
+    let gone = join_ranges(
+        gone.iter()
+            .filter(|part| part.file.is_ok())
+            .map(|part| part.range),
+    );
+    let tier_of = |tier: Tier| {
+        if tier == Tier::Raw {
+            Tier::Raw
+        } else {
+            Tier::Archive
+        }
+    };
+    share_out(range, &gone)
+        .into_iter()
+        .map(|(tier, part)| (tier_of(tier), part))
+        .collect()
 }
 
 /// Explains a read of raw rows alone.

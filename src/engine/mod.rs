@@ -10,6 +10,7 @@
 //! | `read` | Streams of rows and rollups |
 //! | `driver`, `line` | The loop that feeds those to a reducer, and its result |
 
+pub mod archive_watch;
 pub mod budget;
 pub mod catalog_check;
 pub mod driver;

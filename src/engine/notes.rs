@@ -36,6 +36,11 @@ pub const ROLLUPS_ARE_GONE: Note = Note::fixed(
      have expired. `trendgate rollup` makes the table anew.",
 );
 
+pub const ARCHIVE_IS_UNLISTED: Note = Note::fixed(
+    "archive_is_unlisted",
+    "The archive has not been reached, so this answer lacks any series whose rows have all expired.",
+);
+
 pub const NO_POINT_MATCHES: Note = Note::fixed(
     "no_point_matches",
     "No point of this site matches; its /latest lists them.",

@@ -21,7 +21,7 @@ pub struct RollupStatus {
 }
 
 /// It goes to the store itself, so that no counter moves.
-pub async fn rollup_statuses(Backend { store, tables }: Backend) -> Result<Vec<RollupStatus>> {
+pub async fn rollup_statuses(Backend { store, tables, .. }: Backend) -> Result<Vec<RollupStatus>> {
     let Some(table) = tables.derived(&checkpoints::FORMAT) else {
         return Ok(Vec::new());
     };

@@ -32,9 +32,10 @@ fn status_of(code: Code) -> StatusCode {
         Code::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
         Code::ServiceFull
         | Code::IssuerUnavailable
+        | Code::ArchiveUnavailable
         | Code::ClusterUnavailable
         | Code::ClusterOverloaded => StatusCode::SERVICE_UNAVAILABLE,
-        Code::ClusterRefused => StatusCode::BAD_GATEWAY,
+        Code::ClusterRefused | Code::ArchiveDamaged => StatusCode::BAD_GATEWAY,
         Code::ReadTimeout | Code::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }

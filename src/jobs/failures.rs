@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use crate::answer::error::{Code, Error};
+use crate::archive::fault::Fault;
 
 #[derive(Default)]
 pub struct Failures {
@@ -23,8 +24,7 @@ impl Failures {
     pub fn note(&mut self, failure: &anyhow::Error) -> Result<()> {
         let is_outage =
             |error: &Error| error.code.is_failed_read() && error.code != Code::ClusterRefused;
-        let is_outage =
-            failure.downcast_ref().is_some_and(is_outage) || failure.is::<Unreachable>();
+        let is_outage = failure.downcast_ref().is_some_and(is_outage) || is_unreachable(failure);
         self.outages_in_a_row = if is_outage {
             self.outages_in_a_row + 1
         } else {
@@ -56,7 +56,7 @@ impl Failures {
     }
 }
 
-/// Something other than the cluster did not answer, however often it was asked.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unreachable(pub String);
+/// Whether the archive did not answer, however often it was asked.
+pub fn is_unreachable(failure: &anyhow::Error) -> bool {
+    matches!(failure.downcast_ref(), Some(Fault::Unreachable(_)))
+}

@@ -22,7 +22,7 @@ const MOST_NAMED_SERIES: usize = 5;
 pub struct ForgetOptions {
     #[command(flatten)]
     choice: Choice,
-    /// Also take them out of this archive: a folder, or s3://bucket/prefix
+    /// Also take them out of this archive: a folder, s3://bucket/prefix or gs://bucket/prefix
     #[arg(long, value_name = "URL")]
     archive: Option<String>,
     /// Remove them. Without this, it only says what it would remove

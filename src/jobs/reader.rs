@@ -9,6 +9,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
 use crate::answer::error::Result;
+use crate::archive::index::TableIndex;
 use crate::engine::budget::limits::Limits;
 use crate::engine::read::backfill::filled_holes;
 use crate::engine::read::blocks::BlockRead;
@@ -17,7 +18,7 @@ use crate::engine::read::prefetch::{Pace, concatenate, read_ahead};
 use crate::engine::read::raw::{self, LOOKUPS_AT_ONCE};
 use crate::engine::read::reader::{Backend, ReadOptions, Reader};
 use crate::engine::read::slice::Slice;
-use crate::engine::read::{derived, site_rows};
+use crate::engine::read::{derived, presence, site_rows};
 use crate::fleet::days::device_days::DeviceDay;
 use crate::fleet::days::summarised::each_device_day;
 use crate::fleet::days::totals::DayTotals;
@@ -384,6 +385,10 @@ impl JobReader {
         visit: impl FnMut(DeviceDay<'_>),
     ) -> Result<()> {
         each_device_day(&self.0, Slice::unscoped(table, key, range), visit).await
+    }
+
+    pub async fn find_trims(&self, table: &Arc<Table>, archived: &mut TableIndex) -> Result<()> {
+        presence::find_trims(&self.0, table, archived).await
     }
 
     /// The devices that `trendgate rollup` has seen.

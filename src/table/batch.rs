@@ -113,7 +113,7 @@ impl Values {
         }
     }
 
-    fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         match self {
             Self::Double(values) => size_of_val(&values[..]),
             Self::Float(values) => size_of_val(&values[..]),

@@ -1,5 +1,6 @@
 //! Merged rows on their way out, and a place among them.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,10 @@ use super::batch::Batch;
 use super::cell::{Cell, CqlType, Key};
 use super::column::Field;
 use super::key::SeriesKey;
-use crate::time::Order;
+use crate::time::{Order, TimeRange};
+
+/// The shard of rows whose shards have been merged, as the archive's are.
+pub const MERGED_SHARDS: i64 = i64::MIN;
 
 /// Rows of one series and shard.
 #[derive(Clone, Debug)]
@@ -49,25 +53,51 @@ impl Rows {
     }
 }
 
-/// A row's whole sort key. The derived order is the ascending total order.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A row's whole sort key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SortKey {
     pub time: i64,
     series: Vec<String>,
     shard: i64,
     ties: Vec<Key>,
+    /// How many rows of its series and time come before it. That orders rows whose shard is not known.
+    #[serde(default)]
+    place: usize,
 }
 
 impl SortKey {
-    pub fn of(part: &SeriesRows, row: usize, ties: usize) -> Self {
-        let series = part.key.texts.clone();
-        let ties = part.batch.tie_keys(ties, row);
+    /// Of one of the `picks` of some rows.
+    pub fn of(rows: &Rows, (part, row): (u32, u32), ties: usize) -> Self {
+        let (own, row) = (&rows.parts[part as usize], row as usize);
+        let time = own.batch.times()[row];
+        let of_the_time = |batch: &Batch| batch.within(TimeRange::new(time, time + 1)).len();
+        let lower_shards = rows.parts[..part as usize]
+            .iter()
+            .rev()
+            .take_while(|other| other.key == own.key);
+        let place = of_the_time(&own.batch.slice(0..row))
+            + lower_shards
+                .map(|other| of_the_time(&other.batch))
+                .sum::<usize>();
         Self {
-            time: part.batch.times()[row],
-            series,
-            shard: part.shard,
-            ties,
+            time,
+            series: own.key.texts.clone(),
+            shard: own.shard,
+            ties: own.batch.tie_keys(ties, row),
+            place,
         }
+    }
+
+    /// In the ascending total order.
+    pub fn compare(&self, other: &Self) -> Ordering {
+        let within_the_instant = if self.shard == MERGED_SHARDS || other.shard == MERGED_SHARDS {
+            self.place.cmp(&other.place)
+        } else {
+            (self.shard, &self.ties).cmp(&(other.shard, &other.ties))
+        };
+        (self.time, &self.series)
+            .cmp(&(other.time, &other.series))
+            .then(within_the_instant)
     }
 }
 

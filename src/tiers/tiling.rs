@@ -75,6 +75,7 @@ pub enum Tier {
     Rollup,
     Sealed,
     Block,
+    Archive,
 }
 
 /// Gives each part of a range to one tier: these ascending runs to rollups, and the rest to raw
@@ -250,7 +251,7 @@ impl Tiers {
     pub fn tile(&self, range: TimeRange, fields: &[Field], mut rolled: Vec<Vec<Hour>>) -> Tiling {
         let (runs, expected) = self.serving_runs(range, fields, &rolled);
         let segment = |(tier, part): (Tier, TimeRange)| match tier {
-            Tier::Raw | Tier::Sealed | Tier::Block => Segment::Raw(part),
+            Tier::Raw | Tier::Sealed | Tier::Block | Tier::Archive => Segment::Raw(part),
             Tier::Rollup => Segment::Rolled(
                 part,
                 rolled

@@ -1,5 +1,6 @@
 """A keyspace of a test's own on the local Cassandra, and the binary's commands on it."""
 
+import contextlib
 import functools
 import os
 import socket
@@ -8,6 +9,7 @@ import time
 import uuid
 from pathlib import Path
 
+import requests
 from cassandra.cluster import Cluster
 
 ROOT = Path(__file__).parents[2]
@@ -62,6 +64,18 @@ class Keyspace:
         assert (process.returncode != 0) == fails, process.stderr
         assert "panicked" not in process.stderr
         return process
+
+    @contextlib.contextmanager
+    def serve(self, *flags, **options):
+        """Gives the URL of a service that is ready."""
+        command = self.command("serve", "--listen", "127.0.0.1:0", "--log-level", "warn", *flags)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as service:
+            try:
+                url = service.stdout.readline().split()[-1]
+                eventually("readiness", lambda: requests.get(f"{url}/readyz", timeout=60).ok)
+                yield url
+            finally:
+                service.terminate()
 
     def load_readings(self, folder, points, days):
         """A reading a minute from 2026-03-01 on. Returns how many."""

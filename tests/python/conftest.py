@@ -1,12 +1,9 @@
 """The binary that TRENDGATE_BIN names, serving data from the local Cassandra."""
 
 import contextlib
-import subprocess
-import time
 
 import pytest
-import requests
-from cluster import BINARY, Keyspace
+from cluster import Keyspace
 from minio import running_minio
 
 ODD_ROWS = "site,point_id,ts,value,quality\nOdd,=é,2026-10-27 08:15:00.123,,1\nOdd,=é,2026-10-27 08:16,-1.5,\n"
@@ -20,15 +17,8 @@ def served(jobs, flags, rollup=True):
         keyspace.run(*job)
     if rollup:
         keyspace.run("rollup")
-    command = [BINARY, "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", *flags, *keyspace.flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
-        try:
-            url = service.stdout.readline().split()[-1]
-            while not requests.get(f"{url}/readyz", timeout=60).ok:
-                time.sleep(0.1)
-            yield url
-        finally:
-            service.terminate()
+    with keyspace.serve(*flags) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

@@ -11,13 +11,12 @@ import requests
 from cluster import eventually, free_port, printed_by
 from pyarrow.fs import S3FileSystem
 
-PACKAGES = ["minio-server=2025.01.20.14.49.07", "duckdb-cli=1.5.1", "duckdb-extension-httpfs=1.5.1"]
 USER = "archivist"
 
 
 class Minio:
     def __init__(self):
-        self.programs = Path(printed_by("conda", *PACKAGES), "bin")
+        self.programs = Path(printed_by("minio"), "bin")
         self.address = f"127.0.0.1:{free_port()}"
         self.secret = f"secret{uuid.uuid4().hex}"
         self.variables = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")} | {
@@ -58,6 +57,7 @@ def running_minio(folder):
     command = [minio.programs / "minio", "server", "--quiet", "--address", minio.address]
     command += ["--certs-dir", folder / "certs", folder / "data"]
     with subprocess.Popen(command, env=os.environ | settings) as server:
+        minio.process = server
         try:
             eventually("MinIO's start", minio.is_ready)
             yield minio

@@ -1,4 +1,4 @@
-"""A proxy on loopback in front of a local server. It can speak TLS, and can watch or drop what clients send."""
+"""A proxy on loopback in front of a local server. It can speak TLS, and can watch, change or drop what clients send."""
 
 import contextlib
 import select
@@ -9,7 +9,7 @@ import threading
 
 @contextlib.contextmanager
 def relay(target_port, tls=None, on_request=lambda _: None):
-    """Gives its port. An OSError from `on_request` closes the connection."""
+    """Gives its port. `on_request` may return other bytes to send, and an OSError from it closes the connection."""
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
@@ -22,7 +22,7 @@ def relay(target_port, tls=None, on_request=lambda _: None):
                         if not data:
                             return
                         if source is client:
-                            on_request(data)
+                            data = on_request(data) or data
                         (server if source is client else client).sendall(data)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as listener:

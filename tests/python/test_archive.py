@@ -159,13 +159,14 @@ def test_refusals_name_their_cause_and_lose_nothing(keyspace, tmp_path):
     keyspace.run("archive", archive)
     file = archive / READINGS / "day=2026-03-01/rows.parquet"
     file.write_bytes(NOT_PARQUET)
-    no_aws = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    no_aws = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "GOOGLE_", "GCE_"))}
     for arguments, words in [
         ([archive, "--from", "2026-03-01"], "cannot be read; move it away, or give --replace"),
         ([archive, "--from", "2026-03-02", "--to", "2026-03-01"], "--from is after --to"),
         ([archive, "--table", "nope"], "No table is named"),
         ([file], "cannot create the folder"),
-        (["gs://bucket"], "neither a folder nor s3://"),
+        (["ftp://bucket"], "is not a folder, s3://"),
+        (["gs://bucket"], "there are no credentials"),
         (["s3://bucket"], "there are no credentials"),
     ]:
         assert words in keyspace.run("archive", *arguments, fails=True, env=no_aws).stderr

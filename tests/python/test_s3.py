@@ -1,13 +1,17 @@
-"""`trendgate archive` to a real MinIO, read back by DuckDB."""
+"""`trendgate archive` to a real MinIO, read back by DuckDB and by `serve`."""
 
 import random
 import re
+import signal
 import string
 import subprocess
 import time
 
 import pytest
-from cluster import ROOT, Keyspace, free_port
+import requests
+from cluster import ROOT, Keyspace, eventually, free_port
+from expiring import PAGED, PATHS, PUMP, SITE, Expiring, get, pages
+from minio import running_minio
 from relay import relay
 
 DAYS = "SELECT day::text, count(*), sum(value) FROM '{}/readings_by_point_day/*/*.parquet' GROUP BY day ORDER BY day"
@@ -119,3 +123,44 @@ def test_a_run_rides_out_ten_seconds_without_the_bucket(keyspace, minio):
     with relay(int(minio.address.split(":")[1]), on_request=drop_for_a_while) as port:
         keyspace.run("archive", url, env=through(minio, port))
     assert minio.duckdb(DAYS.format(url)) == stored_days(keyspace)
+
+
+def test_expired_rows_are_served_by_reads_alone_and_an_outage_fails_only_what_needs_them(tmp_path):
+    keyspace, methods = Expiring(tmp_path), set()
+    with keyspace.serve() as api:
+        before = {path: get(api + path) for path in PATHS}
+    with running_minio(tmp_path) as minio:
+        url = minio.new_bucket()
+        keyspace.expire_after(lambda: keyspace.run("archive", url, env=minio.variables))
+        with (
+            relay(int(minio.address.split(":")[1]), on_request=lambda data: methods.add(data.split()[0])) as port,
+            keyspace.serve("--archive", url, env=through(minio, port)) as api,
+        ):
+            eventually("a first listing", lambda: requests.get(api + PAGED[1], timeout=60).ok)
+            for path, answer in before.items():
+                assert get(api + path) == answer, path
+            newest_first = [row for page, _ in pages(f"{api}{PAGED[1]}&limit=47") for row in page]
+            assert newest_first == before[f"{PAGED[1]}&limit=9000"]["rows"]
+        assert methods == {b"GET", b"HEAD"}
+
+        with keyspace.serve("--archive", url, "--cache-mb", 0, "--deadline", "6s", env=minio.variables) as api:
+            eventually("a first listing", lambda: requests.get(api + PAGED[0], timeout=60).ok)
+            recent = [
+                f"{SITE}/trend?point=TEMP&from=2026-01-08T12:00&to=2026-01-09",
+                f"{PUMP % 'rows'}&to=2026-01-09&limit=5",
+            ]
+            recent = {path: get(api + path) for path in recent}
+            for outage in (signal.SIGSTOP, signal.SIGKILL):
+                minio.process.send_signal(outage)
+                for path in (
+                    PAGED[0],
+                    f"{PAGED[0]}&order=asc&format=csv",
+                    f"{SITE}/trend?point=TEMP&from=2026-01-05&to=2026-01-09",
+                ):
+                    problem = requests.get(api + path, timeout=60).json()
+                    assert (problem["code"], "the archive" in problem["detail"]) == ("archive_unavailable", True)
+                missing = get(f"{api}{PAGED[0]}&limit=9000&partial=true")["missing"]
+                assert {(part["from"][:10], part["to"][:10]) for part in missing if part["name"] == "TEMP"} == {
+                    ("2026-01-05", "2026-01-08")
+                }
+                assert {path: get(api + path) for path in recent} == recent

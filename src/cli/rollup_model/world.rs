@@ -210,10 +210,7 @@ impl World {
                 store,
             )
         };
-        let backend = Backend {
-            store,
-            tables: Arc::new(tables),
-        };
+        let backend = Backend::new(store, tables);
         let features = Features::new(config.fleet.clone(), &flags.freshness);
         let Flags {
             limits,

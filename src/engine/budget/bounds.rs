@@ -1,7 +1,10 @@
 //! The limits of one request, applied to what it would read.
 
+use std::sync::Arc;
+
 use super::limits::Limits;
 use crate::answer::error::Result;
+use crate::archive::served::{Known, KnownTables};
 use crate::table::Table;
 use crate::time::grid::Grid;
 use crate::time::{self, ALL_TIME, Order, TimeRange};
@@ -11,17 +14,39 @@ pub struct Bounds {
     pub limits: Limits,
     /// When the request began. Every relative time counts from here.
     pub now: i64,
+    /// What was known of the archive then, if there is one.
+    pub archive: Option<Arc<KnownTables>>,
 }
 
 impl Bounds {
-    /// The part of a range that may be read. `--retention` cuts raw rows, and never derived ones.
+    /// The part of a range that may be read. `--retention` cuts the cluster's raw rows, and never derived or
+    /// archived ones.
     pub fn readable(&self, table: &Table, range: TimeRange) -> TimeRange {
+        let in_cluster = self.readable_in_cluster(table, range);
+        let archived = self.archive_of(table).and_then(|known| known.span());
+        let from = archived.map_or(in_cluster.from, |archived| {
+            archived.from.min(in_cluster.from)
+        });
+        range.intersect(TimeRange::new(from, in_cluster.to))
+    }
+
+    pub fn readable_in_cluster(&self, table: &Table, range: TimeRange) -> TimeRange {
         if table.is_derived {
             return range;
         }
         range.intersect(TimeRange::new(self.oldest_readable(), ALL_TIME.to))
     }
 
+    pub fn archive_of(&self, table: &Table) -> Option<Known> {
+        Some(
+            self.archive
+                .as_ref()
+                .filter(|_| !table.is_derived)?
+                .of(table),
+        )
+    }
+
+    /// Of the cluster's raw rows.
     pub fn oldest_readable(&self) -> i64 {
         let retention = self.limits.retention.map(time::millis);
         retention.map_or(ALL_TIME.from, |retention| self.now - retention)

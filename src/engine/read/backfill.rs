@@ -87,6 +87,9 @@ pub async fn take_in_backfills(
 }
 
 fn rows_of(reader: &Arc<Reader>, slice: &Slice, range: TimeRange) -> Batches {
-    let unfiltered = slice.during(range).with_qualities(Qualities::default());
+    let unfiltered = slice
+        .during(range)
+        .with_qualities(Qualities::default())
+        .without_archive();
     raw::batches(reader, unfiltered, Order::Asc, Pace::WHOLE)
 }

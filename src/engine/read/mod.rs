@@ -1,5 +1,6 @@
 //! Turns a slice of a table into streams of rows and rollups. Nothing here knows of a scope.
 
+mod archived;
 pub mod backfill;
 pub mod blocks;
 pub mod carry;
@@ -11,6 +12,7 @@ pub mod hours;
 pub mod look_around;
 pub mod newest;
 pub mod prefetch;
+pub mod presence;
 pub mod raw;
 pub mod reader;
 pub mod seal_cover;

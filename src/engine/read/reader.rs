@@ -14,6 +14,7 @@ use super::findings::Findings;
 use super::prefetch::{Pace, read_ahead};
 use crate::answer::error::Result;
 use crate::answer::notes::Stats;
+use crate::archive::served::ServedArchive;
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::budget::limits::Limits;
 use crate::metrics::METRICS;
@@ -37,6 +38,18 @@ pub struct Backend {
     pub store: Arc<dyn Store>,
     /// The tables that the store really has.
     pub tables: Arc<TableSet>,
+    /// Where raw rows are read that have gone from the store.
+    pub archive: Option<Arc<ServedArchive>>,
+}
+
+impl Backend {
+    pub fn new(store: Arc<dyn Store>, tables: TableSet) -> Self {
+        Self {
+            store,
+            tables: Arc::new(tables),
+            archive: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,6 +79,8 @@ pub struct Reader {
     backend: Backend,
     caller: Arc<Caller>,
     started: Instant,
+    /// It differs from that of every other reader.
+    pub number: u64,
     partitions: AtomicUsize,
     rows_read: AtomicUsize,
     /// Those of seals. They stand for raw ones, so no limit counts them.
@@ -87,12 +102,14 @@ impl Reader {
             bounds: Bounds {
                 limits,
                 now: time::now(),
+                archive: backend.archive.as_ref().map(|archive| archive.known()),
             },
             findings: Findings::new(options.is_partial),
             options,
             backend,
             caller: Caller::new(lane, options.is_fresh, options.is_bulk, room),
             started: Instant::now(),
+            number: fastrand::u64(..),
             partitions: AtomicUsize::new(0),
             rows_read: AtomicUsize::new(0),
             sealed_partitions: AtomicUsize::new(0),
@@ -125,6 +142,10 @@ impl Reader {
 
     pub fn tables(&self) -> &TableSet {
         &self.backend.tables
+    }
+
+    pub fn archive(&self) -> Option<&ServedArchive> {
+        self.backend.archive.as_deref()
     }
 
     pub fn is_fresh(&self) -> bool {

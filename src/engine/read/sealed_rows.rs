@@ -58,6 +58,7 @@ impl SealedRead {
         ranges: &[TimeRange],
         pace: Pace,
     ) -> Self {
+        let slice_of_rows = slice.clone().needing_only(columns);
         let columns = slice
             .fields
             .iter()
@@ -67,7 +68,7 @@ impl SealedRead {
         Self {
             parts: Arc::new(Parts {
                 reader: reader.clone(),
-                slice: slice.clone(),
+                slice: slice_of_rows,
                 columns,
                 pace,
             }),

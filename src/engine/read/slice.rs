@@ -27,6 +27,10 @@ pub struct Slice {
     pub fields: Vec<Field>,
     pub range: TimeRange,
     qualities: Qualities,
+    /// The columns that a read must fill. `None` is all of them.
+    needed_columns: Option<Arc<[usize]>>,
+    /// Whether it leaves out the rows that only the archive has.
+    is_of_cluster: bool,
 }
 
 impl Slice {
@@ -37,6 +41,8 @@ impl Slice {
             fields: Vec::new(),
             range,
             qualities: Qualities::default(),
+            needed_columns: None,
+            is_of_cluster: false,
         }
     }
 
@@ -67,6 +73,8 @@ impl Slice {
             fields: self.fields.clone(),
             range: self.range,
             qualities: self.qualities.clone(),
+            needed_columns: self.needed_columns.clone(),
+            is_of_cluster: self.is_of_cluster,
         }
     }
 
@@ -88,11 +96,46 @@ impl Slice {
     }
 
     pub fn with_fields(self, fields: Vec<Field>) -> Self {
-        Self { fields, ..self }
+        Self {
+            fields,
+            needed_columns: None,
+            ..self
+        }
     }
 
     pub fn with_qualities(self, qualities: Qualities) -> Self {
         Self { qualities, ..self }
+    }
+
+    /// For a caller that looks only at the fields and these other columns.
+    pub fn needing_only(self, others: &[usize]) -> Self {
+        let is_judged = self.is_filtered() || self.fields.iter().any(|field| field.good.is_some());
+        let quality = self.table.role(Role::Quality).filter(|_| is_judged);
+        let fields = self.fields.iter().map(|field| field.column);
+        let columns = (0..self.table.ties)
+            .chain(fields)
+            .chain(quality)
+            .chain(others.iter().copied());
+        Self {
+            needed_columns: Some(columns.collect()),
+            ..self
+        }
+    }
+
+    pub fn needed_columns(&self) -> Option<Arc<[usize]>> {
+        self.needed_columns.clone()
+    }
+
+    /// For a search for rows that have come since a job last looked. Those cannot be in the archive alone.
+    pub fn without_archive(self) -> Self {
+        Self {
+            is_of_cluster: true,
+            ..self
+        }
+    }
+
+    pub fn is_of_cluster(&self) -> bool {
+        self.is_of_cluster
     }
 
     /// The series in the order in which raw rows are merged.

@@ -12,9 +12,10 @@ use super::choice::What;
 use super::latest_value::LatestValue;
 use super::selection::Selection;
 use crate::answer::error::{Code, Error, Result, quote};
+use crate::archive::served::Known;
 use crate::catalog::computed;
 use crate::catalog::series::{DEVICE, POINT, SITE, Series};
-use crate::engine::notes::MATCHES_NOTHING;
+use crate::engine::notes::{ARCHIVE_IS_UNLISTED, MATCHES_NOTHING};
 use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::read::{derived, site_rows};
@@ -533,7 +534,7 @@ impl Listings {
             .collect())
     }
 
-    /// Those with a row in `times`, and perhaps others.
+    /// Those with a row in `times`, in the cluster or the archive, and perhaps others.
     async fn walk_of(
         &self,
         times: TimeRange,
@@ -552,8 +553,26 @@ impl Listings {
             }
             Ok(walked)
         };
-        self.walks
+        let mut walked = self
+            .walks
             .get((table.name.clone(), times), reader.is_fresh(), read)
-            .await
+            .await?;
+        match reader.bounds.archive_of(table) {
+            Some(Known(Ok(archived))) => {
+                for (key, _) in archived
+                    .series
+                    .0
+                    .iter()
+                    .filter(|(_, rows)| rows.overlaps(times))
+                {
+                    if !walked.contains_key(key) {
+                        Arc::make_mut(&mut walked).insert(key.clone(), None);
+                    }
+                }
+            }
+            Some(Known(Err(_))) => reader.findings.note(ARCHIVE_IS_UNLISTED),
+            None => {}
+        }
+        Ok(walked)
     }
 }

@@ -82,9 +82,14 @@ async fn with_late_days(
             .filter(|day| !days.contains_key(&day.from)),
     );
     for hole in holes {
-        if raw::find(&reader, device.during(hole), Order::Asc, |_, _| true)
-            .await?
-            .is_none()
+        if raw::find(
+            &reader,
+            device.during(hole).without_archive(),
+            Order::Asc,
+            |_, _| true,
+        )
+        .await?
+        .is_none()
         {
             continue;
         }

@@ -8,6 +8,9 @@ use parquet::record::Field;
 use parquet::record::reader::RowIter;
 use parquet::schema::types::Type;
 
+use crate::archive::checksums;
+use crate::archive::layout::comparable;
+use crate::archive::note::DayNote;
 use crate::encode::parquet::column_type;
 use crate::encode::records::Columns;
 use crate::table::cell::{Cell, CqlType, Key};
@@ -25,16 +28,18 @@ const FILE_TYPES: [CqlType; 8] = [
     CqlType::Text,
 ];
 
-/// A stand-in that is the same for a cell of the cluster and for what a file makes of it.
-pub fn comparable(cell: Cell<'_>) -> Key {
-    match cell {
-        Cell::Uuid(id) => Key::text(&id.to_string()),
-        Cell::Digits(digits) => Key::text(digits),
-        _ => cell.to_key(),
-    }
+/// What the cluster no longer has of an archived row.
+#[derive(PartialEq)]
+pub enum Lost {
+    Row,
+    /// By their columns. There may be none.
+    Cells(Vec<usize>),
 }
 
 pub struct ArchivedRow {
+    /// Its place in the earlier file.
+    pub number: usize,
+    pub lost: Lost,
     pub series: Vec<Key>,
     pub time: i64,
     /// In the order of the new file's columns.
@@ -78,6 +83,11 @@ impl ArchivedRow {
         }
     }
 
+    /// Whether the cluster has all that it has.
+    pub fn is_whole(&self) -> bool {
+        self.lost == Lost::Cells(Vec::new())
+    }
+
     pub fn filled_columns(&self) -> impl Iterator<Item = usize> {
         (0..self.values.len()).filter(|&column| self.values[column] != Field::Null)
     }
@@ -90,6 +100,8 @@ pub struct ArchivedRows {
     width: usize,
     keys: usize,
     next: Option<ArchivedRow>,
+    rows_read: usize,
+    pub note: Option<DayNote>,
 }
 
 /// Where a column of the earlier file lies among `columns`, which gain it if they lack it.
@@ -121,6 +133,8 @@ impl ArchivedRows {
         keys: usize,
         identifying: usize,
     ) -> Result<Self> {
+        let footer = checksums::footer_of(&file).with_context(unreadable)?;
+        checksums::check_whole(&file, &footer).with_context(unreadable)?;
         let reader = SerializedFileReader::new(file).with_context(unreadable)?;
         let earlier = reader.metadata().file_metadata().schema().get_fields();
         let places = earlier.iter().map(|column| place_of(column, columns));
@@ -135,6 +149,8 @@ impl ArchivedRows {
             width: columns.len(),
             keys,
             next: None,
+            rows_read: 0,
+            note: footer.note,
         };
         rows.next = rows.read()?;
         Ok(rows)
@@ -145,10 +161,13 @@ impl ArchivedRows {
             return Ok(None);
         };
         let mut row = ArchivedRow {
+            number: self.rows_read,
+            lost: Lost::Row,
             series: Vec::new(),
             time: 0,
             values: vec![Field::Null; self.width],
         };
+        self.rows_read += 1;
         for ((_, value), &place) in stored.into_columns().into_iter().zip(&self.places) {
             row.values[place] = value;
         }

@@ -10,20 +10,23 @@ use object_store::ObjectMeta;
 use tokio::runtime::Handle;
 
 use super::day_file::{DIGEST_KEY, DayFile, Outcome};
-use super::destination::{DayPlace, Destination};
-use crate::jobs::digest::Digest;
-
+use super::destination::Destination;
+use super::ledger::{Sighting, first_expiry};
 use super::misfiled::MisfiledRows;
-use super::options::{ArchiveOptions, NamedTable};
+use super::options::ArchiveOptions;
 use crate::answer::error;
+use crate::archive::layout::{DayPlace, NamedTable, sort_key};
+use crate::archive::note::DayNote;
 use crate::engine::read::reader::Backend;
 use crate::import::words::counted;
 use crate::jobs::Progress;
-use crate::jobs::failures::Unreachable;
+use crate::jobs::digest::Digest;
+use crate::jobs::failures::is_unreachable;
 use crate::jobs::reader::JobReader;
+use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::key::SeriesKey;
-use crate::time::TimeRange;
+use crate::time::{self, TimeRange};
 
 const ATTEMPTS: usize = 3;
 
@@ -36,6 +39,9 @@ pub(super) struct DayCopy<'a> {
     pub backend: &'a Backend,
     pub destination: &'a Destination,
     pub named: &'a NamedTable,
+    /// The same table, whose reads tell when its rows expire.
+    pub with_lifetimes: Arc<Table>,
+    pub sighting: Sighting,
     /// In the order of the file.
     pub series: Vec<Arc<SeriesKey>>,
     pub day: TimeRange,
@@ -58,10 +64,19 @@ impl DayCopy<'_> {
                 self.series.iter().for_each(|_| progress.step());
                 return Ok(Outcome::UNCHANGED);
             }
+            let sighting = Sighting {
+                began: time::now(),
+                ..self.sighting.clone()
+            };
             let (misfiled, rows) = self.read();
             let copy = async {
                 let built = self
-                    .build(before.as_ref(), (self.series.clone(), rows), progress)
+                    .build(
+                        before.as_ref(),
+                        (self.series.clone(), rows),
+                        Some(sighting),
+                        progress,
+                    )
                     .await?;
                 // The day's file marks it as done, so it comes last.
                 self.keep_misfiled(&place, misfiled.take(table), progress)
@@ -72,7 +87,7 @@ impl DayCopy<'_> {
                 Ok(outcome) => return Ok(outcome),
                 // If another run has written the day meanwhile, it starts again from that run's file.
                 Err(error)
-                    if !error.is::<Unreachable>()
+                    if !is_unreachable(&error)
                         && self.destination.find(&place).await? != before => {}
                 Err(error) => return Err(error.context(cannot())),
             }
@@ -88,8 +103,8 @@ impl DayCopy<'_> {
                 .redoes(self.day, file.last_modified.timestamp_millis())
     }
 
-    /// Whether the cluster has the very rows that a file was made from, or none at all. If so, it keeps any
-    /// misfiled rows that it has come across.
+    /// Whether a file and its note still hold: the cluster has the very rows that it was made from, or they
+    /// have all expired or been trimmed. If so, it keeps any misfiled rows that it has come across.
     async fn is_unchanged(
         &self,
         place: &DayPlace,
@@ -102,15 +117,35 @@ impl DayCopy<'_> {
         if self.options.names_days() || self.replaces(file) || is_last_redo {
             return Ok(false);
         }
-        let Some(stored) = self.destination.note_of(file, DIGEST_KEY).await? else {
+        let Some(footer) = self.destination.footer_of(file).await? else {
             return Ok(false);
         };
+        let Sighting {
+            lifetimes,
+            is_trimmed,
+            ..
+        } = &self.sighting;
         let (misfiled, mut rows) = self.read();
         let mut digest = Digest::new(&self.named.table);
         while let Some((index, batch)) = rows.try_next().await? {
-            digest.add((index, &self.series[index]), &batch);
+            let series = &self.series[index];
+            let expiry = first_expiry(&batch, lifetimes, time::now());
+            if footer
+                .note
+                .as_ref()
+                .is_none_or(|note| note.whole_until(&sort_key(series)) > expiry)
+            {
+                return Ok(false);
+            }
+            digest.add((index, series), &batch);
         }
-        let is_unchanged = digest.is_empty() || digest.number().to_string() == stored;
+        let note = footer.note.as_ref().filter(|_| !is_trimmed);
+        let is_unchanged = if digest.is_empty() {
+            !note.is_some_and(|note| note.promises_rows(time::now()))
+        } else {
+            footer.entry(DIGEST_KEY) == Some(&digest.number().to_string())
+                && !note.is_some_and(DayNote::has_doubts)
+        };
         if is_unchanged {
             self.keep_misfiled(place, misfiled.take(&self.named.table), progress)
                 .await?;
@@ -127,7 +162,7 @@ impl DayCopy<'_> {
         });
         (
             misfiled,
-            reader.rows_by_series(&self.named.table, self.series.clone(), self.day),
+            reader.rows_by_series(&self.with_lifetimes, self.series.clone(), self.day),
         )
     }
 
@@ -152,15 +187,15 @@ impl DayCopy<'_> {
             .zip(&batches)
             .for_each(|(series, batch)| digest.add(series, batch));
         if let Some(file) = before.as_ref().filter(|file| !self.replaces(file))
-            && self.destination.note_of(file, DIGEST_KEY).await?
-                == Some(digest.number().to_string())
+            && let Some(footer) = self.destination.footer_of(file).await?
+            && footer.entry(DIGEST_KEY) == Some(&digest.number().to_string())
         {
             return Ok(());
         }
         progress.say(&format!("warning: {of_day}: {count} in the wrong bucket, where no chart finds them; they are kept apart, in {place}"));
         let rows = stream::iter(batches).enumerate().map(Ok).boxed();
         let built = self
-            .build(before.as_ref(), (series, rows), progress)
+            .build(before.as_ref(), (series, rows), None, progress)
             .await?;
         self.publish(&place, built, before.as_ref(), progress)
             .await
@@ -197,6 +232,7 @@ impl DayCopy<'_> {
         &self,
         before: Option<&ObjectMeta>,
         (series, mut rows): Rows,
+        sighting: Option<Sighting>,
         progress: &Progress,
     ) -> Result<(File, Outcome)> {
         let earlier = match before.filter(|file| !self.replaces(file)) {
@@ -205,7 +241,7 @@ impl DayCopy<'_> {
             }
             _ => None,
         };
-        let mut file = DayFile::new(&self.named.table, earlier)?;
+        let mut file = DayFile::new(&self.named.table, earlier, sighting)?;
         let mut digest = Digest::new(&self.named.table);
         let progress = progress.clone();
         // Encoding blocks, so it gets a thread of its own. It ends soon after this future does.

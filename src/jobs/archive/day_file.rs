@@ -3,7 +3,6 @@
 //! Expiry takes rows and single values away, and late writes add and change them. Neither a count
 //! nor a date tells which has happened, so the two are compared row by row.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
 use std::io::Write;
@@ -13,23 +12,24 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::archived::{ArchivedRow, ArchivedRows, comparable};
-use crate::jobs::digest::Digest;
-
+use super::archived::{ArchivedRow, ArchivedRows, Lost};
+use super::ledger::{Ledger, Sighting};
+use crate::archive::checksums;
+use crate::archive::layout::{comparable, file_columns, file_layout, sort_key};
+use crate::archive::note::NOTE_KEY;
+use crate::archive::overlay::twins;
 use crate::encode::parquet::Parquet;
-use crate::encode::records::{Columns, Encoder, Records, raw_columns};
+use crate::encode::records::{Encoder, Records};
 use crate::import::words::counted;
+use crate::jobs::digest::Digest;
 use crate::table::Table;
 use crate::table::batch::Batch;
 use crate::table::cell::{Cell, Key};
-use crate::table::column::Field;
 use crate::table::key::SeriesKey;
 use crate::table::rows::{Layout, SeriesRows};
 
 /// In a file's metadata: the digest of the cluster's rows that it was made from.
 pub const DIGEST_KEY: &str = "trendgate.digest";
-/// Readers take a column of this name from the folder's name.
-const PARTITION_COLUMN: &str = "day";
 const KEPT_ROWS_OF_A_PIECE: usize = 1_000;
 /// An archived row takes ten times the memory of a live one while it waits for its row group.
 const KEPT_ROWS_OF_A_GROUP: usize = 20_000;
@@ -40,6 +40,8 @@ pub struct Outcome {
     pub rows: usize,
     /// Those of the rows that come from an earlier file.
     kept: usize,
+    /// Those of the kept ones that went before they could expire.
+    deleted: usize,
     /// Days whose files already have all of their rows.
     pub unchanged_days: usize,
 }
@@ -49,6 +51,7 @@ impl Outcome {
         days: 0,
         rows: 0,
         kept: 0,
+        deleted: 0,
         unchanged_days: 1,
     };
 }
@@ -58,6 +61,7 @@ impl std::ops::AddAssign for Outcome {
         self.days += other.days;
         self.rows += other.rows;
         self.kept += other.kept;
+        self.deleted += other.deleted;
         self.unchanged_days += other.unchanged_days;
     }
 }
@@ -72,14 +76,15 @@ impl fmt::Display for Outcome {
                 self.kept
             )?;
         }
+        if self.deleted > 0 {
+            write!(
+                f,
+                "; {} of those were deleted, and will not be served",
+                self.deleted
+            )?;
+        }
         Ok(())
     }
-}
-
-/// What a file's series are sorted by: integers as numbers, and the rest as text.
-pub fn sort_key(series: &SeriesKey) -> Vec<Key> {
-    let cells = series.keys.iter().map(Key::cell);
-    cells.map(comparable).collect()
 }
 
 /// Some rows of the cluster, under the columns of a file.
@@ -129,41 +134,38 @@ pub struct DayFile {
     earlier: Option<ArchivedRows>,
     encoder: Parquet<Piece>,
     file: File,
+    ledger: Ledger,
     outcome: Outcome,
-}
-
-fn columns_of(layout: &Layout) -> Columns {
-    let mut columns = raw_columns(layout);
-    let is_taken = |name: &str| {
-        let mut names = layout.columns().map(|(name, _)| name);
-        names.any(|other| other.eq_ignore_ascii_case(name))
-    };
-    for (name, _) in &mut columns {
-        if name.eq_ignore_ascii_case(PARTITION_COLUMN) {
-            while is_taken(name) {
-                name.push('_');
-            }
-        }
-    }
-    columns
 }
 
 pub fn temporary_file() -> Result<File> {
     tempfile::tempfile().context("cannot make a temporary file; set TMPDIR to a folder with room")
 }
 
+fn append(mut file: &File, bytes: &[u8]) -> Result<()> {
+    file.write_all(bytes)
+        .context("cannot write a temporary file; set TMPDIR to a folder with room")
+}
+
 impl DayFile {
-    pub fn new(table: &Table, earlier: Option<File>) -> Result<Self> {
-        let fields: Vec<Field> = table.all_fields().collect();
-        let layout = Layout::of(table, 0, &fields);
-        let mut columns = columns_of(&layout);
+    /// With no `sighting`, it notes nothing new of its rows.
+    pub fn new(table: &Table, earlier: Option<File>, sighting: Option<Sighting>) -> Result<Self> {
+        let layout = file_layout(table);
+        let mut columns = file_columns(&layout);
+        let names = columns.iter().map(|(name, _)| name.clone()).collect();
         let keys = table.keys.len();
         let ties = keys + 1..keys + 1 + table.ties;
         let earlier = earlier.map(|file| ArchivedRows::open(file, &mut columns, keys, ties.end));
+        let mut earlier = earlier.transpose()?;
         Ok(Self {
             layout: Arc::new(layout),
             ties,
-            earlier: earlier.transpose()?,
+            ledger: Ledger::new(
+                sighting,
+                earlier.as_mut().and_then(|rows| rows.note.take()),
+                names,
+            ),
+            earlier,
             encoder: Parquet::sorted(&columns, keys + 1)?,
             file: temporary_file()?,
             outcome: Outcome::default(),
@@ -180,6 +182,7 @@ impl DayFile {
                 batch: batch.clone(),
             },
         };
+        self.ledger.see_live(series, &batch);
         let mut unwritten = 0;
         if self.earlier.is_some() {
             let series = sort_key(series);
@@ -193,13 +196,13 @@ impl DayFile {
                     self.write(Piece::Kept(gone))?;
                 }
                 let same = self.take_earlier(usize::MAX, |at| at == place)?;
-                let (kept, thinned) = self.compare(same.unwrap_or_default(), &live, rows.clone());
+                let (kept, merged) = self.compare(same.unwrap_or_default(), &live, rows.clone());
                 if !kept.is_empty() {
                     self.write(Piece::Live(live.clone(), unwritten..rows.start))?;
                     self.write(Piece::Kept(kept))?;
                     unwritten = rows.start;
                 }
-                for row in thinned {
+                for row in merged {
                     self.write(Piece::Live(live.clone(), unwritten..row))?;
                     unwritten = row + 1;
                 }
@@ -225,79 +228,70 @@ impl DayFile {
     }
 
     /// Of the rows of one series and millisecond: the archived ones to keep, and the live ones, in
-    /// ascending order, that have lost a value and so have been merged into those.
+    /// ascending order, that have been merged into those. If any has lost something, all are kept, so
+    /// that their order stays.
     fn compare(
         &self,
-        archived: Vec<ArchivedRow>,
+        mut archived: Vec<ArchivedRow>,
         live: &LiveRows,
         rows: Range<usize>,
     ) -> (Vec<ArchivedRow>, Vec<usize>) {
-        // Rows of several shards may have the same ties.
-        let mut unpaired: HashMap<Vec<Key>, Vec<usize>> = HashMap::new();
-        for row in rows {
-            let ties = self.ties.clone().map(|tie| comparable(live.cell(row, tie)));
-            unpaired.entry(ties.collect()).or_default().push(row);
-        }
-        let mut take_twin = |old: &ArchivedRow, is_twin: &dyn Fn(usize) -> bool| {
-            let ties: Vec<Key> = self
-                .ties
+        let old_ties = archived.iter().map(|old| {
+            self.ties
                 .clone()
                 .map(|tie| comparable(old.cell(tie)))
-                .collect();
-            let rows = unpaired.get_mut(&ties)?;
-            let place = rows.iter().position(|&row| is_twin(row))?;
-            Some(rows.remove(place))
+                .collect()
+        });
+        let new_ties = rows.map(|row| {
+            (
+                row,
+                self.ties
+                    .clone()
+                    .map(|tie| comparable(live.cell(row, tie)))
+                    .collect(),
+            )
+        });
+        let agree = |old: usize, row: usize| {
+            archived[old].agrees_from(self.ties.end, |column| live.cell(row, column))
         };
-        // Rows that still agree are paired first, so that a lost one is not taken for its neighbour.
-        let fields = self.ties.end;
-        let mut twins: Vec<Option<usize>> = archived
-            .iter()
-            .map(|old| {
-                take_twin(old, &|row| {
-                    old.agrees_from(fields, |column| live.cell(row, column))
-                })
-            })
-            .collect();
-        for (old, twin) in archived.iter().zip(&mut twins) {
-            *twin = twin.or_else(|| take_twin(old, &|_| true));
-        }
-        let (mut kept, mut thinned) = (Vec::new(), Vec::new());
-        for (mut old, twin) in archived.into_iter().zip(twins) {
-            if let Some(row) = twin {
-                if old
-                    .filled_columns()
-                    .all(|column| live.cell(row, column) != Cell::Null)
-                {
-                    continue;
-                }
-                old.take_values(|column| live.cell(row, column));
-                thinned.push(row);
+        let twins = twins(&Vec::from_iter(old_ties), new_ties, agree);
+        for (old, twin) in archived.iter_mut().zip(&twins) {
+            if let Some(row) = *twin {
+                old.lost = Lost::Cells(
+                    old.filled_columns()
+                        .filter(|&column| live.cell(row, column) == Cell::Null)
+                        .collect(),
+                );
             }
-            kept.push(old);
         }
-        thinned.sort_unstable();
-        (kept, thinned)
+        if archived.iter().all(ArchivedRow::is_whole) {
+            return (Vec::new(), Vec::new());
+        }
+        for (old, twin) in archived.iter_mut().zip(&twins) {
+            twin.inspect(|&row| old.take_values(|column| live.cell(row, column)));
+        }
+        let mut merged: Vec<usize> = twins.into_iter().flatten().collect();
+        merged.sort_unstable();
+        (archived, merged)
     }
 
     fn write(&mut self, piece: Piece) -> Result<()> {
         if piece.count() == 0 {
             return Ok(());
         }
-        self.outcome.rows += piece.count();
         let full_groups = self.outcome.kept / KEPT_ROWS_OF_A_GROUP;
         if let Piece::Kept(rows) = &piece {
-            self.outcome.kept += rows.len();
+            for (place, row) in (self.outcome.rows..).zip(rows) {
+                self.outcome.kept += usize::from(!row.is_whole());
+                self.outcome.deleted += usize::from(self.ledger.see_kept(place, row));
+            }
         }
+        self.outcome.rows += piece.count();
         if self.outcome.kept / KEPT_ROWS_OF_A_GROUP > full_groups {
             self.encoder.end_group()?;
         }
         let bytes = self.encoder.write(piece)?;
-        self.append(&bytes)
-    }
-
-    fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = self.file.write_all(bytes);
-        written.context("cannot write a temporary file; set TMPDIR to a folder with room")
+        append(&self.file, &bytes)
     }
 
     /// `digest` is that of the rows that were added.
@@ -316,8 +310,14 @@ impl DayFile {
             dropped += gone.extract_if(.., |row| is_dropped(&row.series)).count();
             self.write(Piece::Kept(gone))?;
         }
-        let footer = self.encoder.finish()?;
-        self.append(&footer)?;
+        let note = self.ledger.finish();
+        if let Some(note) = &note {
+            self.encoder.note(NOTE_KEY, serde_json::to_string(note)?);
+        }
+        append(&self.file, &self.encoder.finish()?)?;
+        if note.is_some() {
+            checksums::add_to(&self.file)?;
+        }
         self.outcome.days = 1;
         Ok(((self.file, self.outcome), dropped))
     }

@@ -6,8 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::day_file::DayFile;
-use super::destination::{DayPlace, Destination, misfiled_folder};
-use super::options::{NamedTable, chosen_tables};
+use super::destination::Destination;
+use super::options::chosen_tables;
+use crate::archive::layout::{DayPlace, NamedTable, claimant, misfiled_folder, written_days};
+use crate::archive::link::folder_of;
+use crate::archive::series_list::SeriesList;
 use crate::jobs::Progress;
 use crate::jobs::forgotten::Forgotten;
 use crate::table::cell::Key;
@@ -29,15 +32,16 @@ pub struct Cleared {
 impl ArchiveToClear {
     /// It fails unless the archive is of these tables.
     pub async fn open(url: &str, tables: &TableSet, retry_for: Duration) -> Result<Self> {
-        let path = url.strip_prefix("file://").unwrap_or(url);
         ensure!(
-            path.contains("://") || std::path::Path::new(path).is_dir(),
-            "--archive: there is no folder {path:?}"
+            folder_of(url).is_none_or(|folder| folder.is_dir()),
+            "--archive: there is no folder {url:?}"
         );
         let destination = Destination::open(url, retry_for)?;
         let mut claimed = Vec::new();
         for named in chosen_tables(tables, &[])? {
-            if destination.claimant(&named.folder).await? == Some(named.table.source.to_string()) {
+            if claimant(&destination.link, &named.folder).await?
+                == Some(named.table.source.to_string())
+            {
                 claimed.push(named);
             }
         }
@@ -59,8 +63,13 @@ impl ArchiveToClear {
             .iter()
             .filter(|named| Arc::ptr_eq(&named.table, &forgotten.table))
         {
+            let link = &self.destination.link;
+            if acts && let Some(mut list) = SeriesList::read(link, named).await? {
+                list.0.retain(|series, _| !forgotten.has(series));
+                list.write(link, &named.folder).await?;
+            }
             for folder in [named.folder.clone(), misfiled_folder(&named.folder)] {
-                let days = self.destination.written_days(&folder).await?;
+                let days = written_days(link, &folder).await?;
                 let progress = Progress::new(format!("searching {folder}"), days.len() as u64);
                 for start in days.into_keys() {
                     let place = DayPlace::new(&folder, start);
@@ -101,6 +110,7 @@ impl ArchiveToClear {
         let file = DayFile::new(
             &forgotten.table,
             Some(self.destination.download(&before).await?),
+            None,
         )?;
         let forgotten = forgotten.clone();
         let is_dropped = move |keys: &[Key]| forgotten.has_texts(|index| keys[index].to_string());

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::day_file::sort_key;
 use futures::future::{BoxFuture, ready};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 
 use crate::answer::error::Result;
+use crate::archive::layout::sort_key;
 use crate::store::scan::{Caller, Scan};
 use crate::store::{LatestRead, Store};
 use crate::table::Table;

@@ -5,31 +5,31 @@ mod archived;
 mod day;
 mod day_file;
 mod destination;
-
 pub mod forget;
+mod ledger;
 mod misfiled;
 mod options;
-mod s3;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::future::ready;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::{StreamExt, TryStreamExt, stream};
-use object_store::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use self::day::DayCopy;
-use self::day_file::{Outcome, sort_key};
+use self::day_file::Outcome;
 use self::destination::Destination;
-
+use self::ledger::Sighting;
 pub use self::options::ArchiveOptions;
-use self::options::{NamedTable, chosen_tables};
+use self::options::chosen_tables;
 use super::units::{Round, SplitJob};
 use super::{Progress, Target};
+use crate::archive::fault::Fault;
+use crate::archive::index::TableIndex;
+use crate::archive::layout::{NamedTable, sort_key};
+use crate::archive::series_list::SeriesList;
 use crate::engine::read::reader::Backend;
 use crate::import::words::counted;
 use crate::jobs::reader::{JobReader, has_long_buckets};
@@ -38,8 +38,6 @@ use crate::table::column::Source;
 use crate::table::key::SeriesKey;
 use crate::table::schema::{Schema, SchemaColumn};
 use crate::time::{self, ALL_TIME, DAY, TimeRange};
-
-const CHECKS_AT_ONCE: usize = 16;
 
 impl ArchiveOptions {
     /// `schemas` are those of the served tables.
@@ -88,6 +86,8 @@ struct Plan {
     extents: Vec<(Arc<SeriesKey>, TimeRange)>,
     /// The days that `--incremental` passes over.
     already_done: usize,
+    /// The starts of the days that have been deleted as the oldest.
+    trimmed: BTreeSet<i64>,
 }
 
 impl Plan {
@@ -119,7 +119,12 @@ impl Archive<'_> {
         let destination = self.destination(&self.options.url).await?;
         destination.claim(named).await?;
         self.warn_of_columns_left_out(named);
-        let written = destination.written_days(&named.folder).await?;
+        let mut written = TableIndex::default()
+            .relisted(&destination.link, &named.folder)
+            .await?;
+        JobReader::new(self.backend.clone())
+            .find_trims(&named.table, &mut written)
+            .await?;
         eprintln!("{}: looking for its series", named.table.source);
         // A walk that is narrowed by time takes many more statements, so it is kept for `--from`.
         let has_start = days.from > ALL_TIME.from;
@@ -130,14 +135,29 @@ impl Archive<'_> {
             .map(|(_, rows)| rows.whole_days().intersect(days))
             .flat_map(|range| (range.from..range.to).step_by(DAY as usize))
             .collect();
-        let damaged = damaged_days(destination, &written, days).await?;
-        starts.extend(&damaged);
+        list_series(destination, named, &written, &extents).await?;
+        let is_cut_short = |start: &i64| {
+            written
+                .days
+                .get(start)
+                .is_some_and(|day| matches!(day.note, Err(Fault::CutShort)))
+        };
+        // A day that has been deleted whole has no partition to show it.
+        let should_have_rows = |start: &i64| {
+            !written.trimmed.contains(start)
+                && written.days[start]
+                    .note()
+                    .is_some_and(|note| note.promises_rows(time::now()))
+        };
+        let asked = written.days.keys().filter(|start| days.contains(**start));
+        starts.extend(asked.filter(|start| is_cut_short(start) || should_have_rows(start)));
         let is_due = |day: &TimeRange| {
             let written_at = written
+                .days
                 .get(&day.from)
-                .map(|file| file.last_modified.timestamp_millis());
+                .map(|day| day.file.last_modified.timestamp_millis());
             !self.options.incremental
-                || damaged.contains(&day.from)
+                || is_cut_short(&day.from)
                 || written_at.is_none_or(|written_at| self.options.redoes(*day, written_at))
         };
         let whole = starts.iter().map(|&from| TimeRange::new(from, from + DAY));
@@ -145,11 +165,12 @@ impl Archive<'_> {
         Ok(Some(Round {
             title: format!("archiving {}", named.table.source),
             plan: Plan {
-                url: destination.url.clone(),
+                url: destination.link.url.clone(),
                 table: index,
                 days,
                 extents,
                 already_done: starts.len() - units.len(),
+                trimmed: written.trimmed,
             },
             units,
         }))
@@ -200,23 +221,26 @@ impl Archive<'_> {
     }
 }
 
-/// The starts of those of some days whose files were cut short.
-async fn damaged_days(
+/// Adds the cluster's series to the archive's list. The first list has those of the files too.
+async fn list_series(
     destination: &Destination,
-    written: &BTreeMap<i64, ObjectMeta>,
-    days: TimeRange,
-) -> Result<BTreeSet<i64>> {
-    let check = async |(&start, file): (&i64, &ObjectMeta)| {
-        Ok((!destination.is_whole(file).await?).then_some(start))
-    };
-    let checks = stream::iter(written)
-        .filter(|(start, _)| ready(days.contains(**start)))
-        .map(check)
-        .buffer_unordered(CHECKS_AT_ONCE);
-    checks
-        .try_filter_map(|start| ready(Ok(start)))
-        .try_collect()
-        .await
+    named: &NamedTable,
+    written: &TableIndex,
+    extents: &[(Arc<SeriesKey>, TimeRange)],
+) -> Result<()> {
+    let link = &destination.link;
+    let stored = SeriesList::read(link, named).await?;
+    let mut list = stored.clone().unwrap_or_default();
+    for (&start, day) in written.days.iter().filter(|_| stored.is_none()) {
+        list.add_file(link, &named.table, start, &day.file).await?;
+    }
+    extents
+        .iter()
+        .for_each(|(series, range)| list.add(series.clone(), *range));
+    if stored.as_ref() != Some(&list) {
+        list.write(link, &named.folder).await?;
+    }
+    Ok(())
 }
 
 impl SplitJob for Archive<'_> {
@@ -253,7 +277,17 @@ impl SplitJob for Archive<'_> {
         if self.options.units.run_unit {
             destination.check_claim(named).await?;
         }
+        let with_lifetimes = named.table.with_lifetimes();
+        let older = plan.extents.iter().filter(|(_, rows)| rows.from < day.from);
+        let sighting = Sighting {
+            began: time::now(),
+            lifetimes: with_lifetimes.all_lifetimes(),
+            is_trimmed: plan.trimmed.contains(&day.from),
+            older_series: older.map(|(series, _)| sort_key(series)).collect(),
+        };
         let copy = DayCopy {
+            with_lifetimes,
+            sighting,
             backend: &self.backend,
             destination,
             named,

@@ -1,20 +1,19 @@
 //! The flags of `trendgate archive`, and the work that they ask for.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use humantime::parse_duration;
 
+use crate::archive::layout::{NamedTable, named_tables};
 use crate::jobs::span::asked_range;
 use crate::jobs::units::UnitOptions;
-use crate::table::Table;
 use crate::table::set::TableSet;
 use crate::time::{self, ALL_TIME, DAY, TimeRange, floor_to};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ArchiveOptions {
-    /// A folder, or s3://bucket/prefix with the AWS_* variables
+    /// A folder, s3://bucket/prefix with the AWS_* variables, or gs://bucket/prefix with the GOOGLE_* ones
     #[arg(value_name = "URL")]
     pub(super) url: String,
     /// Copy every UTC day from this time on, archived or not
@@ -43,12 +42,6 @@ pub struct ArchiveOptions {
     pub(super) max_rows_per_s: u32,
     #[command(flatten)]
     pub(super) units: UnitOptions,
-}
-
-/// A table, and the name of its folder.
-pub(super) struct NamedTable {
-    pub folder: String,
-    pub table: Arc<Table>,
 }
 
 impl ArchiveOptions {
@@ -81,16 +74,7 @@ pub(super) fn chosen_tables(tables: &TableSet, names: &[String]) -> Result<Vec<N
     for name in names {
         tables.table(name)?;
     }
-    // A built-in table whose name one of the user's has taken goes by its source.
-    let named = tables.served().map(|table| NamedTable {
-        folder: if tables.named.iter().any(|named| Arc::ptr_eq(named, table)) {
-            table.name.clone()
-        } else {
-            table.source.to_string()
-        },
-        table: table.clone(),
-    });
-    let chosen: Vec<NamedTable> = named
+    let chosen: Vec<NamedTable> = named_tables(tables)
         .filter(|named| names.is_empty() || names.contains(&named.folder))
         .collect();
     ensure!(!chosen.is_empty(), "the keyspace has no table of rows");

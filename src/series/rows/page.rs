@@ -33,7 +33,7 @@ pub fn page(reader: &Arc<Reader>, slice: &Slice, plan: &RowsPlan) -> PageStream 
     };
     let ties = slice.table().ties;
     let slice = slice.during(plan.range);
-    let mut rows = raw::rows(reader, slice.clone(), plan.order, pace);
+    let mut rows = raw::rows(reader, slice.clone().needing_only(&[]), plan.order, pace);
     let tallies = Tallies::default();
     // A file's hint cannot wait for its rows, unless they are held to be turned round.
     let can_wait = !reader.options.is_bulk || plan.is_turned;
@@ -93,9 +93,10 @@ fn noting_expiry_after(
 
 fn skip_through(rows: RowStream, last_seen: SortKey, order: Order, ties: usize) -> RowStream {
     let unseen = move |mut rows: Rows| {
-        let is_seen = |&(part, row): &(u32, u32)| {
-            let key = SortKey::of(&rows.parts[part as usize], row as usize, ties);
-            order.apply(key.cmp(&last_seen)).is_le()
+        let is_seen = |&pick: &(u32, u32)| {
+            order
+                .apply(SortKey::of(&rows, pick, ties).compare(&last_seen))
+                .is_le()
         };
         let seen = rows.picks.partition_point(is_seen);
         rows.picks.drain(..seen);
@@ -115,7 +116,7 @@ fn limited(mut unlimited: RowStream, plan: &RowsPlan, ties: usize) -> PageStream
             room -= rows.picks.len();
             let mut next = None;
             if room == 0 && gives_cursor && (is_cut || unlimited.try_next().await?.is_some()) {
-                next = rows.iter().next_back().map(|(part, row)| SortKey::of(part, row, ties));
+                next = rows.picks.last().map(|&pick| SortKey::of(&rows, pick, ties));
             }
             yield PageRows { rows, next };
         }
