@@ -7,14 +7,17 @@ const BASE_URL = new URL("..", location.href).href;
 const swagger = /** @type {any} */ (window);
 let key = "";
 
+document.title = "API docs · trendgate";
+
 /** @param {{ specActions: { download: (url: string) => void } }} system */
 function followKey(system) {
   /** @param {(payload: any) => string} keyOf */
-  const refetching = (keyOf) => (/** @type {(payload: unknown) => unknown} */ action) => (/** @type {unknown} */ payload) => {
-    key = keyOf(payload);
-    system.specActions.download(DOCUMENT_URL);
-    return action(payload);
-  };
+  const refetching =
+    (keyOf) => (/** @type {(payload: unknown) => unknown} */ action) => (/** @type {unknown} */ payload) => {
+      key = keyOf(payload);
+      system.specActions.download(DOCUMENT_URL);
+      return action(payload);
+    };
   const wrapActions = {
     authorize: refetching((schemes) => Object.values(schemes)[0]?.value ?? ""),
     logout: refetching(() => ""),
@@ -31,6 +34,9 @@ function withKey(request) {
 }
 
 window.addEventListener("load", () => {
+  const back = Object.assign(document.createElement("a"), { href: BASE_URL, textContent: "← trendgate explorer" });
+  Object.assign(back.style, { display: "block", padding: "14px 20px 0", font: "14px sans-serif", color: "#1d4ed8" });
+  document.body.prepend(back);
   swagger.SwaggerUIBundle({
     url: DOCUMENT_URL,
     dom_id: "#swagger-ui",

@@ -1,11 +1,12 @@
 // Opens the view that the URL names.
 
 import { fleetView } from "./fleet/fleet.js";
-import { getJson } from "./lib/api.js";
+import { Failure, getJson } from "./lib/api.js";
 import { Card } from "./lib/card.js";
+import { misread } from "./lib/controls.js";
 import { el } from "./lib/dom.js";
 import { keyButton, onKeyChange } from "./lib/key.js";
-import { zone } from "./lib/range.js";
+import { RANGE_STATE, askedZone } from "./lib/range.js";
 import * as state from "./lib/state.js";
 import { toolbar } from "./lib/toolbar.js";
 import { reportsView } from "./reports/reports.js";
@@ -25,11 +26,19 @@ import { tablesView } from "./tables/tables.js";
 
 const VIEWS = new Map(Object.entries({ sites: sitesView, reports: reportsView, fleet: fleetView, tables: tablesView }));
 /** The parts of the state that go along to another view. */
-const SHARED = ["range", "from", "to", "end", "tz", "site"];
+const SHARED = [...RANGE_STATE, "site", "point"];
+/** Where a page that names no view goes on to, if one has nothing to show. */
+const FALLBACKS = new Map([
+  [sitesView, "fleet"],
+  [fleetView, "tables"],
+]);
 const [nav, side, main] = ["nav", "aside", "main"].map((tag) => document.getElementsByTagName(tag)[0]);
 
 /** @type {{ view: View, life: AbortController } | undefined} */
 let current;
+let isLookingForData = !state.get("view");
+/** @type {Map<View, string>} What each view had when it was left. */
+const lastStates = new Map();
 
 /** @param {View} view */
 async function open(view) {
@@ -47,11 +56,34 @@ async function open(view) {
     const more = await getAll(view.more?.(first) ?? []);
     if (signal.aborted) return;
     const nothing = view.mount([...first, ...more], /** @type {Place} */ ({ side, main, signal }));
-    if (nothing) placeholder.rest(nothing);
-    else placeholder.root.remove();
+    if (nothing) return fallBack(view) || placeholder.rest(nothing);
+    isLookingForData = false;
+    placeholder.root.remove();
   } catch (error) {
-    placeholder.fail(error, () => open(view));
+    const lacksTable = error instanceof Failure && error.problem.code === "not_found";
+    if (!signal.aborted && !(lacksTable && fallBack(view))) placeholder.fail(error, () => open(view));
   }
+}
+
+/** @param {View} empty Returns whether the page has gone on to another. */
+function fallBack(empty) {
+  const view = isLookingForData && FALLBACKS.get(empty);
+  if (view) state.amend({ view });
+  return Boolean(view);
+}
+
+/**
+ * The state of a view as it was left, with the range and the points as they are now.
+ * @param {string} name
+ * @param {View} view
+ */
+function stateFor(name, view) {
+  const last = lastStates.get(view) ?? "";
+  const isSameSite = new URLSearchParams(last).get("site") === state.get("site");
+  return state.queryString(
+    { view: name, ...Object.fromEntries(SHARED.map((each) => [each, state.getAll(each)])) },
+    isSameSite ? last : "",
+  );
 }
 
 const links = [...VIEWS].map(([name, view]) => {
@@ -59,7 +91,10 @@ const links = [...VIEWS].map(([name, view]) => {
   link.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    if (view !== current?.view) state.set({}, link.search);
+    if (!current || view === current.view) return;
+    lastStates.set(current.view, location.search);
+    isLookingForData = false;
+    state.set({}, stateFor(name, view));
   });
   return { name, view, link };
 });
@@ -69,13 +104,13 @@ nav.after(keyButton());
 onKeyChange(() => current && open(current.view));
 
 // The zone is always in the address, so that a copied link shows the same days anywhere.
-state.amend({ tz: zone() });
+state.amend({ tz: askedZone() });
 state.watch(undefined, () => {
   const chosen = VIEWS.get(state.get("view") ?? "") ?? sitesView;
-  const shared = Object.fromEntries(SHARED.map((name) => [name, state.get(name)]));
   for (const { name, view, link } of links) {
-    link.href = state.queryString({ view: name, ...shared });
+    link.href = stateFor(name, view);
     link.ariaCurrent = view === chosen ? "page" : null;
   }
   if (chosen !== current?.view) open(chosen);
+  misread("view", links.find(({ view }) => view === chosen)?.name ?? "");
 });

@@ -1,13 +1,15 @@
 // The fleet view: a page about all vehicles, or all about one.
 
-import { apiUrl } from "../lib/api.js";
-import { Chart } from "../lib/chart/chart.js";
-import { choiceField, chosen, reopenOn } from "../lib/controls.js";
+import { apiUrl, getJson } from "../lib/api.js";
+import { fieldCards } from "../lib/chart/fields.js";
+import { newestTime } from "../lib/chart/latest_data.js";
+import { boxesField, choiceField, chosen, misread, reopenOn } from "../lib/controls.js";
 import { button, el } from "../lib/dom.js";
 import { ListCard } from "../lib/list_card.js";
+import { RANGE_STATE, reaching } from "../lib/range.js";
 import * as state from "../lib/state.js";
 import * as lists from "./lists.js";
-import { positionsCard, trackCard } from "./maps.js";
+import { WHOLE_FLEET, positionsCard, trackCard } from "./maps.js";
 import { Roster, vehiclesCard } from "./vehicles.js";
 
 /** @typedef {import("./map.js").Geofence} Geofence */
@@ -19,7 +21,6 @@ const PAGES = [
   ["visits", "Visits"],
   ["health", "Health"],
 ];
-const SPEED_PIXELS = 220;
 
 /** @param {Schemas["TableInfo"][]} tables */
 const eventsTable = (tables) => tables.find((table) => table.serves === "devices");
@@ -46,13 +47,23 @@ function listCard(name, listing, signal, ...controls) {
 function fleetPage(page, roster, geofences, signal) {
   switch (page) {
     case "summary":
-      return listCard("Summary", lists.summary, signal, choiceField("Per", "per", lists.SUMMED_BY, signal));
+      return listCard(
+        "Summary",
+        () => lists.summary(roster),
+        signal,
+        choiceField("Per", "per", lists.SUMMED_BY, signal),
+      );
     case "ranking":
-      return listCard("Ranking", lists.ranking, signal, choiceField("By", "by", lists.RANKED_BY, signal));
+      return listCard(
+        "Ranking",
+        () => lists.ranking(roster),
+        signal,
+        choiceField("By", "by", lists.rankedBy(roster), signal),
+      );
     case "visits":
-      return listCard("Visits", lists.visits, signal);
+      return listCard("Visits", () => lists.visits(roster), signal);
     case "health":
-      return listCard("Health", lists.health, signal);
+      return listCard("Health", () => lists.health(roster), signal);
     default:
       return positionsCard(roster, geofences, signal).root;
   }
@@ -67,7 +78,23 @@ function fleetPage(page, roster, geofences, signal) {
  */
 function showVehicle(place, device, roster, geofences, signal) {
   const pair = (/** @type {HTMLElement[]} */ ...cards) => el("div", { class: "pair" }, ...cards);
-  const chart = new Chart(signal, () => SPEED_PIXELS);
+  const [speed, fuel] = [roster.column("speed"), roster.column("fuel")];
+  const all = roster.table.fields.map(({ name }) => name);
+  const fields = () => (state.get("field") ? state.getAll("field") : [speed ?? all[0], fuel ?? []].flat());
+  const units = new Map([
+    [speed ?? "", roster.settings.speed_unit],
+    [fuel ?? "", "%"],
+  ]);
+  const series = {
+    path: ["devices", device],
+    params: {},
+    rows: /** @type {const} */ ("events"),
+    units,
+    names: roster.namesOf(device),
+  };
+  const breaches = roster.settings.has_rules
+    ? [listCard("Rule breaches", () => lists.breaches(roster, device), signal)]
+    : [];
   place.replaceChildren(
     el(
       "div",
@@ -76,18 +103,30 @@ function showVehicle(place, device, roster, geofences, signal) {
       el("h2", {}, roster.nameOf(device)),
     ),
     pair(
-      trackCard(device, geofences, signal).root,
-      listCard("Trips", () => lists.trips(device), signal),
+      trackCard(device, roster, geofences, signal).root,
+      listCard("Trips", () => lists.trips(roster, device), signal),
     ),
-    chart.card.root,
+    el("div", { class: "inline" }, boxesField("Fields", "field", all, fields, signal)),
+    ...fieldCards(roster.table, series, fields, { device }, signal),
     pair(
-      listCard("Rule breaches", () => lists.breaches(device), signal),
-      listCard("Visits", () => lists.visits(device), signal),
+      ...breaches,
+      listCard("Visits", () => lists.visits(roster, device), signal),
     ),
-    listCard("Health", () => lists.health(device), signal),
+    listCard("Health", () => lists.health(roster, device), signal),
   );
-  const field = [roster.column("speed"), roster.column("fuel")].flatMap((name) => name ?? []);
-  state.watch(signal, () => chart.show({ path: ["devices", device], params: { field }, rows: "events" }));
+}
+
+/**
+ * Moves to a fleet's data if none is recent, unless a range has been chosen.
+ * @param {AbortSignal} signal
+ */
+async function startAtItsData(signal) {
+  const isChosen = () => ["at", ...RANGE_STATE].some((name) => name !== "tz" && state.get(name));
+  if (isChosen()) return;
+  /** @type {Schemas["Positions"]} */
+  const { devices } = await getJson(apiUrl(["fleet", "latest"]), signal);
+  const newest = devices.length === 0 && (await newestTime(WHOLE_FLEET, signal));
+  if (newest && !isChosen() && !signal.aborted) state.amend(reaching(newest));
 }
 
 /** @param {AbortSignal} signal */
@@ -96,6 +135,7 @@ function pageButtons(signal) {
   const root = el("div", { class: "segments", role: "group", "aria-label": "Page" }, ...buttons);
   state.watch(signal, () => {
     root.hidden = Boolean(state.get("device"));
+    misread("page", chosen("page", PAGES));
     PAGES.forEach(([page], index) => (buttons[index].ariaPressed = String(page === chosen("page", PAGES))));
   });
   return root;
@@ -114,8 +154,10 @@ export const fleetView = {
     const roster = new Roster(table, devices);
     if (roster.vehicles.size === 0 && !state.get("device")) return "There are no vehicles yet.";
     const place = el("div", { class: "stack" });
-    side.append(vehiclesCard(roster, signal).root);
+    side.append(vehiclesCard(roster, place, signal).root);
     main.append(pageButtons(signal), place);
+    // The cards say what is wrong if that fails.
+    startAtItsData(signal).catch(() => {});
     const page = () => `${chosen("page", PAGES)} ${state.get("device")}`;
     reopenOn(page, signal, (_, life) => {
       const device = state.get("device");

@@ -1,14 +1,15 @@
 // The fleet's lists: what each asks for, and its columns.
 
-import { hours, km, percent, timeButton, vehicleButton } from "../lib/cells.js";
+import { hours, km, lasted, percent, timeButton, vehicleButton } from "../lib/cells.js";
 import { chosen } from "../lib/controls.js";
 import { el } from "../lib/dom.js";
-import { byName, counted, formatDuration, formatNumber } from "../lib/format.js";
+import { byName, counted, formatNumber } from "../lib/format.js";
 import { labelParams } from "../lib/labels.js";
-import { periodAt } from "../lib/periods.js";
-import { bounds, isFollowing, isZoomed, rangeParams, zone } from "../lib/range.js";
-import { DAY, clockOf } from "../lib/time.js";
+import { rangeParams, windowParams } from "../lib/range.js";
+import { sortedBy } from "../lib/table.js";
+import { MINUTE, asTyped } from "../lib/time.js";
 
+/** @typedef {import("./vehicles.js").Roster} Roster */
 /** @typedef {import("../lib/list_card.js").Listing<any>} Listing */
 /** @typedef {{ start: string, end: string, clipped?: boolean }} Span */
 
@@ -20,7 +21,9 @@ const MEASURES = /** @type {const} */ ([
   ["dwell", "Time in zones (h)", hours],
   ["anomalies", "Rule breaches", undefined],
 ]);
-export const RANKED_BY = MEASURES.map(([name, text]) => [name, text]);
+/** @param {Roster} roster */
+export const rankedBy = ({ settings }) =>
+  MEASURES.filter(([name]) => name !== "anomalies" || settings.has_rules).map(([name, text]) => [name, text]);
 export const SUMMED_BY = [
   ["all", "Whole range"],
   ["1d", "Day"],
@@ -28,41 +31,37 @@ export const SUMMED_BY = [
   ["1mo", "Month"],
 ];
 
-/** @type {import("../lib/table.js").Column<Span>} */
-const START = ["Start", ({ start, end }) => timeButton(start, end)];
+/**
+ * A trip counts as cut unless the range shows a whole stop on each side of it.
+ * @param {Roster} roster
+ * @returns {import("../lib/table.js").Column<Span>}
+ */
+const startOf = ({ settings }) => ["Start", ({ start, end }) => timeButton(start, end, settings.stop_ms + MINUTE)];
 /** @type {import("../lib/table.js").Column<Span>} The range may have cut a span, so that it is at least this long. */
-const LASTED = [
-  "Lasted",
-  ({ start, end, clipped }) => (clipped ? "≥ " : "") + formatDuration(Date.parse(end) - Date.parse(start)),
-];
+const LASTED = ["Lasted", ({ start, end, clipped }) => lasted(Date.parse(end) - Date.parse(start), clipped)];
 /** @type {import("../lib/table.js").Column<Schemas["VehicleId"]>} */
 const VEHICLE = ["Vehicle", vehicleButton, true];
 
-const dateOf = (/** @type {number} */ clock) => new Date(clock).toISOString().slice(0, 10);
-
 /**
- * The range as whole days. The API reads a bare date in the fleet's own zone, in which its days are cut.
- * @param {string} step A preset starts with a whole period of this.
- */
-function wholeDays(step = "1d") {
-  const [first, last] = [bounds().from, bounds().to - 1].map((instant) => clockOf(instant, zone()));
-  const from = periodAt(first, isZoomed() ? "1d" : step, "UTC").from;
-  return { from: dateOf(from), to: isFollowing() ? null : dateOf(last + DAY) };
-}
-
-/**
+  * @param {Roster} roster
  * @param {string} device
+
  * @returns {import("../lib/list_card.js").Listing<Schemas["PlacedTrip"]>}
  */
-export const trips = (device) => ({
+export const trips = (roster, device) => ({
+  file: { names: roster.namesOf(device ?? "") },
   path: ["devices", device, "trips"],
   params: rangeParams(),
   rows: (answer) => answer.trips.toReversed(),
   columns: [
-    START,
+    startOf(roster),
     LASTED,
-    ["km", ({ distance_m, clipped }) => (clipped ? "≥ " : "") + formatNumber(km(distance_m))],
-    ["Top speed", (trip) => trip.max_speed],
+    [
+      "km",
+      ({ distance_m, clipped }) =>
+        sortedBy(el("span", {}, (clipped ? "≥ " : "") + formatNumber(km(distance_m))), distance_m),
+    ],
+    [`Top speed (${roster.settings.speed_unit})`, (trip) => trip.max_speed],
     ["From", (trip) => trip.start_zone ?? "–"],
     ["To", (trip) => trip.end_zone ?? "–"],
   ],
@@ -74,48 +73,57 @@ export const trips = (device) => ({
 });
 
 /**
+  * @param {Roster} roster
  * @param {string} device
+
  * @returns {import("../lib/list_card.js").Listing<Schemas["Anomaly"]>}
  */
-export const breaches = (device) => ({
+export const breaches = (roster, device) => ({
+  file: { names: roster.namesOf(device ?? "") },
   path: ["devices", device, "anomalies"],
   params: rangeParams(),
   rows: (answer) => answer.anomalies.toReversed(),
-  columns: [START, ["Rule", ({ rule }) => rule, true], LASTED, ["Peak", ({ peak }) => peak]],
+  columns: [
+    startOf(roster),
+    ["Rule", ({ rule }) => rule, true],
+    LASTED,
+    ["Peak", ({ peak }) => peak],
+    ["Unit", ({ unit }) => unit],
+  ],
   ifEmpty: "Its events in this range break no rule.",
 });
 
 /**
+ * @param {Roster} roster
  * @param {string} [device] Without one, those of the whole fleet.
  * @returns {Listing}
  */
-export const visits = (device) => ({
+export const visits = (roster, device) => ({
+  file: { names: roster.namesOf(device ?? "") },
   path: device ? ["devices", device, "visits"] : ["fleet", "visits"],
   params: device ? rangeParams() : { ...labelParams(), ...rangeParams() },
   rows: (answer) => answer.visits.toReversed(),
-  columns: [START, ...(device ? [] : [VEHICLE]), ["Zone", ({ zone }) => zone, true], LASTED],
+  columns: [startOf(roster), ...(device ? [] : [VEHICLE]), ["Zone", ({ zone }) => zone, true], LASTED],
   ifEmpty: "No fix in this range lies in a zone.",
 });
 
-/** @returns {import("../lib/list_card.js").Listing<Schemas["OfVehicle_Day"]>} */
-export function summary() {
-  const step = chosen("per", SUMMED_BY);
-  const days = wholeDays(step === "all" ? "1d" : step);
-  /** @param {Schemas["Day"]} row */
-  function periodName({ day }) {
-    const end = dateOf(periodAt(Date.parse(day), step, "UTC").to);
-    const isPart = day < days.from || end > (days.to ?? dateOf(clockOf(Date.now(), zone())));
-    return isPart ? `${day} (part)` : day;
-  }
-  /** @type {import("../lib/table.js").Column<Schemas["Day"]>[]} */
-  const period = step === "all" ? [] : [["Period from", periodName]];
+/**
+ * @param {Roster} roster
+ * @returns {import("../lib/list_card.js").Listing<Schemas["OfVehicle_Day"] & { isPart: boolean }>}
+ */
+export function summary(roster) {
+  const [step, { tz, has_rules }] = [chosen("per", SUMMED_BY), roster.settings];
+  /** @type {import("../lib/table.js").Column<{ day: string, isPart: boolean }>[]} */
+  const period = step === "all" ? [] : [["Period from", ({ day, isPart }) => (isPart ? `${day} (part)` : day)]];
   /** @param {(row: Schemas["Day"]) => number | null | undefined} figure A vehicle without events has no figures. */
   const ifSeen = (figure) => (/** @type {Schemas["Day"]} */ row) => (row.events ? figure(row) : null);
   return {
     path: ["fleet", "summary"],
-    params: { ...labelParams(), ...days, step },
-    rows: (/** @type {Schemas["FleetSummary"]} */ { rows }) =>
-      rows.toSorted((a, b) => byName(a.name ?? a.device_id, b.name ?? b.device_id)),
+    params: { ...labelParams(), ...windowParams(), tz, step },
+    rows: (/** @type {{ rows: Schemas["OfVehicle_Day"][], partial_days: string[] }} */ { rows, partial_days }) =>
+      rows
+        .map((row) => ({ ...row, isPart: partial_days.includes(row.day) }))
+        .sort((a, b) => byName(a.name ?? a.device_id, b.name ?? b.device_id)),
     columns: [
       VEHICLE,
       ...period,
@@ -124,21 +132,30 @@ export function summary() {
       ["Moving (h)", ifSeen((row) => hours(row.moving_s))],
       ["Idling (h)", ifSeen((row) => hours(row.idle_s))],
       ["Fuel (% of a tank)", ifSeen((row) => row.fuel_used_pct)],
-      ["Top speed", ifSeen((row) => row.max_speed)],
-      ["Rule breaches", ifSeen((row) => row.anomalies)],
+      [`Top speed (${roster.settings.speed_unit})`, ifSeen((row) => row.max_speed)],
+      ...(has_rules
+        ? [
+            /** @type {import("../lib/table.js").Column<Schemas["Day"]>} */ ([
+              "Rule breaches",
+              ifSeen((row) => row.anomalies),
+            ]),
+          ]
+        : []),
     ],
-    subtitle: ({ tz }) =>
-      `From ${days.from} to ${days.to ? dateOf(Date.parse(days.to) - DAY) : "now"}, in the fleet's days (${tz})`,
+    subtitle: ({ from, to }) => `From ${asTyped(from, tz)} to ${asTyped(to, tz)}, in the fleet's zone (${tz})`,
     ifEmpty: "No vehicle matches.",
   };
 }
 
-/** @returns {import("../lib/list_card.js").Listing<Schemas["Ranked"]>} */
-export function ranking() {
-  const [by, name, shown] = MEASURES.find(([measure]) => measure === chosen("by", RANKED_BY)) ?? MEASURES[0];
+/**
+ * @param {Roster} roster
+ * @returns {import("../lib/list_card.js").Listing<Schemas["Ranked"]>}
+ */
+export function ranking(roster) {
+  const [by, name, shown] = MEASURES.find(([measure]) => measure === chosen("by", rankedBy(roster))) ?? MEASURES[0];
   return {
     path: ["fleet", "ranking"],
-    params: { ...labelParams(), ...wholeDays(), by },
+    params: { ...labelParams(), ...rangeParams(), tz: roster.settings.tz, by },
     rows: (answer) => answer.devices,
     columns: [VEHICLE, [name, ({ value }) => (shown ? shown(value) : value)]],
     subtitle: (/** @type {Schemas["Ranking"]} */ { days, missing_days: missing }) =>
@@ -148,13 +165,15 @@ export function ranking() {
 }
 
 /**
+ * @param {Roster} roster
  * @param {string} [device] Without one, that of the whole fleet.
  * @returns {import("../lib/list_card.js").Listing<Schemas["OfVehicle_Health"]>}
  */
-export function health(device) {
+export function health(roster, device) {
   return {
     path: ["fleet", "health"],
-    params: { ...(device ? { device } : labelParams()), to: wholeDays().to },
+    params: { ...(device ? { device } : labelParams()), to: rangeParams().to, tz: roster.settings.tz },
+    file: { hasNoTimes: true },
     rows: (answer) => answer.devices,
     columns: [
       VEHICLE,

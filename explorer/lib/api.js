@@ -10,9 +10,11 @@ export class Failure extends Error {
   /**
    * @param {string} message
    * @param {boolean} mayPass Whether the same request may succeed later.
+   * @param {Partial<Schemas["Problem"]>} problem What the service said, if it did.
    */
-  constructor(message, mayPass) {
+  constructor(message, mayPass, problem = {}) {
     super(message);
+    this.problem = problem;
     this.mayPass = mayPass;
   }
 }
@@ -45,10 +47,11 @@ async function respond(url, signal) {
   const response = await fetch(url, { signal, headers: key ? { Authorization: `Bearer ${key}` } : {} });
   if (response.ok) return response;
   // A proxy's error page is no problem object.
-  const { detail = `The service answered with status ${response.status}.` } = await response.json().catch(() => ({}));
+  const problem = await response.json().catch(() => ({}));
+  const { detail = `The service answered with status ${response.status}.` } = problem;
   const reason = key ? detail : "It stays in this tab. The operator makes one with “trendgate key new”.";
   if (response.status === 401 && !signal.aborted) askForKey(reason);
-  throw new Failure(detail, response.status >= 500 || response.status === 429);
+  throw new Failure(detail, response.status >= 500 || response.status === 429, problem);
 }
 
 /**
@@ -86,7 +89,7 @@ export async function getFile(url, signal) {
   /** @type {Uint8Array<ArrayBuffer>[]} */
   const pieces = [];
   const headers = await receive(url, signal, (piece) => pieces.push(piece));
-  const name = /filename="([^"]+)"/.exec(headers.get("Content-Disposition") ?? "")?.[1] ?? "trendgate.csv";
+  const name = /filename="([^"]+)"/.exec(headers.get("Content-Disposition") ?? "")?.[1] ?? "trendgate";
   return new File(pieces, name);
 }
 

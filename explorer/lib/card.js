@@ -3,13 +3,15 @@
 import { Failure, getJson } from "./api.js";
 import { button, el, repeat } from "./dom.js";
 import { Footer } from "./footer.js";
+import { notesOf, refusalOf } from "./notes.js";
+import { noteShown } from "./range.js";
 
 /**
  * @typedef {object} Query
  * @property {string} url
- * @property {string} [csv]
+ * @property {import("./footer.js").FileRequest} [file]
  * @property {boolean} [isLive] Whether its answer changes with the clock.
- * @property {(signal: AbortSignal) => Promise<unknown>} [extra] Fetches what is drawn beside the answer.
+ * @property {(answer: any, signal: AbortSignal) => Promise<unknown>} [extra] Fetches what is drawn beside the answer.
  * @property {(answer: any, extra: any) => void | Promise<void>} draw May call `tell` or `showNothing`.
  */
 
@@ -22,6 +24,8 @@ export class Card {
   subtitle = el("span", { class: "muted" });
   actions = el("div", { class: "actions" });
   body = el("div", { class: "body" });
+  /** @type {string[]} Those among which a remedy may choose. */
+  units = [];
   #notice = el("div", { class: "notice", role: "status" });
   #request = new AbortController();
   #signal;
@@ -37,7 +41,7 @@ export class Card {
   constructor(name, signal, refreshMs = REFRESH_MS) {
     this.#signal = signal;
     this.title.textContent = name;
-    this.footer = new Footer(signal, (text) => this.tell(text));
+    this.footer = new Footer(signal);
     const header = el("header", {}, el("div", {}, this.title, this.subtitle), this.actions);
     const parts = [header, this.#notice, this.body, this.footer.root];
     this.root = el("section", { class: "card", "aria-label": name }, ...parts);
@@ -57,11 +61,12 @@ export class Card {
   async show(query) {
     const isSame = query.url === this.#query?.url;
     this.#query = query;
-    if (isSame) return this.#draw();
+    if (isSame) return this.redraw();
     this.#answers = undefined;
+    if (this.#hasFailed()) this.tell("");
     this.body.classList.add("outdated");
     if (this.body.hidden || this.footer.root.hidden) this.tell("Loading…");
-    this.footer.offer(query.url, query.csv);
+    this.footer.offer(query.url, query.file);
     return this.refresh();
   }
 
@@ -75,11 +80,12 @@ export class Card {
     const slow = setTimeout(() => signal.aborted || hasFailed || this.tell("Still waiting for the service…"), SLOW_MS);
     this.root.ariaBusy = "true";
     try {
-      const answers = await Promise.all([getJson(query.url, signal), query.extra?.(signal)]);
+      const answer = await getJson(query.url, signal);
+      const extra = await query.extra?.(answer, signal);
       if (signal.aborted) return;
       clearTimeout(slow);
-      this.#answers = answers;
-      await this.#draw();
+      this.#answers = [answer, extra];
+      await this.redraw();
     } catch (error) {
       if (!signal.aborted) this.fail(error, () => this.refresh());
     } finally {
@@ -101,23 +107,30 @@ export class Card {
     this.showNothing(text);
   }
 
-  /**
-   * @param {string} text Empty for no notice.
-   * @param {HTMLElement[]} actions
-   */
-  tell(text, ...actions) {
+  /** @param {string} text Empty for no notice. */
+  tell(text) {
+    this.#notify(text ? [el("p", {}, text)] : []);
+  }
+
+  /** @param {HTMLElement[]} parts */
+  #notify(parts) {
     this.#notice.classList.remove("error");
-    this.#notice.replaceChildren(...(text ? [el("p", {}, text), ...actions] : []));
+    // A live chart is drawn again and again, and must not take a remedy from under the pointer.
+    const isSame =
+      parts.length === this.#notice.children.length &&
+      parts.every((part, at) => part.isEqualNode(this.#notice.children[at]));
+    if (!isSame || parts.some((part) => part instanceof HTMLButtonElement)) this.#notice.replaceChildren(...parts);
   }
 
   /**
-   * Puts a message in place of the body. The answer's own hint knows better why it is empty, so that wins.
+   * Puts a message in place of the body. The answer's own notes know better why it is empty, so those win.
    * @param {string} text
    * @param {HTMLElement[]} actions
    */
   showNothing(text, ...actions) {
+    const notes = notesOf(this.#answers?.[0] ?? {}, this.units);
     this.body.hidden = true;
-    this.tell(this.#answers?.[0].hint ?? text, ...actions);
+    this.#notify([...(notes.length || !text ? notes : [el("p", {}, text)]), ...actions]);
   }
 
   /**
@@ -127,15 +140,18 @@ export class Card {
    */
   fail(error, retry) {
     const signal = this.#begin();
-    const mayPass = error instanceof Failure && error.mayPass;
-    const message = error instanceof Error ? error.message : String(error);
+    const failure = error instanceof Failure ? error : new Failure(String(error), false);
     this.#answers = undefined;
     this.root.ariaBusy = "false";
     this.subtitle.textContent = "";
-    if (this.#query) this.footer.offer(this.#query.url, this.#query.csv);
-    this.showNothing(message + (mayPass ? " Trying again…" : ""), button("Try again", retry));
+    if (this.#query) this.footer.offer(this.#query.url, this.#query.file);
+    this.showNothing(
+      "",
+      refusalOf(failure, this.units),
+      ...(failure.problem.reason ? [] : [button("Try again", retry)]),
+    );
     this.#notice.classList.add("error");
-    if (mayPass) setTimeout(() => signal.aborted || retry(), RETRY_MS);
+    if (failure.mayPass) setTimeout(() => signal.aborted || retry(), RETRY_MS);
   }
 
   /** Ends whatever the card was waiting for. */
@@ -145,13 +161,15 @@ export class Card {
     return AbortSignal.any([this.#signal, this.#request.signal]);
   }
 
-  async #draw() {
+  /** Draws the answer that it has, which may have been added to. */
+  async redraw() {
     if (!this.#answers || !this.#query) return;
     const [answer, extra] = this.#answers;
     this.body.hidden = false;
     this.body.classList.remove("outdated");
-    this.footer.offer(this.#query.url, this.#query.csv, answer.stats);
-    this.tell(answer.hint ?? "");
+    this.footer.offer(this.#query.url, this.#query.file, answer.stats);
+    this.#notify(notesOf(answer, this.units));
+    if (answer.from && answer.to) noteShown(answer);
     await this.#query.draw(answer, extra);
   }
 }

@@ -1,8 +1,10 @@
 // Cells that several tables share.
 
-import { button } from "./dom.js";
+import { button, el } from "./dom.js";
+import { formatDuration, formatNumber } from "./format.js";
 import { zone, zoomTo } from "./range.js";
 import * as state from "./state.js";
+import { sortedBy } from "./table.js";
 import { MINUTE, clockParts } from "./time.js";
 
 /**
@@ -13,7 +15,27 @@ import { MINUTE, clockParts } from "./time.js";
  */
 export function timeButton(start, end, margin = MINUTE, zoom = zoomTo) {
   const { day, minute } = clockParts(Date.parse(start), zone());
-  return button(`${day}, ${minute}`, () => zoom(Date.parse(start) - margin, Date.parse(end) + margin));
+  const cell = button(`${day}, ${minute}`, () => zoom(Date.parse(start) - margin, Date.parse(end) + margin));
+  return sortedBy(cell, Date.parse(start));
+}
+
+/**
+ * @param {number} length
+ * @param {boolean} [isAtLeast]
+ */
+export const lasted = (length, isAtLeast) =>
+  sortedBy(el("span", {}, (isAtLeast ? "≥ " : "") + formatDuration(length)), length);
+
+/** The word for a figure that is not `measured`. */
+export const MARKS = { measured: "", estimated: "estimated", partial: "part" };
+
+/**
+ * @param {number | null | undefined} value
+ * @param {Schemas["Status"]} [status]
+ */
+export function marked(value, status = "measured") {
+  const mark = typeof value === "number" && MARKS[status] ? [el("small", { class: "flag" }, MARKS[status]), " "] : [];
+  return sortedBy(el("span", {}, ...mark, formatNumber(value)), value);
 }
 
 /**

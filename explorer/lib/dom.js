@@ -46,6 +46,31 @@ export function labelled(text, control) {
 
 export const timeInput = () => el("input", { class: "time", placeholder: "2026-03-01 08:15", autocomplete: "off" });
 
+let madeIds = 0;
+
+/** @param {string} noun */
+export const newId = (noun) => `${noun}-${++madeIds}`;
+
+/**
+ * Values that an input offers. The result must be put on the page.
+ * @param {HTMLInputElement} input
+ * @param {string[]} values
+ */
+export function suggest(input, values) {
+  const list = el("datalist", { id: newId("values") }, ...values.map((value) => el("option", { value })));
+  input.setAttribute("list", list.id);
+  return list;
+}
+
+/**
+ * On a narrow screen, what was asked for lies below the list that it was chosen from.
+ * @param {HTMLElement} element
+ */
+export function bringIntoView(element) {
+  // The page must first have grown by what is drawn.
+  if (matchMedia("(width < 760px)").matches) requestAnimationFrame(() => element.scrollIntoView());
+}
+
 /**
  * Leaves equal text alone, which keeps a selection in it and spares screen readers.
  * @param {Element} element

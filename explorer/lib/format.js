@@ -25,13 +25,23 @@ export const withUnit = (value, unit) => formatNumber(value) + (unit && typeof v
  */
 export const counted = (count, noun) => `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** @param {number} length In milliseconds. */
+/** @param {number} length In milliseconds. It is rounded to two units. */
 export function formatDuration(length) {
-  if (length < MINUTE) return `${Math.floor(length / SECOND)} s`;
-  if (length < 2 * HOUR) return `${Math.floor(length / MINUTE)} min`;
-  if (length < 2 * DAY) return `${Math.floor(length / HOUR)} h`;
-  return length < 730 * DAY ? `${Math.floor(length / DAY)} days` : `${Math.floor(length / (365.25 * DAY))} years`;
+  if (length >= 730 * DAY) return `${Math.round(length / (365.25 * DAY))} years`;
+  if (length < MINUTE - SECOND / 2) return `${Math.round(length / SECOND)} s`;
+  const [small, large, smallName, largeName] = length < 2 * DAY ? [MINUTE, HOUR, "min", "h"] : [HOUR, DAY, "h", "days"];
+  const rounded = Math.round(length / small) * small;
+  const [whole, rest] = [Math.floor(rounded / large), (rounded % large) / small];
+  return [whole && `${whole} ${largeName}`, rest && `${rest} ${smallName}`].filter(Boolean).join(" ");
 }
+
+/**
+ * Long names often differ only at the end, so it cuts out the middle.
+ * @param {string} text
+ * @param {number} most
+ */
+export const shortened = (text, most) =>
+  text.length > most ? `${text.slice(0, Math.floor(most / 2) - 1)}…${text.slice(-Math.ceil(most / 2))}` : text;
 
 /** @param {string | null | undefined} time */
 export function formatAge(time) {

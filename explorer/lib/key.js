@@ -17,7 +17,7 @@ export const currentKey = () => sessionStorage.getItem(STORAGE_NAME);
  * @param {string} reason
  */
 function openDialog(heading, reason) {
-  if (document.querySelector("dialog")) return;
+  if (document.getElementById("key-title")) return;
   // The pattern admits only what a header can carry.
   const input = el("input", { type: "password", required: "", autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
   const buttons = el("div", { class: "actions" }, el("button", { class: "primary", value: "use" }, "Use this key"));

@@ -4,6 +4,7 @@ import * as state from "./state.js";
 
 /** @typedef {{ unit?: string | null, labels?: Record<string, string> }} Labelled */
 
+export const MAIN_METERS = "submeter_of=";
 /** More values than this are names, which the search finds better. */
 const MOST_VALUES = 200;
 
@@ -12,7 +13,7 @@ const MOST_VALUES = 200;
  * @param {Labelled} item
  * @returns {Record<string, string>}
  */
-const labelsOf = ({ unit, labels }) => ({ ...labels, ...(unit && { unit }) });
+export const labelsOf = ({ unit, labels }) => ({ ...labels, ...(unit && { unit }) });
 
 /**
  * Each key, with its values.
@@ -32,8 +33,8 @@ export function labelValues(items) {
 export function labelOptions(items) {
   const usable = [...labelValues(items)].filter(([, values]) => values.size <= MOST_VALUES);
   const pairs = usable.flatMap(([key, values]) => [...values].sort().map((value) => `${key}=${value}`));
-  const all = new Set([...pairs, ...state.getAll("label")]);
-  return [["", "Any"], ...[...all].map((pair) => [pair, pair.replace("=", ": ")])];
+  const mains = usable.some(([key]) => key === "submeter_of") ? [[MAIN_METERS, "No submeters"]] : [];
+  return [["", "Any"], ...mains, ...pairs.map((pair) => [pair, pair.replace("=", ": ")])];
 }
 
 function chosenLabel() {
@@ -44,7 +45,7 @@ function chosenLabel() {
 /** @returns {(item: Labelled) => boolean} */
 export function labelFilter() {
   const label = chosenLabel();
-  return (item) => !label || labelsOf(item)[label.key] === label.value;
+  return (item) => !label || (labelsOf(item)[label.key] ?? "") === label.value;
 }
 
 export function labelParams() {

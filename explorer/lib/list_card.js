@@ -2,7 +2,6 @@
 
 import { apiUrl } from "./api.js";
 import { Card } from "./card.js";
-import { csvUrl } from "./csv.js";
 import { isFollowing } from "./range.js";
 import { PagedTable } from "./table.js";
 
@@ -15,6 +14,8 @@ import { PagedTable } from "./table.js";
  * @property {import("./table.js").Column<Row>[]} columns
  * @property {string} ifEmpty
  * @property {(answer: any) => string} [subtitle]
+ * @property {Partial<import("./footer.js").FileRequest>} [file]
+ * @property {(card: Card) => HTMLElement} [remedy] For an empty list.
  */
 
 export class ListCard extends Card {
@@ -24,19 +25,18 @@ export class ListCard extends Card {
    * @template Row
    * @param {Listing<Row>} listing
    */
-  list({ path, params, rows, columns, ifEmpty, subtitle }) {
+  list({ path, params, rows, columns, ifEmpty, subtitle, file, remedy }) {
     const url = apiUrl(path, params);
     if (!this.body.hasChildNodes()) this.body.append(this.#table.root);
     return this.show({
       url,
-      // A list of the fleet's days has no times, and a zone would change how its dates are read.
-      csv: params.tz ? csvUrl(path, params) : apiUrl(path, { ...params, format: "csv" }),
+      file: { path, params, ...file },
       isLive: isFollowing(),
       draw: (answer) => {
         const found = rows(answer);
         this.subtitle.textContent = subtitle?.(answer) ?? "";
         if (found.length) this.#table.show(url, columns, found);
-        else this.showNothing(ifEmpty);
+        else this.showNothing(ifEmpty, ...(remedy ? [remedy(this)] : []));
       },
     });
   }

@@ -1,18 +1,14 @@
-// A site's latest values, kept current over Server-Sent Events.
+// A view's one stream of new readings, over Server-Sent Events.
 
 import { Failure, apiUrl, receive } from "./api.js";
 
 /**
  * @typedef {object} Listener
- * @property {(points: Map<string, Schemas["Point"]>) => void} points Gets every point, after each change.
- * @property {(detail: string) => void} outage The points are out of date until the next call of `points`.
+ * @property {(data: Schemas["StreamData"], isSnapshot: boolean) => void} data
+ * @property {(failure: Failure) => void} [outage] What it has given is out of date until the next call of `data`.
  */
 
-export const STALE_AFTER = "15m";
 const REOPEN_MS = 3000;
-
-/** @param {string} site */
-export const latestUrl = (site) => apiUrl(["sites", site, "latest"], { stale_after: STALE_AFTER });
 
 /**
  * Calls `take` for each event. `EventSource` could neither send the key in a header nor notice a hung service.
@@ -36,25 +32,21 @@ function readEvents(url, signal, take) {
 }
 
 /**
- * @param {string} site
+ * @param {import("./state.js").Params} params What to follow.
  * @param {AbortSignal} signal Ends the subscription.
  * @param {Listener} listener
  */
-export function followSite(site, signal, listener) {
-  const url = apiUrl(["sites", site, "latest", "stream"], { stale_after: STALE_AFTER });
-  /** @type {Map<string, Schemas["Point"]>} */
-  const points = new Map();
+export function follow(params, signal, listener) {
+  const url = apiUrl(["stream"], params);
   let connection = new AbortController();
 
   /**
    * @param {string} type
-   * @param {{ points: Schemas["Point"][], detail: string }} data
+   * @param {any} data
    */
   function take(type, data) {
-    if (type === "unavailable") return listener.outage(data.detail);
-    if (type === "snapshot") points.clear();
-    for (const point of data.points) points.set(point.point_id, point);
-    listener.points(points);
+    if (type === "snapshot" || type === "update") listener.data(data, type === "snapshot");
+    else listener.outage?.(new Failure(data.detail, true, data));
   }
 
   // A browser has six connections to a host, so a hidden tab gives its own back.
@@ -65,7 +57,7 @@ export function followSite(site, signal, listener) {
     const ending = await readEvents(url, own, take).catch((error) => error);
     if (own.aborted) return;
     const failure = ending instanceof Failure ? ending : new Failure("The connection is lost.", true);
-    listener.outage(failure.message + (failure.mayPass ? " Trying again…" : ""));
+    listener.outage?.(failure);
     if (failure.mayPass) setTimeout(() => own.aborted || reopen(), REOPEN_MS);
   }
 

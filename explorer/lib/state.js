@@ -39,8 +39,26 @@ export function set(changes, base = location.search) {
  * @param {Params} changes
  */
 export function amend(changes) {
-  history.replaceState(null, "", location.pathname + queryString(changes, location.search));
+  remember(changes);
   dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/**
+ * Keeps something in the address that only its own control cares about, such as a search.
+ * @param {Params} changes
+ */
+export function remember(changes) {
+  history.replaceState(null, "", location.pathname + queryString(changes, location.search));
+}
+
+/**
+ * Adds a value to a list of the state, or takes it out.
+ * @param {string} name
+ * @param {string} value
+ */
+export function toggled(name, value) {
+  const all = getAll(name);
+  return all.includes(value) ? all.filter((other) => other !== value) : [...all, value];
 }
 
 /**

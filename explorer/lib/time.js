@@ -35,21 +35,21 @@ export function offset(instant, timeZone) {
  * @param {number} instant
  * @param {string} zone
  */
-export const clockOf = (instant, zone) => instant + offset(instant, zone);
+const clockOf = (instant, zone) => instant + offset(instant, zone);
 
 /**
  * The first instant at which the zone's clocks show a time, or the end of the jump that skips it.
  * @param {number} clock
  * @param {string} zone
  */
-export function instantOf(clock, zone) {
+function instantOf(clock, zone) {
   const [byEarlierRule, byLaterRule] = [-DAY, DAY].map((shift) => clock - offset(clock + shift, zone));
   const fits = (/** @type {number} */ instant) => clockOf(instant, zone) === clock;
   return !fits(byEarlierRule) && fits(byLaterRule) ? byLaterRule : byEarlierRule;
 }
 
 /**
- * As the API's files write a local time.
+ * A local time with its offset.
  * @param {number} instant
  * @param {string} zone
  */
@@ -85,6 +85,29 @@ export const clockParts = (instant, zone) => parts(clockOf(instant, zone));
 export function formatTime(instant, zone) {
   const { day, year, time } = clockParts(instant, zone);
   return `${day} ${year}, ${time}`;
+}
+
+/**
+ * A time as it would be typed. Any text but an instant stays as it is.
+ * @param {string} text
+ * @param {string} zone
+ */
+export function asTyped(text, zone) {
+  const instant = text.endsWith("Z") ? Date.parse(text) : NaN;
+  return Number.isNaN(instant) ? text : localIso(instant, zone).slice(0, 16).replace("T", " ");
+}
+
+/**
+ * The name of a window that starts at an instant.
+ * @param {number} start
+ * @param {string} step
+ * @param {string} zone
+ */
+export function windowName(start, step, zone) {
+  const { year, month, day, minute } = clockParts(start, zone);
+  if (step.endsWith("y")) return `${year}`;
+  if (step.endsWith("mo")) return `${month} ${year}`;
+  return /[dw]$/.test(step) ? `${day} ${year}` : `${day} ${year}, ${minute}`;
 }
 
 /**

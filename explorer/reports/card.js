@@ -2,45 +2,51 @@
 
 import { apiUrl } from "../lib/api.js";
 import { Card } from "../lib/card.js";
-import { keyTo } from "../lib/chart/chart.js";
+import { marked } from "../lib/cells.js";
+import { figureName, keyTo } from "../lib/chart/chart.js";
 import { latestDataButton } from "../lib/chart/latest_data.js";
+import { statisticLines } from "../lib/chart/lines.js";
 import { Panels } from "../lib/chart/panels.js";
-import { statisticLines, statisticName } from "../lib/chart/series.js";
-import { csvUrl } from "../lib/csv.js";
+import { statisticName } from "../lib/chart/statistics.js";
 import { el } from "../lib/dom.js";
+import { withUnit } from "../lib/format.js";
 import { Plot, onLookChange } from "../lib/plot.js";
-import { formatRange, isFollowing, zone } from "../lib/range.js";
-import { PagedTable } from "../lib/table.js";
-import { clockParts } from "../lib/time.js";
+import { boundsOf, formatRange, isFollowing, zone } from "../lib/range.js";
+import * as state from "../lib/state.js";
+import { PagedTable, sortedBy } from "../lib/table.js";
+import { windowName } from "../lib/time.js";
 import { dayFigure, rankingFigure, slotName, weekFigure } from "./figures.js";
-import { PERIODS, REPORTS, pointParams, report, reportParams } from "./request.js";
+import { PERIODS, REPORTS, hoursName, isFolded, pointParams, report, reportParams, statistic } from "./request.js";
 
-/** @typedef {import("../lib/chart/series.js").Line} Line */
+/** @typedef {import("../lib/chart/lines.js").Line} Line */
 
 /** More lines than there are colours cannot be told apart. The table has them all. */
 const MOST_DRAWN = 8;
 const FIGURE_PIXELS = 360;
 
-/**
- * @param {Line} line
- * @param {number} window
- * @param {string} step
- */
-function periodName({ ts, isPart }, window, step) {
-  const { year, month, day } = clockParts(ts[window], zone());
-  const name = { "1y": `${year}`, "1mo": `${month} ${year}` }[step] ?? `${day} ${year}`;
-  return isPart?.[window] ? `${name} (part)` : name;
-}
-
 /** @param {Line} line */
 const heading = ({ title, unit }) => (unit ? `${title} (${unit})` : title);
 
-const METER_ADVICE = "The mean only grows. For a meter that counts up, set Statistic to Meter increase.";
+/** @param {Schemas["Aggregates"]} [answer] */
+function titleOf(answer) {
+  const kind = REPORTS.find(([name]) => name === report())?.[1] ?? "";
+  const step = state.get("step") || PERIODS[0][0];
+  const period = PERIODS.find(([name]) => name === step)?.[1].toLowerCase() ?? step;
+  const figure = figureName(statistic(), answer?.series ?? []) + (state.get("per") ? ` per ${state.get("per")}` : "");
+  const hourly = statistic() === "auto" ? kind : `${kind}: each hour's ${statisticName(statistic()).toLowerCase()}`;
+  const title = { periods: `${figure} by ${period}`, ranking: `${figure}: ranking` }[report()] ?? hourly;
+  return [title, hoursName()].filter(Boolean).join(", ");
+}
 
-/** @param {Line} line One without a unit is not in the catalog, which would say what it is. */
-function mayBeMeter({ unit, value }) {
-  const known = value.flatMap((each) => each ?? []);
-  return !unit && known.length >= 4 && known.every((each, index) => index === 0 || each > known[index - 1]);
+/** @param {Line} line One of slots. */
+function peakOf({ title, unit, value }) {
+  const peak = value.reduce(
+    (/** @type {number} */ best, each, slot) => ((each ?? -Infinity) > (value[best] ?? -Infinity) ? slot : best),
+    0,
+  );
+  return value[peak] === null
+    ? ""
+    : `${title} peaks at ${slotName(peak, report() === "week")}, with ${withUnit(value[peak], unit)}.`;
 }
 
 export class ReportCard {
@@ -61,38 +67,28 @@ export class ReportCard {
     onLookChange(this.card.root, signal, () => this.#again());
   }
 
-  /**
-   * @param {string} site
-   * @param {string} agg
-   */
-  show(site, agg) {
-    const [path, params] = [["sites", site, "aggregates"], reportParams(agg)];
+  /** @param {string} site */
+  show(site) {
+    const [path, params] = [["sites", site, "aggregates"], reportParams()];
     const url = apiUrl(path, params);
-    const period = PERIODS.find(([step]) => step === params.step)?.[1].toLowerCase();
-    const kind = REPORTS.find(([name]) => name === report())?.[1].toLowerCase();
-    this.card.title.textContent = statisticName(agg) + (period ? ` by ${period}` : `: ${kind}`);
-    this.#again = () => this.show(site, agg);
+    this.card.title.textContent = titleOf();
+    this.#again = () => this.show(site);
     const draw = async (/** @type {Schemas["Aggregates"]} */ answer) => {
-      const lines = statisticLines({ ...answer, ts: period ? answer.ts : [] }, agg);
-      this.card.subtitle.textContent = formatRange(answer);
-      if (lines.some(({ value }) => value.some((each) => each !== null))) return this.#draw(url, answer, lines, agg);
-      const find = latestDataButton(
-        this.card,
-        { path: ["sites", site], params: pointParams(), rows: "readings" },
-        this.#signal,
-      );
-      this.card.showNothing("There is no data in this range.", find);
+      const lines = statisticLines(answer, params.agg, params.compare);
+      [this.card.title.textContent, this.card.subtitle.textContent] = [titleOf(answer), formatRange(answer)];
+      if (lines.some(({ value }) => value.some((each) => each !== null))) return this.#draw(url, answer, lines);
+      const subject = { path: ["sites", site], params: pointParams(), rows: /** @type {const} */ ("readings") };
+      this.card.showNothing("There is no data in this range.", latestDataButton(this.card, subject, this.#signal));
     };
-    this.card.show({ url, csv: csvUrl(path, params), isLive: isFollowing(), draw });
+    this.card.show({ url, file: { path, params }, isLive: isFollowing(), draw });
   }
 
   /**
    * @param {string} url
    * @param {Schemas["Aggregates"]} answer
    * @param {Line[]} lines
-   * @param {string} agg
    */
-  async #draw(url, answer, lines, agg) {
+  async #draw(url, answer, lines) {
     const kind = report();
     // Only the figure of periods has an axis for each unit.
     const comparable = lines.filter(({ unit }) => kind === "periods" || unit === lines[0].unit);
@@ -100,8 +96,8 @@ export class ReportCard {
     const shown = kind === "week" ? drawn[0].title : `${drawn.length} of the ${lines.length} in the table`;
     const cut = `The figure shows only ${shown}. Choose fewer points or one unit, or group them.`;
     this.#remark.replaceChildren(
+      el("p", { class: "remark" }, isFolded() ? drawn.map(peakOf).join(" ") : ""),
       keyTo(lines),
-      el("p", { class: "remark" }, agg === "mean" && kind === "periods" && lines.some(mayBeMeter) ? METER_ADVICE : ""),
       el("p", { class: "remark muted" }, drawn.length < lines.length ? cut : ""),
     );
     this.#panels.root.hidden = kind !== "periods";
@@ -110,23 +106,24 @@ export class ReportCard {
       this.#table.show(
         url,
         [
-          ["Name", ({ title }) => title],
-          ["Value", ({ value }) => value[0]],
+          ["Name", ({ title }) => title, true],
+          ["Value", ({ value, status }) => marked(value[0], status?.[0])],
           ["Unit", ({ unit }) => unit ?? ""],
         ],
         lines,
       );
       return this.#plot.draw(...rankingFigure(drawn));
     }
-    /** @type {import("../lib/table.js").Column<number>} */
-    const first =
-      kind === "periods"
-        ? ["Period", (window) => periodName(lines[0], window, answer.step)]
-        : ["Hour", (slot) => slotName(slot, kind === "week")];
+    const nameOf = (/** @type {number} */ window) =>
+      isFolded() ? slotName(window, kind === "week") : windowName(lines[0].ts[window], answer.step, zone());
     /** @type {import("../lib/table.js").Column<number>[]} */
-    const columns = lines.map((line) => [heading(line), (window) => line.value[window]]);
-    this.#table.show(url, [first, ...columns], [...lines[0].value.keys()]);
-    if (kind !== "periods") return this.#plot.draw(...(kind === "day" ? dayFigure(drawn) : weekFigure(drawn[0])));
-    return this.#panels.draw(drawn, { from: Date.parse(answer.from), to: Date.parse(answer.to) }, FIGURE_PIXELS);
+    const columns = lines.map((line) => [heading(line), (window) => marked(line.value[window], line.status?.[window])]);
+    this.#table.show(
+      url,
+      [[isFolded() ? "Hour" : "Period", (window) => sortedBy(el("span", {}, nameOf(window)), window)], ...columns],
+      [...lines[0].value.keys()],
+    );
+    if (isFolded()) return this.#plot.draw(...(kind === "day" ? dayFigure(drawn) : weekFigure(drawn[0])));
+    return this.#panels.draw(drawn, boundsOf(answer), FIGURE_PIXELS);
   }
 }

@@ -1,9 +1,11 @@
-// The plots and tables of a ranking, an average day and a heat map.
+// The plots of a ranking, an average day and a heat map.
 
-import { formatNumber } from "../lib/format.js";
+import { MARKS } from "../lib/cells.js";
+import { barLook } from "../lib/chart/traces.js";
+import { formatNumber, shortened } from "../lib/format.js";
 import { LABEL_GAP, axisStyle, plainText, seriesColour, themeColour, valueAxis } from "../lib/plot.js";
 
-/** @typedef {{ title: string, unit?: string, value: (number | null)[] }} Line */
+/** @typedef {import("../lib/chart/lines.js").Line} Line */
 /** @typedef {[Partial<import("plotly.js").PlotData>[], Partial<import("plotly.js").Layout>]} Figure */
 
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
@@ -20,7 +22,10 @@ export const slotName = (slot, hasDays = true) =>
 const unitOf = ([{ unit }]) => plainText(unit ?? "");
 
 /** @param {string} text */
-const shortened = (text) => plainText(text.length > LONGEST_NAME ? `${text.slice(0, LONGEST_NAME - 1)}…` : text);
+const label = (text) => plainText(shortened(text, LONGEST_NAME));
+
+/** @param {Line} line */
+const hoverValue = (line) => `,.2f} ${unitOf([line]).replaceAll("%{", "% {")}<extra></extra>`;
 
 /** @returns {Partial<import("plotly.js").LayoutAxis>} */
 const hourAxis = () => ({
@@ -38,9 +43,10 @@ const hourAxis = () => ({
 export function rankingFigure(lines) {
   const places = [...lines.keys()];
   const values = lines.map(({ value }) => value[0]);
+  const statuses = lines.map(({ status }) => status?.[0] ?? "measured");
   const names = {
     tickvals: places,
-    ticktext: lines.map(({ title }) => shortened(title)),
+    ticktext: lines.map(({ title }) => label(title)),
     ticks: /** @type {const} */ ("outside"),
     tickcolor: "transparent",
   };
@@ -51,15 +57,17 @@ export function rankingFigure(lines) {
         orientation: "h",
         x: values,
         y: places,
-        text: values.map(formatNumber),
-        marker: { color: seriesColour(0) },
+        text: values.map((value, place) => [formatNumber(value), MARKS[statuses[place]]].join(" ").trim()),
+        textposition: "outside",
+        cliponaxis: false,
+        marker: barLook(statuses, seriesColour(0)),
       },
     ],
     {
       xaxis: valueAxis(unitOf(lines)),
       yaxis: { ...names, autorange: "reversed", automargin: true, fixedrange: true, showgrid: false, zeroline: false },
       height: 60 + BAR_PIXELS * lines.length,
-      margin: { l: 24 + LETTER_PIXELS * Math.max(...names.ticktext.map((name) => name.length)), r: 20, t: 4, b: 48 },
+      margin: { l: 24 + LETTER_PIXELS * Math.max(...names.ticktext.map((name) => name.length)), r: 90, t: 4, b: 48 },
       hovermode: false,
     },
   ];
@@ -73,7 +81,8 @@ export function dayFigure(lines) {
   const traces = lines.map(({ title, value }, index) => ({
     x: HOURS,
     y: value,
-    name: shortened(title),
+    name: label(title),
+    hovertemplate: `%{x}: %{y:${hoverValue(lines[index])}`,
     line: { color: seriesColour(index), width: 2 },
   }));
   const legend = { orientation: /** @type {const} */ ("h"), y: 1, yanchor: /** @type {const} */ ("bottom") };
@@ -97,7 +106,19 @@ export function weekFigure(line) {
   ];
   const colorbar = { title: { text: unitOf([line]) }, thickness: 12, outlinewidth: 0 };
   return [
-    [{ type: "heatmap", x: HOURS, y: WEEKDAYS, z, colorscale, colorbar, xgap: 1, ygap: 1, hoverinfo: "x+y+z" }],
+    [
+      {
+        type: "heatmap",
+        x: HOURS,
+        y: WEEKDAYS,
+        z,
+        colorscale,
+        colorbar,
+        xgap: 1,
+        ygap: 1,
+        hovertemplate: `%{y} %{x}: %{z:${hoverValue(line)}`,
+      },
+    ],
     {
       xaxis: { ...hourAxis(), showgrid: false, ticks: "" },
       yaxis: { autorange: "reversed", fixedrange: true, showgrid: false, ticks: "", ...LABEL_GAP },

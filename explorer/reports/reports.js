@@ -2,64 +2,50 @@
 
 import { apiUrl } from "../lib/api.js";
 import { Card } from "../lib/card.js";
-import { STATISTICS } from "../lib/chart/series.js";
-import { choiceField, chosen, reopenOn, shownWhile, textField } from "../lib/controls.js";
+import { COMPARISONS } from "../lib/chart/lines.js";
+import { STATISTICS, statisticFields } from "../lib/chart/statistics.js";
+import { choiceField, chosen, openChoiceField, reopenOn, shownWhile, textField } from "../lib/controls.js";
 import { el } from "../lib/dom.js";
-import { labelFilter, labelOptions, labelValues } from "../lib/labels.js";
+import { labelOptions, labelValues } from "../lib/labels.js";
+import { pointsField } from "../lib/point_picker.js";
 import * as state from "../lib/state.js";
-import { NO_SITES, siteOptions } from "../sites/sites.js";
+import { NO_SITES, OF_A_SITE, isMeter, siteOptions } from "../sites/sites.js";
 import { ReportCard } from "./card.js";
-import {
-  ALL,
-  HOURS,
-  ORDERS,
-  PERIODS,
-  REPORTS,
-  USUAL_WORKING_HOURS,
-  report,
-  reportStatistic,
-} from "./request.js";
+import { ALL, HOURS, ORDERS, PERIODS, REPORTS, USUAL_WORKING_HOURS, report } from "./request.js";
 
 /** @typedef {Schemas["PointInfo"]} Point */
-
-/** @param {Point} point */
-const isMeter = ({ kind }) => Boolean(kind) && kind !== "gauge" && kind !== "state";
-
-/**
- * The points that the form chooses, as the API matches them.
- * @param {Point[]} points
- */
-function chosenPoints(points) {
-  const glob = (state.get("match") ?? "*").replace(
-    /[^\w*?]/gu,
-    (letter) => `\\u{${letter.codePointAt(0)?.toString(16)}}`,
-  );
-  const pattern = new RegExp(`^${glob.replace(/\*+/g, ".*").replaceAll("?", ".")}$`, "su");
-  const hasLabel = labelFilter();
-  return points.filter((point) => hasLabel(point) && pattern.test(point.point_id));
-}
 
 /**
  * @param {Point[]} points
  * @param {AbortSignal} signal
  */
 function fields(points, signal) {
-  const keys = [...labelValues(points).keys()].map((key) => [key, `By ${key}`]);
-  const labels = labelOptions(points);
+  const [values, labels] = [[...labelValues(points)], labelOptions(points)];
+  const groups = values.map(([key]) => [key, `By ${key}`]);
+  const numbers = values.filter(([, all]) => [...all].every((value) => Number(value) > 0)).map(([key]) => [key]);
+  const byName = new Map(points.map((point) => [point.point_id, point]));
   return [
     choiceField("Report", "report", REPORTS, signal),
-    shownWhile(choiceField("Period", "step", PERIODS, signal), () => report() === "periods", signal),
+    shownWhile(openChoiceField("Period", "step", PERIODS, signal), () => report() === "periods", signal),
     shownWhile(choiceField("Order", "order", ORDERS, signal), () => report() === "ranking", signal),
-    shownWhile(choiceField("Label", "label", labels, signal), () => labels.length > 1, signal),
-    textField("Point names", "match", "such as *.KWH", signal),
-    choiceField("Statistic", "stat", [["", "Automatic"], ...STATISTICS], signal),
-    choiceField("Group", "group", [["", "Each point"], [ALL, "All together"], ...keys], signal),
+    ...statisticFields(STATISTICS, signal),
+    pointsField("Points", "point", "All", () => byName, signal),
+    shownWhile(openChoiceField("Label", "label", labels, signal), () => labels.length > 1, signal),
+    textField("Names like", "match", "such as *.KWH", signal),
+    openChoiceField("Group", "group", [["", "Each point"], [ALL, "All together"], ...groups], signal),
     choiceField("Hours", "hours", HOURS, signal),
     shownWhile(
       textField("Working hours", "working", USUAL_WORKING_HOURS, signal),
       () => chosen("hours", HOURS),
       signal,
     ),
+    textField("In the unit", "unit", "such as MWh", signal),
+    shownWhile(
+      openChoiceField("Per", "per", [["", "Nothing"], ...numbers], signal),
+      () => numbers.length || state.get("per"),
+      signal,
+    ),
+    openChoiceField("Compare with", "compare", COMPARISONS, signal),
   ];
 }
 
@@ -68,10 +54,13 @@ function fields(points, signal) {
  * @param {Point[]} points
  */
 function startWithMeters(points) {
-  if (state.get("report")) return;
   const unit = points.find(isMeter)?.unit;
-  const label = state.get("label") ?? (unit && !state.get("match") ? `unit=${unit}` : null);
-  state.amend({ report: REPORTS[0][0], label, range: state.get("range") ?? "7d" });
+  const isChosen = ["label", "match", "point"].some((name) => state.get(name));
+  state.amend({
+    report: report(),
+    range: state.get("range") ?? "7d",
+    ...(unit && !isChosen && { label: `unit=${unit}` }),
+  });
 }
 
 /** @type {import("../main.js").View} */
@@ -82,10 +71,12 @@ export const reportsView = {
   mount([listing], { side, main, signal }) {
     const sites = siteOptions(listing);
     if (sites.length === 0) return NO_SITES;
-    const picker = choiceField("Site", "site", sites, signal, { group: null, label: null });
+    const picker = choiceField("Site", "site", sites, signal, OF_A_SITE);
     const result = new ReportCard(signal);
     side.append(picker);
     main.append(result.card.root);
+    // A link to a report has all of its choices.
+    let isFromLink = Boolean(state.get("report"));
     reopenOn(
       () => chosen("site", sites),
       signal,
@@ -96,12 +87,11 @@ export const reportsView = {
         form.root.classList.add("choices");
         result.card.rest("Waiting for the site's points…");
         const draw = (/** @type {Schemas["Points"]} */ { points }) => {
-          startWithMeters(points);
+          if (!isFromLink) startWithMeters(points);
+          isFromLink = false;
+          result.card.units = [...(labelValues(points).get("unit") ?? [])];
           form.body.replaceChildren(el("div", { class: "form" }, ...fields(points, life)));
-          state.watch(life, () => {
-            const found = chosenPoints(points);
-            result.show(site, reportStatistic(found.length > 0 && found.every(isMeter)));
-          });
+          state.watch(life, () => result.show(site));
         };
         form.show({ url: apiUrl(["sites", site, "points"]), draw });
       },

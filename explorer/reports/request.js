@@ -1,9 +1,8 @@
 // Turns the state into a report's request.
 
-import { STATISTICS } from "../lib/chart/series.js";
 import { chosen } from "../lib/controls.js";
 import { labelParams } from "../lib/labels.js";
-import { rangeParams, wholePeriods } from "../lib/range.js";
+import { isFollowing, windowParams } from "../lib/range.js";
 import * as state from "../lib/state.js";
 
 export const REPORTS = [
@@ -33,38 +32,34 @@ export const ALL = "*";
 const RANKED = "20";
 
 export const report = () => chosen("report", REPORTS);
-const isFolded = () => ["day", "week"].includes(report());
+export const isFolded = () => ["day", "week"].includes(report());
+export const statistic = () => state.get("stat") || "auto";
 
-/**
- * Meters are read for their use, unless the state says otherwise.
- * @param {boolean} areMeters
- */
-export function reportStatistic(areMeters) {
-  const agg = chosen("stat", [[areMeters ? "increase" : "mean"], ...STATISTICS]);
-  // A total over all the days would be no average day, and a rate is the same use by the hour.
-  return isFolded() && agg === "increase" ? "rate" : agg;
+/** The hours that count, in words. */
+export function hoursName() {
+  const [hours, times] = [chosen("hours", HOURS), state.get("working") ?? USUAL_WORKING_HOURS];
+  return hours && `${hours === "during" ? "during" : "outside"} ${times}`;
 }
 
-/** @param {string} agg */
-function groupParams(agg) {
-  const group = state.get("group");
-  if (!group) return {};
-  const combine = { mean: "mean", time_mean: "mean", min: "min", max: "max" }[agg] ?? "sum";
-  return { combine, by: group === ALL ? null : group };
+export function pointParams() {
+  const [point, match] = [state.getAll("point"), state.get("match")];
+  return { point, match: match ?? (point.length ? null : "*"), ...labelParams() };
 }
 
-export const pointParams = () => ({ match: state.get("match") ?? "*", ...labelParams() });
+/** @returns {state.Params} */
+function shapeParams() {
+  const agg = statistic();
+  if (report() === "periods") return { step: state.get("step") || PERIODS[0][0], agg };
+  if (report() === "ranking") return { step: "all", agg, [chosen("order", ORDERS)]: RANKED };
+  // Each slot has the mean of its hours, and the hour that is not over would pull that down.
+  return { step: "1h", of: `${agg}:1h`, agg: "mean", fold: report(), ...(isFollowing() && { to: "now/h" }) };
+}
 
-/**
- * @param {string} agg
- * @returns {state.Params}
- */
-export function reportParams(agg) {
-  const [hours, step] = [chosen("hours", HOURS), chosen("step", PERIODS)];
-  const shape = {
-    periods: { ...wholePeriods(step), step },
-    ranking: { ...rangeParams(), step: "all", [chosen("order", ORDERS)]: RANKED },
-  }[report()] ?? { ...rangeParams(), step: "1h", fold: report() };
+/** @returns {state.Params & { agg: string, compare: string | null }} */
+export function reportParams() {
+  const [hours, group] = [chosen("hours", HOURS), state.get("group")];
   const times = hours ? { [hours]: state.get("working") ?? USUAL_WORKING_HOURS } : {};
-  return { ...pointParams(), ...shape, agg, ...times, ...groupParams(agg) };
+  const groups = group ? { combine: "auto", by: group === ALL ? null : group } : {};
+  const terms = { unit: state.get("unit"), per: state.get("per"), compare: state.get("compare") };
+  return /** @type {any} */ ({ ...pointParams(), ...windowParams(), ...shapeParams(), ...times, ...groups, ...terms });
 }

@@ -2,7 +2,6 @@
 
 import { apiUrl } from "../lib/api.js";
 import { Card } from "../lib/card.js";
-import { csvUrl } from "../lib/csv.js";
 import { el } from "../lib/dom.js";
 import { isFollowing, rangeParams, zone } from "../lib/range.js";
 import { Pager, tableOf } from "../lib/table.js";
@@ -31,8 +30,9 @@ export class Rows {
   /**
    * @param {Schemas["TableInfo"]} table
    * @param {import("../lib/state.js").Params} keys
+   * @param {Map<string, string>} names Of the vehicles, by id.
    */
-  show(table, keys) {
+  show(table, keys, names) {
     const [path, params] = [["tables", table.name, "rows"], { ...keys, ...rangeParams() }];
     const firstUrl = apiUrl(path, params);
     if (firstUrl !== this.#firstUrl) [this.#firstUrl, this.#cursors, this.#page] = [firstUrl, [""], 0];
@@ -40,9 +40,9 @@ export class Rows {
       const url = apiUrl(path, { ...params, limit: `${PAGE_ROWS}`, cursor: this.#cursors[this.#page] || null });
       this.card.show({
         url,
-        csv: csvUrl(path, params),
+        file: { path, params, isRaw: true, names },
         isLive: isFollowing() && this.#page === 0,
-        draw: (page) => this.#draw(table.time.name, page),
+        draw: (page) => this.#draw(table.time.name, page, names),
       });
     };
     this.#turn();
@@ -51,13 +51,16 @@ export class Rows {
   /**
    * @param {string} time The name of the time's column.
    * @param {{ rows: Record<string, unknown>[], next_cursor: string | null }} page
+   * @param {Map<string, string>} names
    */
-  #draw(time, { rows, next_cursor: next }) {
+  #draw(time, { rows, next_cursor: next }, names) {
     if (rows.length === 0) return this.card.showNothing("There are no rows in this range.");
     this.#cursors = [...this.#cursors.slice(0, this.#page + 1), ...(next ? [next] : [])];
     // A raw row is shown with all of its digits.
     const text = (/** @type {string} */ name, /** @type {unknown} */ value) =>
-      name === time ? localIso(Date.parse(String(value)), zone()).replace("T", " ") : String(value ?? "–");
+      name === time
+        ? localIso(Date.parse(String(value)), zone()).replace("T", " ")
+        : (names.get(String(value)) ?? String(value ?? "–"));
     /** @type {import("../lib/table.js").Column<Record<string, unknown>>[]} */
     const columns = Object.keys(rows[0]).map((name) => [name, (row) => text(name, row[name])]);
     this.#place.replaceChildren(tableOf(columns, rows));

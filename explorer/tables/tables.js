@@ -1,54 +1,57 @@
-// The tables view: any configured table, a value for each of its keys, a chart of some fields, and its rows.
+// The tables view: any configured table, its series, a chart of some fields of one, and its rows.
 
 import { apiUrl } from "../lib/api.js";
-import { Chart } from "../lib/chart/chart.js";
-import { el, labelled, select } from "../lib/dom.js";
+import { Card } from "../lib/card.js";
+import { fieldCards } from "../lib/chart/fields.js";
+import { boxesField, choiceField, chosen, reopenOn } from "../lib/controls.js";
+import { bringIntoView, el } from "../lib/dom.js";
 import * as state from "../lib/state.js";
 import { Rows } from "./rows.js";
-
-const CHART_PIXELS = 260;
-
-/** @param {Schemas["TableInfo"]} table */
-const keyParams = (table) => table.keys.map((key) => `key.${key.name}`);
+import { keyParams, seriesCards } from "./series.js";
 
 /** @param {Schemas["TableInfo"]} table */
-const numericFields = (table) => table.fields.filter((field) => field.numeric).map((field) => field.name);
-
-/** @param {Schemas["TableInfo"]} table */
-function chosenFields(table) {
-  const chosen = state.getAll("field");
-  return chosen.length ? chosen : numericFields(table).slice(0, 1);
+function chosenFields({ fields }) {
+  const first = fields.find((field) => field.numeric) ?? fields.at(0);
+  return state.get("field") || !first ? state.getAll("field") : [first.name];
 }
 
 /** @param {Schemas["TableInfo"]} table */
-function seriesForm(table) {
-  const keys = keyParams(table).map((name, index) => {
-    const input = el("input", { name, required: "", placeholder: table.keys[index].type, autocapitalize: "off" });
-    input.value = state.get(name) ?? "";
-    return labelled(table.keys[index].name, input);
-  });
-  const fields = numericFields(table).map((value) => {
-    const box = el("input", { type: "checkbox", name: "field", value });
-    box.checked = chosenFields(table).includes(value);
-    return el("label", {}, box, value);
-  });
-  const buckets = table.bucket ? `${table.bucket} buckets` : "No buckets";
-  const layout = [buckets, table.shards > 1 && `${table.shards} shards`, table.rollup && "hourly rollups"];
-  const form = el(
-    "form",
-    { class: "card" },
-    ...keys,
-    el("fieldset", {}, el("legend", {}, "Fields"), ...fields),
-    el("button", { class: "primary" }, "Show"),
-    el("p", { class: "muted" }, layout.filter(Boolean).join(" · ")),
+function layoutOf({ bucket, shards, rollup }) {
+  const layout = [
+    bucket ? `${bucket} buckets` : "No buckets",
+    shards > 1 && `${shards} shards`,
+    rollup && "hourly rollups",
+  ];
+  return layout.filter(Boolean).join(" · ");
+}
+
+/**
+ * @param {Schemas["TableInfo"]} table
+ * @param {Map<string, string>} names
+ * @param {AbortSignal} signal
+ */
+function seriesPage(table, names, signal) {
+  const keys = Object.fromEntries(keyParams(table).map((name) => [name, state.getAll(name)]));
+  if (Object.values(keys).some((values) => values.length === 0)) {
+    const card = new Card("Chart", signal);
+    card.rest("Choose a series, or give a value for each key.");
+    return [card.root];
+  }
+  const [rows, fields] = [new Rows(signal), () => chosenFields(table)];
+  state.watch(signal, () => rows.show(table, keys, names));
+  const series = { path: ["tables", table.name], params: keys, rows: /** @type {const} */ ("rows"), names };
+  const boxes = boxesField(
+    "Fields",
+    "field",
+    table.fields.map(({ name }) => name),
+    fields,
+    signal,
   );
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const data = new FormData(form);
-    const given = [...keyParams(table), "field"].map((name) => [name, data.getAll(name)]);
-    state.set({ table: table.name, ...Object.fromEntries(given) });
-  });
-  return form;
+  return [
+    el("div", { class: "inline" }, boxes),
+    ...fieldCards(table, series, fields, { table: table.name, ...keys }, signal),
+    rows.card.root,
+  ];
 }
 
 /** @type {import("../main.js").View} */
@@ -56,39 +59,44 @@ export const tablesView = {
   title: "Tables",
   urls: [apiUrl(["tables"])],
   /** @param {[Schemas["Tables"]]} listings */
-  mount([{ tables }], { side, main, signal }) {
+  more: ([{ tables }]) => (tables.some((table) => table.serves === "devices") ? [apiUrl(["devices"])] : []),
+  /** @param {[Schemas["Tables"], Schemas["Devices"] | undefined]} listings */
+  mount([{ tables }, fleet], { side, main, signal }) {
     if (tables.length === 0) return "There are no tables that this key may read.";
-    const current = () =>
-      tables.find((table) => table.name === state.get("table")) ?? tables.find((table) => !table.serves) ?? tables[0];
-    const options = tables.map((table) => [table.name]);
-    const picker = select("Table", options, (table) => {
-      state.set({ table, field: null, ...Object.fromEntries(keyParams(current()).map((name) => [name, null])) });
-    });
-    const [chart, rows] = [new Chart(signal, () => CHART_PIXELS), new Rows(signal)];
-    side.append(labelled("Table", picker));
-    main.append(chart.card.root, rows.card.root);
-
-    let formState = "";
-    state.watch(signal, () => {
-      const table = current();
-      const keys = keyParams(table).map((name) => /** @type {const} */ ([name, state.getAll(name)]));
-      const params = { ...Object.fromEntries(keys), field: chosenFields(table) };
-      const wanted = state.queryString({ table: table.name, ...params });
-      picker.value = table.name;
-      if (wanted !== formState) {
-        const [old, form] = [side.querySelector("form"), seriesForm(table)];
-        const hadFocus = old?.contains(document.activeElement);
-        old?.remove();
-        side.append(form);
-        if (hadFocus) form.querySelector("button")?.focus();
-      }
-      formState = wanted;
-      rows.card.root.hidden = keys.some(([, values]) => values.length === 0);
-      if (rows.card.root.hidden) return chart.rest("Give a value for each key, then choose Show.");
-      const hasQuality = table.fields.some((field) => field.role === "quality");
-      rows.show(table, Object.fromEntries(keys));
-      if (params.field.length) chart.show({ path: ["tables", table.name], params, rows: "rows", hasQuality });
-      else chart.rest("This table has no numbers to chart.");
-    });
+    // The user's own tables come first.
+    const options = tables
+      .toSorted((a, b) => Number(Boolean(a.serves)) - Number(Boolean(b.serves)))
+      .map(({ name }) => [name]);
+    const resets = Object.fromEntries(["field", "driver", ...tables.flatMap(keyParams)].map((name) => [name, null]));
+    const [picker, place] = [choiceField("Table", "table", options, signal, resets), el("div", { class: "stack" })];
+    const vehicles = (fleet?.vehicles ?? []).map(
+      ({ device_id, name }) => /** @type {const} */ ([device_id, name ?? device_id]),
+    );
+    main.append(place);
+    side.append(picker);
+    reopenOn(
+      () => chosen("table", options),
+      signal,
+      (name, life) => {
+        const table = tables.find((each) => each.name === name) ?? tables[0];
+        const names = new Map(table.serves === "devices" ? vehicles : []);
+        while (picker.nextSibling) picker.nextSibling.remove();
+        side.append(
+          el("p", { class: "muted" }, layoutOf(table)),
+          ...seriesCards(
+            table,
+            names,
+            () => chosenFields(table)[0],
+            () => bringIntoView(place),
+            life,
+          ),
+        );
+        reopenOn(
+          () => JSON.stringify(keyParams(table).map(state.getAll)),
+          life,
+          (_, own) => place.replaceChildren(...seriesPage(table, names, own)),
+        );
+      },
+    );
   },
 };

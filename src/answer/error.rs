@@ -64,6 +64,8 @@ pub struct Error {
     /// For operators only: it may hold node addresses and CQL.
     pub cause: Option<String>,
     pub obstacle: Option<Obstacle>,
+    /// A stable word for the kind of refusal, where a client can offer a remedy.
+    pub reason: Option<&'static str>,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -75,6 +77,7 @@ impl Error {
             detail: detail.into(),
             cause: None,
             obstacle: None,
+            reason: None,
         }
     }
 
@@ -99,6 +102,13 @@ impl Error {
 
     pub fn is(&self, obstacle: Obstacle) -> bool {
         self.obstacle == Some(obstacle)
+    }
+
+    pub fn for_reason(self, reason: &'static str) -> Self {
+        Self {
+            reason: Some(reason),
+            ..self
+        }
     }
 
     pub fn caused_by(self, cause: impl fmt::Display) -> Self {

@@ -13,6 +13,8 @@ use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
 
 const MOST_SHOWN: usize = 3;
+/// Of the names and the spans that a note lists beside its words.
+const MOST_LISTED: usize = 200;
 
 /// One thing that a reader of the answer should know.
 #[derive(Clone, Debug)]
@@ -20,6 +22,46 @@ pub struct Note {
     /// Notes with the same code say the same thing, perhaps of other lines or times.
     code: &'static str,
     content: Content,
+    /// The first of the lines and times that its cases are of.
+    spans: BTreeSet<NotedSpan>,
+}
+
+/// A time of one line that a note is about. Both ends are included.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct NotedSpan {
+    name: String,
+    from: Time,
+    to: Time,
+}
+
+/// One sentence of the `hint`, for a client that words it in its own way.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Note)]
+pub struct ListedNote {
+    /// It stays the same from release to release.
+    code: &'static str,
+    text: String,
+    /// The first 200 of the series that it is about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    names: Vec<String>,
+    /// For what was found of a meter, such as `rejected` readings: the first 200 cases.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    spans: Vec<NotedSpan>,
+}
+
+/// The notes of an answer, as its JSON has them.
+#[derive(Serialize, ToSchema)]
+pub struct Told {
+    /// Why the answer is empty, or what it lacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    hint: Option<String>,
+    /// The same, one note at a time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    notes: Vec<ListedNote>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,27 +74,52 @@ enum Content {
 }
 
 impl Note {
+    const fn of(code: &'static str, content: Content) -> Self {
+        Self {
+            code,
+            content,
+            spans: BTreeSet::new(),
+        }
+    }
+
     pub const fn fixed(code: &'static str, sentence: &'static str) -> Self {
-        let content = Content::Sentence(Cow::Borrowed(sentence));
-        Self { code, content }
+        Self::of(code, Content::Sentence(Cow::Borrowed(sentence)))
     }
 
     pub fn new(code: &'static str, sentence: String) -> Self {
-        let content = Content::Sentence(sentence.into());
-        Self { code, content }
+        Self::of(code, Content::Sentence(sentence.into()))
     }
 
     /// Several of these become one, about the least range that covers theirs.
     pub fn of_range(code: &'static str, range: TimeRange, words: fn(Time, Time) -> String) -> Self {
-        let content = Content::OfRange(range, words);
-        Self { code, content }
+        Self::of(code, Content::OfRange(range, words))
     }
 
     /// Several of these become one, which lists the first few cases.
     pub fn of_case(code: &'static str, case: String, words: fn(&str) -> String) -> Self {
-        Self {
-            code,
-            content: Content::OfCases([case].into(), 1, words),
+        Self::of(code, Content::OfCases([case].into(), 1, words))
+    }
+
+    /// Says which line and time its case is of.
+    pub fn at(mut self, line: &str, range: TimeRange) -> Self {
+        self.spans.insert(NotedSpan {
+            name: line.to_owned(),
+            from: Time(range.from),
+            to: Time(range.to),
+        });
+        self
+    }
+
+    fn listed(&self) -> ListedNote {
+        let names = match &self.content {
+            Content::OfLines(names, _) => names.0.iter().take(MOST_LISTED).cloned().collect(),
+            _ => Vec::new(),
+        };
+        ListedNote {
+            code: self.code,
+            text: self.sentence(),
+            names,
+            spans: self.spans.iter().cloned().collect(),
         }
     }
 
@@ -69,6 +136,10 @@ impl Note {
                 own.extend(others.iter().cloned());
                 while own.len() > MOST_SHOWN {
                     own.pop_last();
+                }
+                self.spans.extend(other.spans.iter().cloned());
+                while self.spans.len() > MOST_LISTED {
+                    self.spans.pop_last();
                 }
             }
             (Content::Sentence(own), Content::Sentence(other)) => return own == other,
@@ -111,10 +182,10 @@ impl Caveat {
     }
 
     pub fn about(self, line: &str) -> Note {
-        Note {
-            code: self.code,
-            content: Content::OfLines(Names([line.to_owned()].into()), self.words),
-        }
+        Note::of(
+            self.code,
+            Content::OfLines(Names([line.to_owned()].into()), self.words),
+        )
     }
 }
 
@@ -180,6 +251,13 @@ impl Hint {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn told(&self) -> Told {
+        Told {
+            hint: self.text(),
+            notes: self.0.iter().map(Note::listed).collect(),
+        }
     }
 
     pub fn text(&self) -> Option<String> {

@@ -6,11 +6,9 @@ use super::findings::{ExpectedLine, ExpectedQuestion, HourlyValue, UnusualHours}
 use super::hourly::{HourlyLine, Timeline};
 use super::known::Baselines;
 use super::learn::anomalies::{self, Observed};
-use super::learn::hours::{Conditions, Driver, only_grows};
+use super::learn::hours::{Conditions, Driver, WEEK};
 use super::learn::model::can_explain;
-use super::notes::{
-    DRIVER_IS_LEFT_OUT, MEAN_OF_REGISTER, NO_BASELINE_OF_HEADING, TOO_LITTLE_HISTORY,
-};
+use super::notes::{DRIVER_IS_LEFT_OUT, NO_BASELINE_OF_HEADING, TOO_LITTLE_HISTORY};
 use crate::answer::error::{Error, Result};
 use crate::answer::notes::{Caveat, Note};
 use crate::catalog::PointKind;
@@ -20,6 +18,8 @@ use crate::engine::line::LineId;
 use crate::engine::request::Request;
 use crate::engine::select::choice::{Choice, Matcher, Qualities, What};
 use crate::engine::select::fields::Wanted;
+use crate::meter::kind::only_grows;
+use crate::series::notes::MEAN_OF_REGISTER;
 use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
 
@@ -114,7 +114,7 @@ fn is_register(line: &HourlyLine) -> bool {
     match kind_of(&line.id) {
         Some(PointKind::Meter(meter)) => meter.is_register(),
         Some(_) => false,
-        None => only_grows(&line.values[..line.history_end]),
+        None => only_grows(&line.values[..line.history_end], WEEK),
     }
 }
 
@@ -224,7 +224,16 @@ fn judge(
     for (hours, kind) in anomalies::find(&observed, &answer.predictions) {
         let range = timeline.range_of(asked.start + hours.start..asked.start + hours.end);
         let (from, to) = (Time(range.from), Time(range.to));
-        answer.anomalies.push(UnusualHours { from, to, kind });
+        let deviations = hours.map(|hour| answer.actual[hour] - answer.predictions[hour].expected);
+        let deviation = deviations
+            .filter(|size| size.is_finite())
+            .max_by(|a, b| a.abs().total_cmp(&b.abs()));
+        answer.anomalies.push(UnusualHours {
+            from,
+            to,
+            kind,
+            deviation,
+        });
     }
     let note = |driver: &DriverLine| DRIVER_IS_LEFT_OUT.about(&driver.id.name);
     Ok((answer, unused.into_iter().map(note).collect()))

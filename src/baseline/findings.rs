@@ -1,7 +1,7 @@
 //! What is normal for a line, hour by hour, as questions and answers have it.
 
 use serde::Serialize;
-use strum::{EnumString, VariantNames};
+use strum::{EnumString, IntoStaticStr, VariantNames};
 use utoipa::ToSchema;
 
 use crate::engine::line::LineId;
@@ -60,8 +60,9 @@ pub struct ModelSummary {
     pub band: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, ToSchema, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum AnomalyKind {
     High,
     Low,
@@ -75,6 +76,9 @@ pub struct UnusualHours {
     pub from: Time,
     pub to: Time,
     pub kind: AnomalyKind,
+    /// How far above or below what was expected its furthest hour lay. Null if it has no value.
+    #[schema(required)]
+    pub deviation: Option<f64>,
 }
 
 pub struct ExpectedLine {

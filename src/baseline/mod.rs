@@ -1,6 +1,7 @@
 //! `/expected`: what is normal for a line, learned from its past year.
 
 pub mod expected;
+mod file;
 pub mod findings;
 pub mod hourly;
 pub mod known;

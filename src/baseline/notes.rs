@@ -17,13 +17,6 @@ pub const DRIVER_IS_LEFT_OUT: Caveat = Caveat::new("driver_is_left_out", |names|
     )
 });
 
-pub const MEAN_OF_REGISTER: Caveat = Caveat::new("mean_of_register", |names| {
-    format!(
-        "The mean of {names} only grows, as that of a meter does. Ask for the meter's increase \
-         instead (agg=increase)."
-    )
-});
-
 pub const NO_BASELINE_OF_HEADING: Caveat = Caveat::new("no_baseline_of_heading", |names| {
     format!("A heading has no baseline, so {names} has none.")
 });

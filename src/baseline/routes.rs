@@ -2,10 +2,12 @@
 
 use axum::extract::State;
 use axum::response::Response;
+use futures::{StreamExt, stream};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::expected;
+use super::file::{self, ExpectedRecords};
 use super::findings::{
     ExpectedLine, ExpectedQuestion, HourlyValue, ModelSummary, Prediction, UnusualHours,
 };
@@ -15,6 +17,8 @@ use crate::engine::select::choice::Choice;
 use crate::http::answer::{Described, Notes, Range};
 use crate::http::call::Call;
 use crate::http::choice::{OfFields, OfSite, OfTable};
+use crate::http::export::File;
+use crate::http::options::{InFormat, WithTimes};
 use crate::http::parameters::parameters;
 use crate::http::range::InRange;
 use crate::http::values::words;
@@ -105,7 +109,7 @@ impl From<ExpectedLine> for ExpectedSeries {
     get,
     path = "/v1/sites/{site}/expected",
     tag = "sites",
-    params(OfSite, ForExpected),
+    params(OfSite, ForExpected, InFormat, WithTimes),
     responses((status = 200, description = "Columns for each point", body = Expected))
 )]
 pub async fn site_expected(
@@ -122,7 +126,7 @@ pub async fn site_expected(
     get,
     path = "/v1/devices/{id}/expected",
     tag = "devices",
-    params(OfDeviceField, ForExpected),
+    params(OfDeviceField, ForExpected, InFormat, WithTimes),
     responses((status = 200, description = "Columns for each field", body = Expected))
 )]
 pub async fn device_expected(
@@ -145,7 +149,7 @@ pub async fn device_expected(
     get,
     path = "/v1/tables/{name}/expected",
     tag = "tables",
-    params(OfTable, ForExpected),
+    params(OfTable, ForExpected, InFormat, WithTimes),
     responses((status = 200, description = "Columns for each series and field", body = Expected))
 )]
 pub async fn table_expected(
@@ -177,6 +181,20 @@ async fn expected(
         meter: asked.as_meter.meter,
     };
     let answer = expected::expected(&request, &known, &question).await?;
+    if let Some(export) = call.export {
+        let records = ExpectedRecords {
+            starts: answer.starts,
+            lines: answer.lines,
+        };
+        let file = File {
+            only_series: None,
+            contents: "expected",
+            range: answer.range,
+            columns: file::columns(),
+            records: stream::iter([Ok(records)]).boxed(),
+        };
+        return file.send(call, &request, export).await;
+    }
     call.json(&Expected {
         range: answer.range.into(),
         tz: question.tz.name(),

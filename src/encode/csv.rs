@@ -9,6 +9,7 @@ use crate::table::cell::{Cell, CqlType};
 pub struct Csv {
     columns: Columns,
     has_header: bool,
+    digits: Option<usize>,
 }
 
 fn write_field(
@@ -26,11 +27,23 @@ fn write_field(
     file.write_field(scratch)
 }
 
+/// To some significant digits, of which a whole number loses none.
+fn rounded(value: f64, digits: usize) -> f64 {
+    const MOST_DIGITS: usize = 17;
+    if value.abs() >= 10_f64.powi(digits.min(MOST_DIGITS) as i32) {
+        return value.round();
+    }
+    format!("{value:.*e}", digits.clamp(1, MOST_DIGITS) - 1)
+        .parse()
+        .unwrap_or(value)
+}
+
 impl Csv {
-    pub fn new(columns: Columns) -> Self {
+    pub fn new(columns: Columns, digits: Option<usize>) -> Self {
         Self {
             columns,
             has_header: false,
+            digits,
         }
     }
 
@@ -50,7 +63,11 @@ impl Csv {
         }
         for record in 0..count {
             for (column, (_, kind)) in self.columns.iter().enumerate() {
-                write_field(&mut file, &mut scratch, cell(record, column), *kind)?;
+                let cell = match (cell(record, column), self.digits) {
+                    (Cell::Double(value), Some(digits)) => Cell::Double(rounded(value, digits)),
+                    (cell, _) => cell,
+                };
+                write_field(&mut file, &mut scratch, cell, *kind)?;
             }
             file.write_record(None::<&[u8]>)?;
         }

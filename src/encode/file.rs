@@ -20,21 +20,27 @@ pub enum Export {
 
 impl Export {
     /// With `local`, times are written on that zone's clock. Parquet's are instants, and stay so.
+    /// Only CSV is rounded to `digits`.
     pub fn encoder<R: Records>(
         self,
         columns: Columns,
         local: Option<Tz>,
+        digits: Option<usize>,
     ) -> Result<Box<dyn Encoder<R>>> {
         let Some(tz) = local.filter(|_| self != Self::Parquet) else {
-            return self.plain_encoder(columns);
+            return self.plain_encoder(columns, digits);
         };
-        let inner = self.plain_encoder(columns.clone())?;
+        let inner = self.plain_encoder(columns.clone(), digits)?;
         Ok(Box::new(LocalTimes { columns, tz, inner }))
     }
 
-    fn plain_encoder<R: Records>(self, columns: Columns) -> Result<Box<dyn Encoder<R>>> {
+    fn plain_encoder<R: Records>(
+        self,
+        columns: Columns,
+        digits: Option<usize>,
+    ) -> Result<Box<dyn Encoder<R>>> {
         Ok(match self {
-            Self::Csv => Box::new(Csv::new(columns)),
+            Self::Csv => Box::new(Csv::new(columns, digits)),
             Self::Ndjson => Box::new(Ndjson(columns)),
             Self::Xlsx => return Err(Error::internal("a workbook is not streamed")),
             Self::Parquet => Box::new(Parquet::new(&columns)?),

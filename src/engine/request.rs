@@ -14,7 +14,7 @@ use super::select::selection::Selection;
 use super::select::selector::Selector;
 use super::service::Engine;
 use crate::answer::error::Result;
-use crate::answer::notes::{Missing, Stats};
+use crate::answer::notes::{Missing, Stats, Told};
 use crate::catalog::Catalog;
 use crate::store::scan::Room;
 use crate::time::TimeRange;
@@ -67,6 +67,10 @@ impl Request {
 
     pub fn hint(&self) -> Option<String> {
         self.reader.findings.hint().text()
+    }
+
+    pub fn told(&self) -> Told {
+        self.reader.findings.hint().told()
     }
 
     /// `None` unless the answer may be partial.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::answer::notes::{Missing, Stats};
+use crate::answer::notes::{Missing, Stats, Told};
 use crate::catalog::Labels;
 use crate::catalog::series::Series;
 use crate::engine::explain::Explanation;
@@ -61,10 +61,8 @@ impl From<&Series> for Described {
 /// What ends every answer over a range.
 #[derive(Serialize, ToSchema)]
 pub struct Notes {
-    /// Why the answer is empty, or what it lacks.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    hint: Option<String>,
+    #[serde(flatten)]
+    told: Told,
     /// With `partial=true`: what could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -80,7 +78,7 @@ impl Notes {
     /// Call it once the question has been answered.
     pub fn of(request: &Request) -> Self {
         Self {
-            hint: request.hint(),
+            told: request.told(),
             missing: request.missing(),
             plan: None,
             stats: request.stats(),

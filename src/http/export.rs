@@ -23,7 +23,7 @@ use crate::engine::budget::heavy::made_aside;
 use crate::engine::read::reader::Holding;
 use crate::engine::request::Request;
 use crate::time::TimeRange;
-use crate::time::rfc3339::Time;
+use crate::time::zone::Tz;
 
 /// A file has no place for a hint, so it comes in this header.
 pub const HINT: HeaderName = HeaderName::from_static("trendgate-hint");
@@ -76,7 +76,7 @@ impl<R: Records> File<R> {
     pub async fn send(self, call: &Call, request: &Request, export: Export) -> Result<Response> {
         let disposition = format!(
             "attachment; filename=\"{}.{}\"",
-            self.stem(&call.name),
+            self.stem(call)?,
             export.name()
         );
         let headers = [
@@ -136,11 +136,9 @@ impl<R: Records> File<R> {
     }
 
     async fn streamed(self, call: &Call, export: Export) -> Result<Body> {
-        let is_local = call.query.read::<WithTimes>()?.times == Times::Local;
-        let mut encoder = export.encoder(
-            self.columns,
-            is_local.then_some(call.query.read::<InZone>()?.tz),
-        )?;
+        let WithTimes { times, digits } = call.query.read()?;
+        let local = (times == Times::Local).then_some(call.query.read::<InZone>()?.tz);
+        let mut encoder = export.encoder(self.columns, local, digits)?;
         let mut unsent = self.records;
         let mut next = unsent.try_next().await?;
 
@@ -165,18 +163,24 @@ impl<R: Records> File<R> {
         Ok(Body::from_stream(chunks.inspect_err(log)))
     }
 
-    /// A name such as `HQ_L3-Z04.CO2_readings_2026-10-27_2026-10-28`.
-    fn stem(&self, subject: &str) -> String {
+    /// A name such as `HQ_L3-Z04.CO2_readings_2026-10-27_2026-10-28`, on the clock of `tz`. It also says which hours count.
+    fn stem(&self, call: &Call) -> Result<String> {
+        let tz = call.query.read::<InZone>()?.tz;
+        let hours = ["during", "except"].into_iter().flat_map(|name| {
+            let times = call.query.all(name).filter(|times| !times.is_empty());
+            times.map(move |times| format!("{name}-{}", times.replace(':', "")))
+        });
         let mut parts = vec![
-            safe_name(subject),
+            safe_name(&call.name),
             safe_name(self.only_series.as_deref().unwrap_or_default()),
             self.contents.to_owned(),
-            short_time(self.range.from),
-            short_time(self.range.to),
+            safe_name(&Vec::from_iter(hours).join("-")),
+            short_time(self.range.from, tz),
+            short_time(self.range.to, tz),
         ];
         parts.dedup();
         parts.retain(|part| !part.is_empty());
-        parts.join("_")
+        Ok(parts.join("_"))
     }
 }
 
@@ -206,7 +210,7 @@ fn safe_name(name: &str) -> String {
 }
 
 /// The date, with the hour and minute unless it is midnight.
-fn short_time(time: i64) -> String {
-    let to_the_minute = &Time(time).to_string()[.."2026-10-27T08:15".len()];
+fn short_time(time: i64, tz: Tz) -> String {
+    let to_the_minute = &local_time(time, tz)[.."2026-10-27T08:15".len()];
     to_the_minute.replace("T00:00", "").replace(':', "")
 }

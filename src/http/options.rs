@@ -40,6 +40,8 @@ parameters! {
     pub struct WithTimes {
         /// `local` writes the times of a CSV or NDJSON file in `tz`, with their offset.
         times: Times = "utc",
+/// Round the fractions of a CSV file to this many significant digits, from 1 to 17. Default: every digit.
+digits: Option<usize>,
     }
 }
 

@@ -18,6 +18,10 @@ pub struct Problem {
     status: u16,
     code: Code,
     detail: String,
+    /// For some refusals, a stable word for their kind, such as `mixed_units` or the flag of a limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    reason: Option<&'static str>,
 }
 
 fn status_of(code: Code) -> StatusCode {
@@ -42,7 +46,14 @@ fn status_of(code: Code) -> StatusCode {
 }
 
 impl From<Error> for Problem {
-    fn from(Error { code, detail, .. }: Error) -> Self {
+    fn from(
+        Error {
+            code,
+            detail,
+            reason,
+            ..
+        }: Error,
+    ) -> Self {
         let status = status_of(code);
         Self {
             r#type: "about:blank",
@@ -50,6 +61,7 @@ impl From<Error> for Problem {
             status: status.as_u16(),
             code,
             detail,
+            reason,
         }
     }
 }

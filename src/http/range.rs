@@ -6,6 +6,7 @@ use super::query_string::QueryString;
 use super::values::Millis;
 use crate::answer::error::{Code, Error, Result};
 use crate::store::freshness::Freshness;
+use crate::time::grid::Grid;
 use crate::time::rfc3339::Time;
 use crate::time::text::{is_bare_date, is_relative, parse_time};
 use crate::time::zone::Tz;
@@ -31,7 +32,7 @@ parameters! {
 
 parameters! {
     pub struct End {
-        /// End of the range, left out.
+        /// End of the range, left out. `2026-03/end` takes in that month, and `2026-03-09/end` that day.
         to: String = "now",
     }
 }
@@ -41,6 +42,13 @@ parameters! {
         start: Start,
         end: End,
         zone: InZone,
+    }
+}
+
+parameters! {
+    pub struct Alignment {
+        /// Widen the range to whole windows, though not beyond now.
+        align: bool = "false",
     }
 }
 
@@ -93,6 +101,12 @@ impl InRange {
 
     pub fn reaching(&self, reach: i64, now: i64) -> Result<TimeRange> {
         range_between(&self.start, &self.end, reach, now, self.tz())
+    }
+}
+
+impl Alignment {
+    pub fn applied_to(&self, grid: Grid, now: i64) -> Grid {
+        if self.align { grid.aligned(now) } else { grid }
     }
 }
 
@@ -149,7 +163,10 @@ pub fn is_closed(query: &QueryString, freshness: &Freshness) -> bool {
         return false;
     };
     let now = time::now();
-    let is_absolute = !is_relative(&asked.end.to)
+    // An aligned range can end later than it says.
+    let is_aligned = query.all("align").next().is_some();
+    let is_absolute = !is_aligned
+        && !is_relative(&asked.end.to)
         && asked
             .start
             .from

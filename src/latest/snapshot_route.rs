@@ -11,7 +11,7 @@ use super::encode::{append_points, latest_values, open_snapshot};
 use super::overwritten::Overwritten;
 use super::snapshot::{LatestQuestion, latest, latest_of_sites};
 use crate::answer::error::{Code, Error, Result};
-use crate::answer::notes::Missing;
+use crate::answer::notes::{Missing, Told};
 use crate::catalog::series::SITE;
 use crate::encode::json::JsonObject;
 use crate::engine::request::Request;
@@ -71,17 +71,15 @@ pub struct Remarks {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     missing: Option<Vec<Missing>>,
-    /// Why the answer is empty, or what it lacks.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    hint: Option<String>,
+    #[serde(flatten)]
+    told: Told,
 }
 
 impl Remarks {
     pub fn of(request: &Request) -> Self {
         Self {
             missing: request.missing(),
-            hint: request.hint(),
+            told: request.told(),
         }
     }
 }

@@ -81,3 +81,18 @@ pub enum Gaps {
     End,
     Spread,
 }
+
+/// A meter is now and then reset or misread.
+const RISES_FOR_EACH_RESET: usize = 100;
+
+/// Whether it has risen this often and hardly ever fallen, as a meter does.
+pub fn only_grows(values: &[f64], least_rises: usize) -> bool {
+    let known: Vec<f64> = values
+        .iter()
+        .copied()
+        .filter(|value| !value.is_nan())
+        .collect();
+    let rises = known.windows(2).filter(|pair| pair[1] > pair[0]).count();
+    let falls = known.windows(2).filter(|pair| pair[1] < pair[0]).count();
+    rises >= least_rises && rises >= RISES_FOR_EACH_RESET * falls
+}

@@ -32,7 +32,10 @@ pub const IS_NO_METER: Caveat = Caveat::new("is_no_meter", |names| {
 });
 
 pub fn of_finding(line: &str, Finding { range, what }: Finding) -> Note {
-    let (line, from, to) = (quote(line), Time(range.from), Time(range.to));
+    worded(quote(line), Time(range.from), Time(range.to), what).at(line, range)
+}
+
+fn worded(line: String, from: Time, to: Time, what: Found) -> Note {
     match what {
         Found::Rejected { count, first_value } => {
             let case = match count {

@@ -108,6 +108,13 @@ pub const INPUT_LACKS_VALUE: Caveat = Caveat::new("input_lacks_value", |names| {
     )
 });
 
+pub const MEAN_OF_REGISTER: Caveat = Caveat::new("mean_of_register", |names| {
+    format!(
+        "The mean of {names} only grows, as that of a meter does. Ask for the meter's increase \
+         instead (agg=increase)."
+    )
+});
+
 pub const SUMS_NOTHING: Caveat = Caveat::new("sums_nothing", |names| {
     format!("The formula of {names} has a sum of a label that no point of its site has.")
 });

@@ -1,8 +1,8 @@
 //! A range cut into windows: the columns of a trend, the windows of aggregates, or a fleet's days.
 
-use super::TimeRange;
 use super::period::Period;
 use super::zone::Tz;
+use super::{ALL_TIME, TimeRange};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Grid {
@@ -31,6 +31,25 @@ impl Grid {
         self.step.map_or(self.range.to, |step| {
             step.next(time, self.tz).min(self.range.to)
         })
+    }
+
+    /// The unclipped end of its last window.
+    pub fn end(&self) -> i64 {
+        self.step.map_or(self.range.to, |step| {
+            step.next((self.range.to - 1).max(self.range.from), self.tz)
+        })
+    }
+
+    /// Its range, widened to whole windows as far as that does not reach into the future.
+    pub fn aligned(self, now: i64) -> Self {
+        let whole = TimeRange::new(
+            self.start_of(self.range.from),
+            self.end().min(now.max(self.range.to)),
+        );
+        Self {
+            range: whole.intersect(ALL_TIME),
+            ..self
+        }
     }
 
     /// Each window's unclipped start, ascending.

@@ -13,6 +13,9 @@ use super::{ALL_TIME, DAY, MINUTE, civil, millis};
 const SPELLINGS: &str = "not a time; use 2026-10-27T08:15:00Z, 2026-10-27 08:15, 2026-10-27, epoch \
                          milliseconds, now, now-6h or now/d";
 
+/// After a month or a date, it stands for the end of that. It changes no other time.
+const END: &str = "/end";
+
 /// A written time. Only a local time in the repeated hour of a clock change has two meanings.
 #[derive(Debug, PartialEq)]
 pub enum Written {
@@ -26,8 +29,15 @@ pub fn is_relative(text: &str) -> bool {
 
 /// Whether the text is a date with no time of day.
 pub fn is_bare_date(text: &str) -> bool {
-    NaiveDate::parse_from_str(text.trim(), "%Y-%m-%d").is_ok()
-        || first_of_month(text.trim()).is_some()
+    period_named(text.trim().trim_end_matches(END)).is_some()
+}
+
+/// For a date or a month.
+fn period_named(text: &str) -> Option<Period> {
+    let day = NaiveDate::parse_from_str(text, "%Y-%m-%d")
+        .ok()
+        .map(|_| Period::DAY);
+    day.or(first_of_month(text).map(|_| Period::MONTH))
 }
 
 /// The first day of a month such as `2019-03`.
@@ -36,7 +46,11 @@ fn first_of_month(text: &str) -> Option<NaiveDate> {
 }
 
 pub fn parse_time(text: &str, tz: Tz, now: i64) -> Result<i64, String> {
-    let time = match text.trim().strip_prefix("now") {
+    let (text, period) = match text.trim().strip_suffix(END) {
+        Some(text) => (text, period_named(text)),
+        None => (text.trim(), None),
+    };
+    let time = match text.strip_prefix("now") {
         Some(rest) => parse_relative(rest, tz, now)?,
         None => match parse_absolute(text, tz)? {
             Written::Once(time) => time,
@@ -47,7 +61,7 @@ pub fn parse_time(text: &str, tz: Tz, now: i64) -> Result<i64, String> {
             }
         },
     };
-    in_range(time)
+    in_range(period.map_or(time, |period| period.next(time, tz)))
 }
 
 fn in_range(time: i64) -> Result<i64, String> {

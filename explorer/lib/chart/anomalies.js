@@ -1,12 +1,12 @@
-// What goes with a chart of expected values: the part in view, its anomalies as a table, and its hours as a file.
+// What goes with a chart of expected values: the part in view, and its anomalies as a table.
 
-import { timeButton } from "../cells.js";
+import { lasted, timeButton } from "../cells.js";
 import { el } from "../dom.js";
-import { formatDuration } from "../format.js";
-import { bounds, keptOrigin, lookCloser, zone } from "../range.js";
-import { tableOf } from "../table.js";
-import { DAY, HOUR, iso, localIso } from "../time.js";
-import { titleOf } from "./series.js";
+import { withUnit } from "../format.js";
+import { keptOrigin, lookCloser, zoomed } from "../range.js";
+import { PagedTable, sortedBy } from "../table.js";
+import { DAY, HOUR, iso } from "../time.js";
+import { titlesOf } from "./lines.js";
 
 const KINDS = {
   high: "Higher than expected",
@@ -21,7 +21,7 @@ const KINDS = {
  * @returns {Schemas["Expected"]}
  */
 export function partInView(answer) {
-  const first = keptOrigin() ? answer.ts.findIndex((start) => start + HOUR > bounds().from) : 0;
+  const first = keptOrigin() ? answer.ts.findIndex((start) => start + HOUR > (zoomed()?.from ?? 0)) : 0;
   if (first <= 0) return answer;
   const series = answer.series.map((line) => ({
     ...line,
@@ -36,32 +36,23 @@ export function partInView(answer) {
 
 /** @param {Schemas["Expected"]} answer */
 export function anomalyTable({ series }) {
-  const rows = series.flatMap((line) => line.anomalies.map((anomaly) => ({ ...anomaly, title: titleOf(line) })));
+  const titles = titlesOf(series);
+  const rows = series.flatMap(({ anomalies, unit }, line) =>
+    anomalies.map((anomaly) => ({ ...anomaly, unit, title: titles[line] })),
+  );
   if (rows.length === 0)
     return el("p", { class: "remark muted" }, series.some(({ model }) => model) ? "No anomalies." : "");
-  return tableOf(
+  const table = new PagedTable();
+  table.show(
+    "",
     [
       ["Start", ({ from, to }) => timeButton(from, to, DAY / 2, lookCloser)],
       ["Anomaly", ({ kind }) => KINDS[kind], true],
       ["Of", ({ title }) => title, true],
-      ["Lasted", ({ from, to }) => formatDuration(Date.parse(to) - Date.parse(from))],
+      ["Lasted", ({ from, to }) => lasted(Date.parse(to) - Date.parse(from))],
+      ["Off by up to", ({ deviation, unit }) => sortedBy(el("span", {}, withUnit(deviation, unit)), deviation)],
     ],
     rows,
   );
-}
-
-/** @param {Schemas["Expected"]} answer */
-export function expectedRows({ ts, series }) {
-  return series.flatMap(({ name, unit, actual, expected, low, high, anomalies }) =>
-    ts.map((start, hour) => ({
-      ts: localIso(start, zone()),
-      name,
-      unit,
-      actual: actual[hour],
-      expected: expected[hour],
-      low: low[hour],
-      high: high[hour],
-      anomaly: anomalies.find(({ from, to }) => Date.parse(from) <= start && start < Date.parse(to))?.kind,
-    })),
-  );
+  return table.root;
 }

@@ -6,35 +6,39 @@ import { reaching, zone } from "../range.js";
 import * as state from "../state.js";
 import { formatTime } from "../time.js";
 
-const SEARCHED_PAST = "20y";
+/** @typedef {Pick<import("./request.js").Subject, "path" | "params" | "rows">} Subject */
 
 /**
- * The time of a subject's newest row. Only a site has an index of these; elsewhere it is a walk back through the
- * buckets, which is why it waits for a click.
- * @param {import("./series.js").Subject} subject
+ * The time of a subject's newest row. For the path `["devices"]`, it is that of the whole fleet.
+ * @param {Subject} subject
  * @param {AbortSignal} signal
  * @returns {Promise<string | undefined>}
  */
-async function newestTime({ path, params, rows }, signal) {
+export async function newestTime({ path, params, rows }, signal) {
+  const newest = (/** @type {unknown[]} */ times) =>
+    times
+      .flatMap((time) => (time ? String(time) : []))
+      .sort()
+      .at(-1);
   if (rows === "readings") {
     /** @type {Schemas["Snapshot"]} */
     const { points } = await getJson(apiUrl([...path, "latest"], params), signal);
-    const times = points.flatMap((point) => point.ts ?? []);
-    return times.sort().at(-1);
+    return newest(points.map((point) => point.ts));
   }
-  /** @type {[Schemas["Tables"], { rows: Record<string, string>[] }]} */
-  const [{ tables }, page] = await Promise.all([
-    getJson(apiUrl(["tables"]), signal),
-    getJson(apiUrl([...path, rows], { ...params, from: `now-${SEARCHED_PAST}`, limit: "1" }), signal),
-  ]);
+  /** @type {Schemas["Tables"]} */
+  const { tables } = await getJson(apiUrl(["tables"]), signal);
   const table = tables.find((each) => (rows === "events" ? each.serves === "devices" : each.name === path[1]));
-  return page.rows[0]?.[table?.time.name ?? "ts"];
+  if (!table) return undefined;
+  const keys = rows === "events" ? { [`key.${table.keys[0].name}`]: path[1] } : params;
+  /** @type {Schemas["LatestRows"]} */
+  const latest = await getJson(apiUrl(["tables", table.name, "latest"], keys), signal);
+  return newest(latest.rows.map((row) => row[table.time.name]));
 }
 
 /**
  * A button that moves the range to the end of a subject's data.
  * @param {import("../card.js").Card} card Where it says how that went.
- * @param {import("./series.js").Subject} subject
+ * @param {Subject} subject
  * @param {AbortSignal} signal
  */
 export function latestDataButton(card, subject, signal) {

@@ -2,8 +2,22 @@
 
 import { themeColour } from "../plot.js";
 
-/** @typedef {import("./series.js").Line} Line */
+/** @typedef {import("./lines.js").Line} Line */
 /** @typedef {Partial<import("plotly.js").PlotData>} Trace */
+
+const PATTERNS = { measured: "", estimated: ".", partial: "/" };
+const DASHES = /** @type {const} */ ({ measured: "solid", estimated: "dash", partial: "dot" });
+
+/**
+ * A bar that is not measured is pale, and hatched or speckled.
+ * @param {Schemas["Status"][]} status
+ * @param {string} color
+ * @returns {any}
+ */
+export const barLook = (status, color) => ({
+  color,
+  pattern: { shape: status.map((each) => PATTERNS[each]), fgcolor: color, solidity: 0.3 },
+});
 
 /**
  * A value for each window, as steps.
@@ -16,21 +30,20 @@ const steps = ({ ts, ends = [] }, values) => ({
 });
 
 /**
- * Lines that share a panel stand side by side in each window. A part of a period is pale and hatched.
+ * Lines that share a panel stand side by side in each window.
  * @param {Line} line
  * @param {string} color
  * @param {{ place: number, count: number }} among
  * @returns {Trace}
  */
-function bars({ ts, value, ends = [], isPart = [] }, color, { place, count }) {
+function bars({ ts, value, ends = [], status = [] }, color, { place, count }) {
   const share = 0.85 / count;
-  const pattern = { shape: isPart.map((part) => (part ? "/" : "")), fgcolor: color, solidity: 0.3 };
   return {
     type: "bar",
     x: ts.map((start, index) => start + (ends[index] - start) * (0.075 + share * (place + 0.5))),
     y: value,
     width: ts.map((start, index) => (ends[index] - start) * share),
-    marker: { color, pattern: /** @type {any} */ (pattern) },
+    marker: barLook(status, color),
   };
 }
 
@@ -57,14 +70,15 @@ function band(line, color) {
  * @returns {Trace[]}
  */
 export function tracesOf(line, color, among) {
-  const { ts, value, ends, isPart = [], bad } = line;
+  const { ts, value, ends, status = [], bad } = line;
   const stroke = { mode: /** @type {const} */ ("lines"), line: { color, width: 1.5 } };
   if (ends && line.isTotal) return [bars(line, color, among)];
   if (ends) {
-    const only = (/** @type {boolean} */ part) => value.map((each, index) => (!isPart[index] === !part ? each : null));
-    /** @type {Trace} */
-    const parts = { mode: "lines", line: { color, width: 1.5, dash: "dot" }, ...steps(line, only(true)) };
-    return [...band(line, color), { ...stroke, ...steps(line, only(false)) }, parts];
+    const stretches = Object.entries(DASHES).map(([wanted, dash]) => {
+      const own = value.map((each, index) => ((status[index] ?? "measured") === wanted ? each : null));
+      return { ...stroke, line: { ...stroke.line, dash }, ...steps(line, own) };
+    });
+    return [...band(line, color), ...stretches];
   }
   // A reading with a gap on both sides has no line to be part of.
   const lone = [...ts.keys()].filter((index) => (value[index - 1] ?? value[index + 1] ?? null) === null);

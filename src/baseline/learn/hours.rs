@@ -11,8 +11,6 @@ pub const WEEK: usize = 7 * DAY;
 const DRIVER_HOLD: usize = 3;
 /// A building warms and cools slowly, so the last days' weather counts too.
 const TRAILING_HOURS: [usize; 2] = [DAY, 3 * DAY];
-/// A meter is now and then reset or misread.
-const RISES_FOR_EACH_RESET: usize = 100;
 
 /// Something that explains a series, such as the outdoor temperature.
 pub struct Driver {
@@ -93,16 +91,4 @@ impl Conditions<'_> {
 /// Those of some hours that have a value.
 pub fn with_values(values: &[f64], hours: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
     hours.filter(|&hour| !values[hour].is_nan())
-}
-
-/// Whether it has risen for a week's worth of hours and hardly ever fallen, as a meter does.
-pub fn only_grows(values: &[f64]) -> bool {
-    let known: Vec<f64> = values
-        .iter()
-        .copied()
-        .filter(|value| !value.is_nan())
-        .collect();
-    let rises = known.windows(2).filter(|pair| pair[1] > pair[0]).count();
-    let falls = known.windows(2).filter(|pair| pair[1] < pair[0]).count();
-    rises >= WEEK && rises >= RISES_FOR_EACH_RESET * falls
 }

@@ -225,7 +225,7 @@ impl Limits {
     }
 }
 
-fn check(count: usize, limit: usize, what: &str, flag: &str, remedy: &str) -> Result<()> {
+fn check(count: usize, limit: usize, what: &str, flag: &'static str, remedy: &str) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
@@ -233,7 +233,12 @@ fn check(count: usize, limit: usize, what: &str, flag: &str, remedy: &str) -> Re
         "This request needs {count} {what} or more, and the limit is {limit}. {remedy}, or raise \
          {flag}."
     );
-    Err(Error::new(Code::LimitExceeded, detail))
+    let reason = flag
+        .trim_start_matches('-')
+        .split(',')
+        .next()
+        .unwrap_or(flag);
+    Err(Error::new(Code::LimitExceeded, detail).for_reason(reason))
 }
 
 /// How much may be in progress at once, and for how long.

@@ -1,5 +1,6 @@
 //! The summaries of one vehicle or of many, and their ranking.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -25,14 +26,17 @@ use crate::http::call::Call;
 use crate::http::export::list_or_file;
 use crate::http::options::{Explain, FromSource, InFormat, WithTimes};
 use crate::http::parameters::{Commas, parameters};
+use crate::http::range::Alignment;
 use crate::http::values::{Step, words};
 use crate::series::aggregates::question::Combine;
+use crate::time::grid::Grid;
 use crate::time::period::Period;
 
 parameters! {
     pub struct ForSummary {
         /// `1d`, `1w`, `1mo`, `1y`, a multiple, or `all`.
         step: Step = "1d",
+alignment: Alignment,
         tier: FromSource,
         /// Combine the vehicles into one row for each period, or one for each value of `by`.
         combine: Option<Combine>,
@@ -64,6 +68,8 @@ struct FleetSummary {
     range: Range,
     /// The zone whose days these are.
     tz: &'static str,
+    /// The `day` of each period that the range or the present cuts.
+    partial_days: Vec<String>,
     /// `day` is the first of each period.
     rows: Vec<Row>,
     #[serde(flatten)]
@@ -90,7 +96,32 @@ pub async fn fleet_summary(
 ) -> Result<Response> {
     let request = call.request()?;
     let fleet = state.settings();
-    let (range, tz) = (days.at(request.now())?, fleet.tz);
+    let (now, tz) = (request.now(), fleet.tz);
+    let whole_days = fleet.days(days.at(now)?);
+    let range = asked
+        .alignment
+        .applied_to(
+            Grid {
+                step: asked.step.period.or(whole_days.step),
+                ..whole_days
+            },
+            now,
+        )
+        .range;
+    let periods = Grid {
+        range,
+        step: asked.step.period,
+        tz,
+    };
+    let first = Some(periods.start_of(range.from)).filter(|&start| start < range.from);
+    let last = (periods.end() > range.to.min(now) && periods.step.is_some())
+        .then(|| periods.start_of((range.to.min(now) - 1).max(range.from)));
+    let partial_days = Vec::from_iter(BTreeSet::from_iter(
+        first
+            .into_iter()
+            .chain(last)
+            .map(|start| fleet.date_of(start)),
+    ));
     if let Some(step @ Period::Fixed(_)) = asked.step.period {
         let why = "a summary is of whole days; use 1d, 1w, 1mo or all";
         return Err(Error::bad_parameter("step", &step.to_string(), why));
@@ -110,6 +141,7 @@ pub async fn fleet_summary(
     let json = |rows, notes| FleetSummary {
         range: range.into(),
         tz: tz.name(),
+        partial_days,
         rows,
         notes,
     };

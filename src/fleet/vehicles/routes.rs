@@ -121,6 +121,18 @@ struct Devices {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     vehicles: Vec<VehicleInfo>,
+    settings: FleetSettings,
+}
+
+/// What a client needs of the config to show the fleet's figures.
+#[derive(Serialize, ToSchema)]
+struct FleetSettings {
+    tz: &'static str,
+    speed_unit: &'static str,
+    /// How long a vehicle must stand to end a trip.
+    stop_ms: i64,
+    /// Without any, no breach is ever counted.
+    has_rules: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -159,10 +171,17 @@ impl VehicleInfo {
     params(OfFleet),
     responses((status = 200, description = "Sorted ids", body = Devices))
 )]
-pub async fn devices(call: Call, of: OfFleet) -> Result<Response> {
+pub async fn devices(call: Call, state: State<Arc<FleetState>>, of: OfFleet) -> Result<Response> {
+    let fleet = state.settings();
     let found = list::devices(&call.request()?, &of.matchers()).await?;
     call.json(&Devices {
         devices: found.iter().map(|(id, _)| id.device_id.clone()).collect(),
         vehicles: found.into_iter().filter_map(VehicleInfo::new).collect(),
+        settings: FleetSettings {
+            tz: fleet.tz.name(),
+            speed_unit: fleet.speed_unit(),
+            stop_ms: fleet.stop,
+            has_rules: !fleet.rules.is_empty(),
+        },
     })
 }

@@ -91,7 +91,9 @@ pub fn check_meaning(question: &AggregatesQuestion, bounds: &Bounds) -> Result<(
         .find(|shift| step.is_some_and(|step| !shift.suits(step)))
     {
         let why = "it must be a whole number of steps, such as -52w for weeks or -1y for months";
-        return Err(Error::bad_parameter("compare", &shift.name, why));
+        return Err(
+            Error::bad_parameter("compare", &shift.name, why).for_reason("shift_misses_steps")
+        );
     }
     let is_a_histogram =
         |statistic: Option<&Statistic>| matches!(statistic, Some(Statistic::Bin(..)));

@@ -9,7 +9,7 @@ use crate::answer::error::{Code, Error, Result, quote};
 use crate::answer::notes::Note;
 use crate::catalog::series::Series;
 use crate::catalog::tariff::{Account, Pricing};
-use crate::catalog::{Catalog, Description, label_key};
+use crate::catalog::{Catalog, Description, PointKind, label_key};
 use crate::engine::line::LineId;
 use crate::engine::read::slice::Slice;
 use crate::series::notes::{MEMBER_LACKS_LABEL, MEMBER_LACKS_UNIT};
@@ -141,7 +141,15 @@ impl Groups {
                 None
             };
             let labels = by.iter().zip(key).filter(|(_, value)| **value != NO_LABEL);
+            let mut kinds = members.iter().map(|(series, _)| match series.meter() {
+                Some(meter) => PointKind::Meter(meter),
+                None if series.is_a_state() => PointKind::State,
+                None => PointKind::Gauge,
+            });
             let description = Description {
+                kind: kinds
+                    .next()
+                    .filter(|first| kinds.all(|kind| kind == *first)),
                 unit: unit.filter(|_| members.iter().any(|(series, _)| series.unit().is_some())),
                 labels: labels
                     .map(|(by, &value)| (label_key(by).into(), value.into()))
@@ -224,7 +232,8 @@ fn common_currency(
             quote(&first.tariff.currency),
             quote(&other.tariff.currency),
             account.label()
-        ))),
+        ))
+        .for_reason("mixed_currencies")),
         None => Ok(first.cloned()),
     }
 }
@@ -255,7 +264,7 @@ fn common_unit(
                     "Mixed units cannot be combined: {} and {}. Convert them with unit=, choose one with label.unit= or field=, or give by=unit.",
                     quote(&first),
                     quote(&other)
-                )));
+                )).for_reason("mixed_units"));
             }
             Some(_) => {}
         }

@@ -30,6 +30,7 @@ use self::computed::line_over_meters;
 use self::estate::EstatePlan;
 use self::per::Divisors;
 use self::recipes::{Recipes, lines_of, recipes, reduce_again};
+use crate::meter::kind::only_grows;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::census::likely_rows;
@@ -53,7 +54,8 @@ use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::readings::basis::State;
 use crate::series::notes::{
-    CUTS_A_TOTAL, HINT_IS_PARTIAL, RANKS_MIXED_UNITS, REGISTER_HAS_NO_SUM, SUMS_NOTHING, UNRANKED,
+    CUTS_A_TOTAL, HINT_IS_PARTIAL, MEAN_OF_REGISTER, RANKS_MIXED_UNITS, REGISTER_HAS_NO_SUM,
+    SUMS_NOTHING, UNRANKED,
 };
 use crate::series::windows::statistic::Statistic;
 use crate::table::column::Field;
@@ -65,6 +67,9 @@ const WINDOWS_BEFORE_FIRST_BYTE: usize = 250_000;
 
 /// Of stored series, or of one that is computed from meters. Each reads several series side by side.
 const RUNS_AT_ONCE: usize = 4;
+
+/// Means that rise this often, and hardly fall, may be those of a meter that the catalog does not know.
+const RISES_OF_A_REGISTER: usize = 5;
 
 pub struct StreamedAggregates {
     pub fields: Vec<Field>,
@@ -83,6 +88,23 @@ pub async fn aggregates(request: &Request, question: &AggregatesQuestion) -> Res
     if whole.iter().all(|line| line.figures.is_blank()) {
         note_emptiness(request, &question.choice, &report.slice).await;
     }
+    let is_a_guess = |line: &&Line| {
+        let has_no_kind = line
+            .id
+            .series
+            .description
+            .as_ref()
+            .is_none_or(|known| known.kind.is_none());
+        question.statistics[0] == Statistic::Auto && has_no_kind && line.figures.members.is_none()
+    };
+    let registers = whole.iter().filter(is_a_guess).filter(|line| {
+        question.name_of_auto(&line.id.series) == Some("mean")
+            && only_grows(&line.figures.columns[0].values, RISES_OF_A_REGISTER)
+    });
+    request
+        .reader
+        .findings
+        .note_all(registers.map(|line| MEAN_OF_REGISTER.about(&line.id.name)));
     Ok(whole)
 }
 
@@ -217,7 +239,6 @@ impl<'a> Report<'a> {
     async fn plan(request: &'a Request, question: &AggregatesQuestion) -> Result<Self> {
         let reader = &request.reader;
         let bounds = &reader.bounds;
-        let stages = &question.stages;
         checks::check_meaning(question, bounds)?;
         let slice = request
             .slice(
@@ -227,6 +248,8 @@ impl<'a> Report<'a> {
             )
             .await?;
         let slice = terms::with_terms(slice, question, &request.catalog)?;
+        let question = &question.combining(slice.series())?;
+        let stages = &question.stages;
         checks::check_texts(question, &slice.fields, reader.options.is_bulk)?;
         let lines = slice.series().len() * slice.fields.len();
         if stages.condenses() || reader.options.is_bulk {

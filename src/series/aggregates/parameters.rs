@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use strum::VariantNames;
+use utoipa::openapi::ObjectBuilder;
+
 use super::columns::Named;
 use super::compare::Shift;
 use super::question::{AggregatesQuestion, Combination, Combine, Rank, Stages};
@@ -9,8 +12,8 @@ use crate::answer::error::{Code, Error, Result};
 use crate::engine::select::choice::Choice;
 use crate::http::options::{FromSource, InUnit};
 use crate::http::parameters::{Commas, Usual, Value, parameters};
-use crate::http::range::InRange;
-use crate::http::values::{Step, words};
+use crate::http::range::{Alignment, InRange};
+use crate::http::values::{Step, schema_of_words, words};
 use crate::meter::kind::{Gaps, MeterKind};
 use crate::series::trend::columns::column_width;
 use crate::series::windows::reduction::Fill;
@@ -36,6 +39,7 @@ parameters! {
 anchor: Option<usize>,
 /// In place of `step`: a chart's width in pixels, which chooses the step as a trend does.
         width: Option<usize>,
+        alignment: Alignment,
         /// Repeated or comma-separated: `count`, `sum`, `mean`, `min`, `max`, `first`, `last`,
         /// `stddev`, `time_mean`, `increase`, `rate`, `median`, a percentile such as `p95`,
         /// `coverage`, `hours_above:X`, `hours_below:X`, `degree_days_above:X`,
@@ -76,8 +80,9 @@ parameters! {
         except: Vec<String>,
         /// Pool the windows by their place in the local day or week. `slots` replaces `ts`.
         fold: Option<Cycle>,
-        /// Combine the series' statistics into one series, or one for each value of `by`.
-        combine: Option<Combine>,
+        /// Combine the series' statistics into one series, or one for each value of `by`. `auto` adds totals,
+        /// takes the lowest `min` and the highest `max`, and averages the rest.
+        combine: Option<HowToCombine>,
         /// With `combine`: a label, `site`, a table's key, or `field`. Several are comma-separated.
         by: Option<String>,
         /// Divide by this label of each series, such as `area_m2`. A sum counts each site's value once.
@@ -92,6 +97,25 @@ parameters! {
 }
 
 words!(Combine, Cycle, Fill, Gaps);
+
+/// `None` is `auto`.
+#[derive(Clone, Copy)]
+pub struct HowToCombine(Option<Combine>);
+
+impl Value for HowToCombine {
+    fn parse(text: &str) -> Result<Self, String> {
+        if text.trim().eq_ignore_ascii_case("auto") {
+            return Ok(Self(None));
+        }
+        Combine::parse(text)
+            .map(|how| Self(Some(how)))
+            .map_err(|why| why + ", or auto")
+    }
+
+    fn schema() -> ObjectBuilder {
+        schema_of_words(Combine::VARIANTS.iter().copied().chain(["auto"]))
+    }
+}
 
 /// A statistic, and its name as it was asked for.
 pub struct NamedStatistic(String, Statistic);
@@ -175,6 +199,7 @@ impl ForWindows {
         if let Some(day) = self.anchor {
             anchor(&mut question, day)?;
         }
+        question.grid = self.alignment.applied_to(question.grid, now);
         Ok((question, names))
     }
 
@@ -296,7 +321,11 @@ impl ForStages {
             schedule,
             fold: self.fold,
             per: self.per,
-            combine: self.combine.map(|how| Combination { how, by: self.by }),
+            combine: self.combine.map(|HowToCombine(how)| Combination {
+                how: how.unwrap_or(Combine::Mean),
+                is_auto: how.is_none(),
+                by: self.by,
+            }),
             rank: self.top.map(Rank::Top).or(self.bottom.map(Rank::Bottom)),
         })
     }

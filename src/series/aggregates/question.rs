@@ -5,6 +5,7 @@ use std::sync::Arc;
 use strum::{EnumString, VariantNames};
 
 use super::compare::Shift;
+use crate::answer::error::{Code, Error, Result};
 use crate::catalog::series::{Nature, Series};
 use crate::catalog::tariff::Account;
 use crate::engine::plan::Sources;
@@ -158,6 +159,29 @@ impl AggregatesQuestion {
             .iter()
             .find(|(_, statistic)| *statistic == chosen)
             .map(|&(name, _)| name)
+    }
+
+    /// The same question, with `combine=auto` settled by the first statistic of these series.
+    pub fn combining(&self, series: &[Arc<Series>]) -> Result<Self> {
+        let (mut question, statistic) = (self.clone(), self.first_statistics()[0]);
+        let Some(combination) = question
+            .stages
+            .combine
+            .as_mut()
+            .filter(|combination| combination.is_auto)
+        else {
+            return Ok(question);
+        };
+        let mut ways = series
+            .iter()
+            .map(|series| Combine::suiting(self.rules_for(series, 0).resolve(statistic)));
+        combination.how = ways.next().unwrap_or(Combine::Mean);
+        if ways.any(|way| way != combination.how) {
+            let detail =
+                "Meters add up and other points do not, so choose one kind, as with label.unit=.";
+            return Err(Error::new(Code::BadParameter, detail).for_reason("mixed_units"));
+        }
+        Ok(question)
     }
 
     pub fn has_totals(&self) -> bool {
@@ -319,6 +343,8 @@ impl Stages {
 #[derive(Clone, Debug)]
 pub struct Combination {
     pub how: Combine,
+    /// Then `how` is only settled once the series are known.
+    pub is_auto: bool,
     /// Without a label, all the lines make one group.
     pub by: Option<String>,
 }
@@ -333,6 +359,17 @@ pub enum Combine {
 }
 
 impl Combine {
+    fn suiting(statistic: Statistic) -> Self {
+        match statistic {
+            Statistic::Min => Self::Min,
+            Statistic::Max => Self::Max,
+            // The degree days of two sensors are no more weather than those of one.
+            Statistic::DegreeDays(_) => Self::Mean,
+            _ if statistic == Statistic::Rate || statistic.grows_with_time() => Self::Sum,
+            _ => Self::Mean,
+        }
+    }
+
     /// A mean is joined as a sum, which is divided at the end.
     #[inline]
     pub fn join(self, combined: f64, value: f64) -> f64 {

@@ -40,6 +40,10 @@ struct Aggregates {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     ts: Option<Vec<i64>>,
+    /// The unclipped end of the last window. It is there when `ts` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    end: Option<i64>,
     /// With `fold`: each slot's start, in seconds from midnight or from Monday's.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -128,9 +132,14 @@ impl Statistics {
             }
         }
         Self {
-            auto_statistic: question
-                .name_of_auto(&id.series)
-                .filter(|_| members.is_none()),
+            auto_statistic: question.name_of_auto(&id.series).filter(|_| {
+                members.is_none()
+                    || id
+                        .series
+                        .description
+                        .as_ref()
+                        .is_some_and(|group| group.kind.is_some())
+            }),
             described: Described::from(&*id.series),
             name: id.name,
             columns,
@@ -275,6 +284,7 @@ async fn aggregates(
             range: grid.range.into(),
             step: asked.step_text(grid),
             tz: grid.tz.name(),
+            end: ts.as_ref().map(|_| grid.end()),
             ts,
             slots,
             series,

@@ -43,7 +43,7 @@ pub fn check_no_part_is_counted_twice(members: &[&Arc<Series>], catalog: &Catalo
         format!(
             "{one} and {other} measure some of the same use, which their sum would count twice. Choose only main meters with label.{SUBMETER_OF}=, which needs that label on each computed part too, or part them with by=."
         ),
-    ))
+    ).for_reason("counts_twice"))
 }
 
 /// For each meter of a site, how much of its use each member of the sum has.

@@ -52,6 +52,7 @@ fn pricing(series: &Series, account: Account, catalog: &Catalog) -> Result<Prici
             Code::BadParameter,
             format!("{} cannot be priced: {why}.", quote(&series.name)),
         )
+        .for_reason("no_tariff")
     };
     let label = account.label();
     let name = series

@@ -1,0 +1,55 @@
+// The live chart and the timeline of some fields of one series of a table.
+
+import { openChoiceField, reopenOn } from "../controls.js";
+import { follow } from "../live.js";
+import { isFollowing } from "../range.js";
+import * as state from "../state.js";
+import { Chart } from "./chart.js";
+import { statistic } from "./request.js";
+import { Timeline } from "./timeline.js";
+
+const CHART_PIXELS = 260;
+
+/**
+ * @param {Schemas["TableInfo"]} table
+ * @param {Omit<import("./request.js").Subject, "hasQuality">} series Its `params` name no field.
+ * @param {() => string[]} fields
+ * @param {state.Params} followed What the stream calls the series.
+ * @param {AbortSignal} signal
+ */
+export function fieldCards(table, series, fields, followed, signal) {
+  const drivers = table.fields.filter((field) => field.numeric).map(({ name }) => [name]);
+  const chart = new Chart(
+    signal,
+    openChoiceField("Driver", "driver", [["", "None"], ...drivers], signal),
+    () => CHART_PIXELS,
+  );
+  const timeline = new Timeline(signal);
+  const hasQuality = table.fields.some((field) => field.role === "quality");
+  const isState = (/** @type {string} */ name) =>
+    table.fields.some((field) => field.name === name && (!field.numeric || (field.type === "boolean" && !statistic())));
+  const subjectOf = (/** @type {string[]} */ field) =>
+    field.length ? { ...series, params: { ...series.params, field }, hasQuality } : undefined;
+  // The cards must be on the page before they can know their width.
+  queueMicrotask(() =>
+    state.watch(signal, () => {
+      const charted = subjectOf(fields().filter((name) => !isState(name)));
+      chart.card.root.hidden = !charted;
+      if (charted) chart.show(charted);
+      else chart.rest("");
+      timeline.show(subjectOf(fields().filter(isState)));
+    }),
+  );
+  /** @param {Schemas["StreamData"]} data */
+  function append({ devices, rows }) {
+    const fieldOf = (/** @type {string} */ line) =>
+      fields().find((name) => line === name || line.endsWith(`:${name}`)) ?? "";
+    chart.append((line) => [...devices, ...rows].map((row) => [String(row[table.time.name]), row[fieldOf(line)]]));
+  }
+  reopenOn(
+    () => String(isFollowing()),
+    signal,
+    (_, life) => isFollowing() && follow({ ...followed, rows: "all" }, life, { data: append }),
+  );
+  return [chart.card.root, timeline.card.root];
+}
