@@ -43,13 +43,12 @@ const LASTED = ["Lasted", ({ start, end, clipped }) => lasted(Date.parse(end) - 
 const VEHICLE = ["Vehicle", vehicleButton, true];
 
 /**
-  * @param {Roster} roster
+ * @param {Roster} roster
  * @param {string} device
-
  * @returns {import("../lib/list_card.js").Listing<Schemas["PlacedTrip"]>}
  */
 export const trips = (roster, device) => ({
-  file: { names: roster.namesOf(device ?? "") },
+  file: { names: roster.namesOf(device) },
   path: ["devices", device, "trips"],
   params: rangeParams(),
   rows: (answer) => answer.trips.toReversed(),
@@ -73,13 +72,12 @@ export const trips = (roster, device) => ({
 });
 
 /**
-  * @param {Roster} roster
+ * @param {Roster} roster
  * @param {string} device
-
  * @returns {import("../lib/list_card.js").Listing<Schemas["Anomaly"]>}
  */
 export const breaches = (roster, device) => ({
-  file: { names: roster.namesOf(device ?? "") },
+  file: { names: roster.namesOf(device) },
   path: ["devices", device, "anomalies"],
   params: rangeParams(),
   rows: (answer) => answer.anomalies.toReversed(),

@@ -24,8 +24,8 @@ export class Card {
   subtitle = el("span", { class: "muted" });
   actions = el("div", { class: "actions" });
   body = el("div", { class: "body" });
-  /** @type {string[]} Those among which a remedy may choose. */
-  units = [];
+  /** @type {import("./notes.js").Labels} */
+  labels = new Map();
   #notice = el("div", { class: "notice", role: "status" });
   #request = new AbortController();
   #signal;
@@ -128,7 +128,7 @@ export class Card {
    * @param {HTMLElement[]} actions
    */
   showNothing(text, ...actions) {
-    const notes = notesOf(this.#answers?.[0] ?? {}, this.units);
+    const notes = notesOf(this.#answers?.[0] ?? {}, this.labels);
     this.body.hidden = true;
     this.#notify([...(notes.length || !text ? notes : [el("p", {}, text)]), ...actions]);
   }
@@ -147,7 +147,7 @@ export class Card {
     if (this.#query) this.footer.offer(this.#query.url, this.#query.file);
     this.showNothing(
       "",
-      refusalOf(failure, this.units),
+      refusalOf(failure, this.labels),
       ...(failure.problem.reason ? [] : [button("Try again", retry)]),
     );
     this.#notice.classList.add("error");
@@ -168,7 +168,7 @@ export class Card {
     this.body.hidden = false;
     this.body.classList.remove("outdated");
     this.footer.offer(this.#query.url, this.#query.file, answer.stats);
-    this.#notify(notesOf(answer, this.units));
+    this.#notify(notesOf(answer, this.labels));
     if (answer.from && answer.to) noteShown(answer);
     await this.#query.draw(answer, extra);
   }

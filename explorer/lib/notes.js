@@ -8,19 +8,22 @@ import * as state from "./state.js";
 import { HOUR, formatTime } from "./time.js";
 
 /** @typedef {[text: string, changes: state.Params]} Remedy */
-/** @typedef {{ names: string, units: string[] }} Subject */
+/** @typedef {{ names: string, labels: Labels, ownWords: string }} Subject */
+/** @typedef {Map<string, Set<string>>} Labels The values of each label that the form can choose among. */
 /** @typedef {(subject: Subject) => [sentence: string, ...remedies: Remedy[]]} Wording */
 
 const MOST_NAMED = 3;
 const MOST_SPANS = 6;
-const MOST_UNITS = 8;
+const MOST_VALUES = 8;
 const AROUND_A_SPAN = 2 * HOUR;
 
 /** @type {(changes: state.Params, text: string) => Remedy[]} Only Reports has labels and groups to change. */
 const inReports = (changes, text) => (state.get("view") === "reports" ? [[text, changes]] : []);
-/** @type {(units: string[]) => Remedy[]} */
-const oneUnit = (units) =>
-  units.slice(0, MOST_UNITS).flatMap((unit) => inReports({ label: `unit=${unit}` }, `Only ${unit}`));
+/** @type {(labels: Labels, key: string) => Remedy[]} */
+const onlyOne = (labels, key) =>
+  [...(labels.get(key) ?? [])]
+    .slice(0, MOST_VALUES)
+    .flatMap((value) => inReports({ label: `${key}=${value}` }, `Only ${value}`));
 /** @type {() => Remedy} */
 const showUse = () => [
   "Show its use",
@@ -45,9 +48,9 @@ const WORDINGS = {
     `The formula of ${names} is over each window's use, and has no such statistic.`,
     automatic(),
   ],
-  ranks_mixed_units: ({ units }) => [
+  ranks_mixed_units: ({ labels }) => [
     "These points have different units, so their order means little.",
-    ...oneUnit(units),
+    ...onlyOne(labels, "unit"),
   ],
   partly_covered: ({ names }) => [
     `Readings of ${names} are missing for a part of this time, which adds nothing.`,
@@ -95,14 +98,17 @@ const WORDINGS = {
     ["Leave out submeters", { label: MAIN_METERS }],
     ["Show each point", { group: null }],
   ],
-  mixed_units: ({ units }) => ["These points have different units, so they make no group.", ...oneUnit(units)],
+  mixed_units: ({ labels }) => [
+    "These points have different units, so they make no group.",
+    ...onlyOne(labels, "unit"),
+  ],
   mixed_currencies: () => [
     "These points are priced in different currencies, so they make no group.",
     ["Show each point", { group: null }],
   ],
-  no_tariff: ({ units }) => [
-    "Some of these points have no such tariff in the catalog.",
-    ...oneUnit(units),
+  no_tariff: ({ labels, ownWords }) => [
+    ownWords,
+    ...onlyOne(labels, state.get("stat") === "carbon" ? "carbon" : "tariff"),
     automatic(),
   ],
   shift_misses_steps: () => [
@@ -121,12 +127,11 @@ const WORDINGS = {
 
 /**
  * @param {string | undefined} code
- * @param {string} ownWords
  * @param {Subject} subject
  * @param {Remedy[]} more
  */
-function sentence(code, ownWords, subject, more = []) {
-  const [text, ...remedies] = code && Object.hasOwn(WORDINGS, code) ? WORDINGS[code](subject) : [ownWords];
+function sentence(code, subject, more = []) {
+  const [text, ...remedies] = code && Object.hasOwn(WORDINGS, code) ? WORDINGS[code](subject) : [subject.ownWords];
   return el(
     "p",
     {},
@@ -137,9 +142,9 @@ function sentence(code, ownWords, subject, more = []) {
 
 /**
  * @param {{ notes?: Schemas["Note"][], series?: { name: string, title?: string }[], site?: string }} answer
- * @param {string[]} units Those that the form can choose among.
+ * @param {Labels} labels
  */
-export function notesOf({ notes = [], series = [] }, units) {
+export function notesOf({ notes = [], series = [] }, labels) {
   const titleOf = (/** @type {string} */ name) => series.find((line) => line.name === name)?.title ?? name;
   const isOfPoints = [null, "sites", "reports"].includes(state.get("view"));
   return notes.map(({ code, text, names = [], spans = [] }) => {
@@ -154,8 +159,7 @@ export function notesOf({ notes = [], series = [] }, units) {
     });
     const shown = sentence(
       code,
-      text,
-      { names: named.join(", ") + (names.length > MOST_NAMED ? " and others" : ""), units },
+      { names: named.join(", ") + (names.length > MOST_NAMED ? " and others" : ""), labels, ownWords: text },
       looks,
     );
     if (spans.length > MOST_SPANS) shown.append("There are more.");
@@ -165,7 +169,7 @@ export function notesOf({ notes = [], series = [] }, units) {
 
 /**
  * @param {import("./api.js").Failure} failure
- * @param {string[]} units
+ * @param {Labels} labels
  */
-export const refusalOf = ({ message, mayPass, problem }, units) =>
-  sentence(problem.reason, message + (mayPass ? " Trying again…" : ""), { names: "", units });
+export const refusalOf = ({ message, mayPass, problem }, labels) =>
+  sentence(problem.reason, { names: "", labels, ownWords: message + (mayPass ? " Trying again…" : "") });

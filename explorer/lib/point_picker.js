@@ -56,17 +56,15 @@ function openDialog(heading, name, points, signal) {
  * @param {string} label
  * @param {string} name
  * @param {string} ifNone
- * @param {() => Map<string, Point>} points
+ * @param {Map<string, Point>} points
  * @param {AbortSignal} signal
  */
 export function pointsField(label, name, ifNone, points, signal) {
-  const opener = button("", () => openDialog(label, name, points(), signal));
+  const opener = button("", () => openDialog(label, name, points, signal));
   opener.className = "opener";
   state.watch(signal, () => {
     const [first, ...others] = state.getAll(name);
-    const chosen = others.length
-      ? counted(1 + others.length, "point")
-      : (points().get(first)?.title ?? first ?? ifNone);
+    const chosen = others.length ? counted(1 + others.length, "point") : (points.get(first)?.title ?? first ?? ifNone);
     [opener.textContent, opener.ariaLabel] = [chosen, `${label}: ${chosen}`];
   });
   return el("div", { class: "field" }, el("span", {}, label), opener);

@@ -66,7 +66,7 @@ export const isTyped = () => Boolean(state.get("from"));
  * The range under any zoom. One that follows the clock stays relative, and so does its curl line.
  * @returns {{ from: string, to?: string }}
  */
-export function baseRange() {
+function baseRange() {
   const [from, through, length, period] = [
     state.get("from"),
     state.get("through"),

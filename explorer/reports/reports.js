@@ -29,7 +29,7 @@ function fields(points, signal) {
     shownWhile(openChoiceField("Period", "step", PERIODS, signal), () => report() === "periods", signal),
     shownWhile(choiceField("Order", "order", ORDERS, signal), () => report() === "ranking", signal),
     ...statisticFields(STATISTICS, signal),
-    pointsField("Points", "point", "All", () => byName, signal),
+    pointsField("Points", "point", "All", byName, signal),
     shownWhile(openChoiceField("Label", "label", labels, signal), () => labels.length > 1, signal),
     textField("Names like", "match", "such as *.KWH", signal),
     openChoiceField("Group", "group", [["", "Each point"], [ALL, "All together"], ...groups], signal),
@@ -89,7 +89,7 @@ export const reportsView = {
         const draw = (/** @type {Schemas["Points"]} */ { points }) => {
           if (!isFromLink) startWithMeters(points);
           isFromLink = false;
-          result.card.units = [...(labelValues(points).get("unit") ?? [])];
+          result.card.labels = labelValues(points);
           form.body.replaceChildren(el("div", { class: "form" }, ...fields(points, life)));
           state.watch(life, () => result.show(site));
         };

@@ -8,7 +8,6 @@ import { formatAge, withUnit } from "../lib/format.js";
 import { labelFilter, labelOptions, labelParams } from "../lib/labels.js";
 import { List } from "../lib/list.js";
 import { follow } from "../lib/live.js";
-import { seriesColour } from "../lib/plot.js";
 import { entryOf } from "../lib/point_picker.js";
 import * as state from "../lib/state.js";
 import { MINUTE } from "../lib/time.js";
@@ -31,6 +30,8 @@ export class Points {
   #site;
   #signal;
   #list;
+  /** @type {(name: string) => string | undefined} */
+  #colourOf = () => undefined;
 
   /**
    * @param {string} site
@@ -68,14 +69,20 @@ export class Points {
     this.#filter();
   }
 
+  /** @param {(name: string) => string | undefined} colourOf Gives none to a point that is not chosen. */
+  markChosen(colourOf) {
+    this.#colourOf = colourOf;
+    this.#list.render();
+  }
+
   /** @param {string} name */
   #describe(name) {
-    const [point, fault, place] = [this.#points.get(name), this.#faults.get(name), state.getAll("point").indexOf(name)];
+    const [point, fault] = [this.#points.get(name), this.#faults.get(name)];
     return {
       value: withUnit(point?.value, point?.unit),
       note: [point?.title && name, formatAge(point?.ts)].filter(Boolean).join(" · "),
       trouble: fault && FAULTS[fault.kind],
-      colour: place < 0 ? undefined : seriesColour(place),
+      colour: this.#colourOf(name),
     };
   }
 

@@ -1,17 +1,19 @@
 // The sites view: a site's live points, those that need someone, and a chart of those that are chosen.
 
 import { apiUrl, getJson } from "../lib/api.js";
-import { Chart } from "../lib/chart/chart.js";
+import { Chart, usualRoom } from "../lib/chart/chart.js";
 import { statistic } from "../lib/chart/request.js";
 import { Timeline } from "../lib/chart/timeline.js";
 import { choiceField, chosen, reopenOn } from "../lib/controls.js";
 import { bringIntoView, el } from "../lib/dom.js";
+import { seriesColour, themeColour } from "../lib/plot.js";
 import { pointsField } from "../lib/point_picker.js";
 import { arriving } from "../lib/range.js";
 import * as state from "../lib/state.js";
 import { faultsCard } from "./faults.js";
 import { Points } from "./points.js";
 
+const TIMELINE_PIXELS = 200;
 export const NO_SITES = "There are no sites yet, or none that this key may read.";
 /** What a change of site makes meaningless. */
 export const OF_A_SITE = { point: null, label: null, driver: null, group: null, per: null };
@@ -45,13 +47,9 @@ function toggle(site, { point_id, ts }) {
 function showSite(site, hasQuality, place, signal) {
   /** @type {Map<string, Schemas["PointInfo"]>} */
   let known = new Map();
-  const [chart, timeline] = [
-    new Chart(
-      signal,
-      pointsField("Drivers", "driver", "None", () => known, signal),
-    ),
-    new Timeline(signal),
-  ];
+  const drivers = el("div");
+  const timeline = new Timeline(signal);
+  const chart = new Chart(signal, drivers, () => usualRoom() - (timeline.card.root.hidden ? 0 : TIMELINE_PIXELS));
   const open = (/** @type {Schemas["Point"]} */ point) => {
     toggle(site, point);
     bringIntoView(place);
@@ -74,10 +72,14 @@ function showSite(site, hasQuality, place, signal) {
     const states = statistic() ? [] : all.filter((name) => known.get(name)?.kind === "state");
     const charted = all.filter((name) => !states.includes(name));
     [faults.root.hidden, chart.card.root.hidden] = [all.length > 0, states.length > 0 && charted.length === 0];
+    timeline.show(states.length ? subjectOf(states) : undefined);
+    points.markChosen((name) => {
+      if (states.includes(name)) return themeColour("muted");
+      return charted.includes(name) ? seriesColour(charted.indexOf(name)) : undefined;
+    });
     if (charted.length)
       chart.show({ ...subjectOf(charted), meters: charted.filter((name) => isMeter(known.get(name))) });
     else chart.rest("Choose one or more points to chart them.");
-    timeline.show(states.length ? subjectOf(states) : undefined);
   }
   chart.rest("Loading…");
   timeline.show(undefined);
@@ -88,7 +90,10 @@ function showSite(site, hasQuality, place, signal) {
         (known = new Map(answer.points.map((point) => [point.point_id, point]))),
     )
     .catch(() => {})
-    .then(() => state.watch(signal, showChosen));
+    .then(() => {
+      drivers.append(pointsField("Drivers", "driver", "None", known, signal));
+      state.watch(signal, showChosen);
+    });
   return points.card.root;
 }
 

@@ -3,7 +3,7 @@
 import { apiUrl } from "../lib/api.js";
 import { Card } from "../lib/card.js";
 import { el, labelled, suggest } from "../lib/dom.js";
-import { formatAge, formatNumber } from "../lib/format.js";
+import { byName, formatAge, formatNumber } from "../lib/format.js";
 import { List } from "../lib/list.js";
 import { seriesColour } from "../lib/plot.js";
 import { arriving } from "../lib/range.js";
@@ -92,7 +92,8 @@ export function seriesCards(table, names, field, open, signal) {
     if (rows.length === 0) return card.showNothing("This table has no rows.");
     const series = rows.map((row) => table.keys.map(({ name }) => names.get(String(row[name])) ?? String(row[name])));
     latest = new Map(series.map((keys, place) => [JSON.stringify(keys), rows[place]]));
-    list.setItems(series.map((keys) => ({ id: JSON.stringify(keys), title: keys.join(" / ") || table.name })));
+    const entries = series.map((keys) => ({ id: JSON.stringify(keys), title: keys.join(" / ") || table.name }));
+    list.setItems(entries.sort((a, b) => byName(a.title, b.title)));
     form.offer(series);
   }
   card.show({ url: apiUrl(path), file: { path, params: {}, isRaw: true }, isLive: true, draw });

@@ -32,11 +32,12 @@ const FOOTER_OFFSET: u64 = 0;
 impl Checksums {
     /// It checks the footer too.
     pub async fn read(link: &Link, file: &ObjectMeta, footer: &Footer) -> Result<Self> {
-        if footer.note.is_none() {
-            return Ok(Self(Vec::new()));
-        }
         let end = footer.start.saturating_sub(TAIL_BYTES);
-        let length = length_in(&link.read_part(file, end..footer.start).await?, MARK).unwrap_or(0);
+        let length = match length_in(&link.read_part(file, end..footer.start).await?, MARK) {
+            Some(length) if length > 0 => length,
+            _ if footer.note.is_none() => return Ok(Self(Vec::new())),
+            _ => return Err(Fault::damaged("its checksums are missing")),
+        };
         let bytes = link
             .read_part(file, end.saturating_sub(length)..end)
             .await?;

@@ -1,5 +1,7 @@
 //! The end of a day's file: its Parquet metadata, and what the job noted there.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use object_store::ObjectMeta;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
@@ -42,7 +44,11 @@ impl Footer {
     }
 
     pub fn decode(start: u64, bytes: bytes::Bytes) -> Result<Self> {
-        let metadata = ParquetMetaDataReader::decode_metadata(&bytes)?;
+        // It is decoded before its checksum can be found.
+        let decoded = catch_unwind(AssertUnwindSafe(|| {
+            ParquetMetaDataReader::decode_metadata(&bytes)
+        }));
+        let metadata = decoded.map_err(|_| Fault::damaged("its footer cannot be decoded"))??;
         let mut footer = Self {
             start,
             metadata,

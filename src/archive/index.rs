@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::ObjectMeta;
 
+use super::checksums::Checksums;
 use super::fault::{Fault, Result};
 use super::footer::Footer;
 use super::layout::{sort_key, written_days};
@@ -30,7 +31,10 @@ pub struct TableIndex {
     pub days: BTreeMap<i64, Arc<Day>>,
     /// The starts of those that have been deleted from the cluster as its oldest.
     pub trimmed: BTreeSet<i64>,
+    /// Until the cluster has once been asked for those, any day may be one.
+    pub knows_trims: bool,
     pub series: Arc<SeriesList>,
+    pub has_all_series: bool,
 }
 
 /// A part of a day whose file may have rows of a series that the cluster does not.
@@ -45,7 +49,12 @@ pub struct GonePart {
 
 impl Day {
     async fn read(link: &Link, file: ObjectMeta) -> Result<Self> {
-        let note = match Footer::read(link, &file).await {
+        let checked_footer = async {
+            let footer = Footer::read(link, &file).await?;
+            Checksums::read(link, &file, &footer).await?;
+            Ok(footer)
+        };
+        let note = match checked_footer.await {
             Err(fault @ Fault::Unreachable(_)) => return Err(fault),
             footer => footer.map(|footer| {
                 footer.note.map(|note| DayNote {
@@ -69,7 +78,9 @@ impl TableIndex {
     /// Lists a table's folder, and reads the footers of the files that have changed.
     pub async fn relisted(&self, link: &Link, folder: &str) -> Result<Self> {
         let mut index = Self {
+            knows_trims: self.knows_trims,
             series: self.series.clone(),
+            has_all_series: self.has_all_series,
             ..Self::default()
         };
         let mut reads = Vec::new();
@@ -119,19 +130,26 @@ impl TableIndex {
             let range = range.intersect(TimeRange::new(start, start + DAY));
             let is_trimmed = self.trimmed.contains(&start);
             let is_cut_off = is_trimmed || range.from < cluster_from;
-            if !range.is_empty()
-                && (is_cut_off
-                    || day
-                        .note()
-                        .is_none_or(|note| note.whole_until(&sort_key(series)) <= now))
-            {
-                parts.push(GonePart {
-                    file: Ok(day.file.clone()),
-                    range,
-                    is_trimmed,
-                    is_untold: !is_cut_off && day.note().is_none(),
-                });
+            let may_have_gone = is_cut_off
+                || day
+                    .note()
+                    .is_none_or(|note| note.whole_until(&sort_key(series)) <= now);
+            if range.is_empty() || (self.knows_trims && !may_have_gone) {
+                continue;
             }
+            let unchecked = || {
+                Fault::Unreachable(
+                    "the cluster has not yet shown which days were trimmed".to_owned(),
+                )
+            };
+            parts.push(GonePart {
+                file: may_have_gone
+                    .then(|| day.file.clone())
+                    .ok_or_else(unchecked),
+                range,
+                is_trimmed,
+                is_untold: !may_have_gone || (!is_cut_off && day.note().is_none()),
+            });
         }
         parts
     }

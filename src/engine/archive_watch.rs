@@ -163,11 +163,9 @@ impl TableWatch {
         };
         let list = link.find(&series_list_path(&self.named.folder)).await?;
         if list != self.series_list {
-            index.series = Arc::new(
-                SeriesList::read(link, &self.named)
-                    .await?
-                    .unwrap_or_default(),
-            );
+            let read = SeriesList::read(link, &self.named).await;
+            index.has_all_series &= read.is_ok();
+            index.series = Arc::new(read?.unwrap_or_default());
             self.series_list = list;
         }
         let began = Instant::now();
@@ -179,6 +177,9 @@ impl TableWatch {
                 self.searched.insert(start);
             }
         }
+        // A day that comes later is searched at once, or has its series in the list.
+        index.has_all_series |= self.series_list.is_some()
+            || index.days.keys().all(|start| self.searched.contains(start));
         Ok(())
     }
 }

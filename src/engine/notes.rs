@@ -38,7 +38,7 @@ pub const ROLLUPS_ARE_GONE: Note = Note::fixed(
 
 pub const ARCHIVE_IS_UNLISTED: Note = Note::fixed(
     "archive_is_unlisted",
-    "The archive has not been reached, so this answer lacks any series whose rows have all expired.",
+    "The archive's series could not be listed, so this answer may lack some whose rows have all expired.",
 );
 
 pub const NO_POINT_MATCHES: Note = Note::fixed(

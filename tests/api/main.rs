@@ -22,6 +22,7 @@ mod file_cases;
 mod fleet;
 mod fleet_reports;
 mod forget;
+mod forms;
 mod keys;
 mod late_cases;
 mod layout_properties;

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 export function launch() {
@@ -16,15 +17,36 @@ export function launch() {
 }
 
 /**
+ * Fails on a serious or critical finding of axe-core.
+ * @param {import("playwright-core").Page} page
+ */
+export async function assertAccessible(page) {
+  await page.waitForFunction(() => !document.querySelector('[aria-busy="true"], .outdated'));
+  await page.evaluate(axe.source);
+  /** @type {import("axe-core").AxeResults} */
+  const { violations } = await page.evaluate('axe.run({ resultTypes: ["violations"] })');
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  assert.deepEqual(
+    serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+    [],
+  );
+}
+
+/**
  * @param {import("playwright-core").Browser} browser
  * @param {string} url
  * @param {(page: import("playwright-core").Page) => Promise<void>} steps
- * @param {{ width?: number, expectedError?: RegExp, timezoneId?: string, hasClock?: boolean, hasOwnApi?: boolean }} options
+ * @param {{ width?: number, expectedError?: RegExp, timezoneId?: string, hasClock?: boolean, hasOwnApi?: boolean, hasTouch?: boolean }} options
  *   With `hasClock`, the test can move the page's time on. With `hasOwnApi`, the page may use another port.
  */
 export async function visit(browser, url, steps, options = {}) {
-  const { width = 1280, expectedError, timezoneId = "Europe/London", hasClock, hasOwnApi } = options;
-  const page = await browser.newPage({ viewport: { width, height: 760 }, timezoneId, ignoreHTTPSErrors: true });
+  const { width = 1280, expectedError, timezoneId = "Europe/London", hasClock, hasOwnApi, hasTouch } = options;
+  const page = await browser.newPage({
+    viewport: { width, height: 760 },
+    timezoneId,
+    hasTouch,
+    ignoreHTTPSErrors: true,
+  });
   if (hasClock) await page.clock.install();
   /** @type {string[]} */
   const faults = [];

@@ -37,12 +37,13 @@ export const drawn = (page) => page.locator(LINE).first().waitFor({ state: "atta
  * @param {() => Promise<unknown>} action
  */
 export async function answerTo(page, route, action) {
-  const isWanted = (/** @type {URL} */ url) => url.pathname.endsWith(route) && !url.searchParams.has("except_quality");
+  const isWanted = (/** @type {URL} */ url) =>
+    url.pathname.endsWith(route) && !/except_quality|agg=rejected/.test(url.search);
   const [asked] = await Promise.all([page.waitForRequest((each) => isWanted(new URL(each.url()))), action()]);
   // The page reads answers as streams, whose bodies the browser does not keep.
   const response = await fetch(asked.url());
   assert.equal(response.status, 200);
-  await page.waitForFunction(() => !document.querySelector('main [aria-busy="true"]'));
+  await settled(page);
   return response.json();
 }
 
@@ -90,3 +91,25 @@ export const figure = (page) =>
 
 /** @param {Page} page */
 export const fitsItsWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+
+/** @param {Page} page */
+export const settled = (page) => page.waitForFunction(() => !document.querySelector('[aria-busy="true"], .outdated'));
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+
+/** @param {string} text A cell, less any mark before its figure. */
+export const number = (text) => (text === "–" ? 0 : Number(text.replace(/^[a-z]+ |,/g, "")));
+
+/**
+ * @param {Page} page
+ * @param {string} label
+ * @param {string} text
+ */
+export async function enter(page, label, text) {
+  await page.getByLabel(label, { exact: true }).fill(text);
+  await page.keyboard.press("Enter");
+}

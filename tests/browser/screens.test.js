@@ -1,34 +1,37 @@
 // Every screen of the explorer, on the demo and on real Cassandra.
 
 import assert from "node:assert/strict";
-import { after, before, describe, test } from "node:test";
+import { after, describe, test } from "node:test";
 import { launch, visit } from "./browser.js";
-import { LINE, answerTo, card, choose, drawn, figure, fitsItsWidth, item, rowsOf, savedCsv } from "./page.js";
-import { file, startDemo, startOnCassandra, startProxy } from "./services.js";
+import { keepsThePlace } from "./keeping_place.js";
+import {
+  LINE,
+  answerTo,
+  card,
+  choose,
+  drawn,
+  figure,
+  fitsItsWidth,
+  item,
+  number,
+  press,
+  rowsOf,
+  savedCsv,
+} from "./page.js";
+import { reportsTellTheTruth } from "./reports.js";
+import { REFUSED, daysAgo, screensOf } from "./screens.js";
+import { STORES, file, startDemo, startProxy } from "./services.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
-const DAY = 86_400_000;
-const daysAgo = (/** @type {number} */ days) => new Date(Date.now() - days * DAY).toISOString().slice(0, 10);
-const number = (/** @type {string} */ text) => (text === "–" ? 0 : Number(text.replaceAll(",", "")));
 const browser = await launch();
 after(() => browser.close());
 
-for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startOnCassandra })) {
+for (const [store, { sample }] of Object.entries(STORES)) {
   describe(`on ${store}`, () => {
-    /** @type {Awaited<ReturnType<typeof startDemo>>} */
-    let service;
-    before(async () => (service = await start()));
-    after(() => service.stop());
-
-    /**
-     * @param {string} name
-     * @param {string} query
-     * @param {(page: Page) => Promise<void>} steps
-     * @param {Parameters<typeof visit>[3]} [options]
-     */
-    const screen = (name, query, steps, options) =>
-      test(name, () => visit(browser, `${service.origin}/?${query}`, steps, options));
+    const { screen, origin } = screensOf(browser, sample);
+    reportsTellTheTruth(screen);
+    keepsThePlace(screen);
 
     screen("points share an axis for each unit, and a zoom fetches the narrower range", "", async (page) => {
       for (const name of ["L3-Z04.CO2", "L2-Z01.CO2"]) await item(page, name).click();
@@ -93,15 +96,23 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
       { timezoneId: "Pacific/Auckland" },
     );
 
-    screen("points are filtered by label, and for bad and stale ones", "", async (page) => {
+    screen("points are found by label and by words, and none needs someone", "", async (page) => {
       await choose(page, "Label", "floor: 2");
       await page.getByText("2 of 11 points").waitFor();
       assert.deepEqual((await savedCsv(page, "Latest values")).column("point_id"), ["L2-Z01.CO2", "L2-Z01.TEMP"]);
       await choose(page, "Label", "Any");
-      await choose(page, "Show", "Bad");
-      await item(page, "L3-Z04.CO2 · 1 bad").waitFor();
-      assert.equal(await item(page, "").count(), 1);
-      await choose(page, "Show", "Stale");
+      for (const [typed, count] of /** @type {const} */ ([
+        ["co2 room", 1],
+        ["CO2", 3],
+        ["humidity", 1],
+        ["plant", 1],
+        ["", 11],
+      ])) {
+        await page.getByRole("searchbox").fill(typed);
+        assert.equal(await item(page, "").count(), count, typed);
+      }
+      await card(page, "Needs someone").getByText("No point needs someone.").waitFor();
+      await choose(page, "Show", "Need someone");
       await page.getByText("0 of 11 points").waitFor();
     });
 
@@ -111,9 +122,10 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
       async (page) => {
         const { ts } = await answerTo(page, "/expected", () => choose(page, "Statistic", "Expected mean"));
         assert.deepEqual(
-          (await rowsOf(page, "Chart")).map((row) => row.slice(1)),
+          (await rowsOf(page, "Chart")).map((row) => row.slice(1, 4)),
           [["Higher than expected", "Main demand", "10 h"]],
         );
+        assert.match((await rowsOf(page, "Chart"))[0][4], /^1\d[.\d]* kW$/);
         const { traces, layout } = await figure(page);
         assert.deepEqual([traces[1].fill, layout.shapes.length], ["tonexty", 1]);
         const anomalies = (await savedCsv(page, "Chart")).column("anomaly");
@@ -130,44 +142,59 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
     );
 
     screen(
-      "reports give totals, groups, working hours, a ranking, a day and a week",
-      `view=reports&tz=UTC&from=${daysAgo(10)}&to=${daysAgo(3)}`,
+      "a state is a timeline, beside a chart that appends over one stream",
+      "site=Warehouse&point=PUMP-1.RUN&range=6h",
       async (page) => {
-        const days = await rowsOf(page, "Report");
-        const total = (/** @type {string[][]} */ rows, column = 1) =>
-          rows.reduce((sum, row) => sum + number(row[column]), 0);
-        // The two meters average 19 kW and 48 kW over any week.
-        assert.deepEqual([days.length, Math.round(total(days) / 168), Math.round(total(days, 2) / 168)], [7, 19, 48]);
-        assert.equal((await savedCsv(page, "Report")).lines.length, 15);
-        /** @param {string} label @param {string} option */
-        const change = async (label, option) => {
-          await answerTo(page, "/aggregates", () => choose(page, label, option));
-          return rowsOf(page, "Report");
-        };
-        const both = total(await change("Group", "All together"));
-        const [inside, outside] = [
-          total(await change("Hours", "Working hours")),
-          total(await change("Hours", "Outside working hours")),
-        ];
-        assert.ok(Math.abs(inside + outside - both) < 0.1 && Math.round(both / 168) === 67 && inside < outside);
-        await change("Hours", "All hours");
-        await change("Group", "By floor");
-        assert.deepEqual(
-          (await change("Report", "Ranking")).map(([name, , unit]) => [name, unit]),
-          [
-            ["0", "kWh"],
-            ["roof", "kWh"],
-          ],
+        /** @type {string[]} */
+        const asked = [];
+        page.on("request", (request) => asked.push(new URL(request.url()).pathname));
+        await page.getByRole("img", { name: /The states of Sump pump/ }).waitFor();
+        assert.deepEqual(await card(page, "States").locator(".swatch").allTextContents(), ["0", "1"]);
+        await answerTo(page, "/trend", () => item(page, "HALL.TEMP").click());
+        const newest = async () => (await figure(page)).traces[0].x.at(-1);
+        const [first, before] = [await newest(), asked.length];
+        await page.waitForFunction(
+          (time) => /** @type {any} */ (document.querySelector(".panels .js-plotly-plot")).data[0].x.at(-1) > time,
+          first,
         );
-        const peak = (await change("Report", "Average day")).toSorted((a, b) => number(b[1]) - number(a[1]))[0][0];
-        assert.ok(["12:00", "13:00"].includes(peak));
-        assert.equal((await change("Report", "Heat map of the week"))[0][0], "Mon 00:00");
+        assert.deepEqual(asked.slice(before), []);
+      },
+    );
+
+    screen(
+      "a chart is read by touch and by keyboard, and each line can have an axis",
+      `point=L2-Z01.CO2&point=L3-Z04.CO2&tz=UTC&from=${daysAgo(5)}&through=${daysAgo(4)}&stat=mean&step=1d`,
+      async (page) => {
+        await drawn(page);
+        const [plot, when] = [page.locator(".panels"), page.locator(".legend .muted").first()];
+        const last = await when.innerText();
+        await plot.press("ArrowLeft");
+        const first = await when.innerText();
+        assert.equal(Date.parse(last) - Date.parse(first), 86_400_000);
+        await plot.tap({ position: { x: 800, y: 200 } });
+        assert.equal(await when.innerText(), last);
+        assert.equal((await figure(page)).layout.yaxis2, undefined);
+        await choose(page, "Axes", "One for each line");
+        await page.locator(".y2title").waitFor();
+      },
+      { hasTouch: true },
+    );
+
+    screen(
+      "a table lists its series by name, with their latest values",
+      "view=tables&table=device_events",
+      async (page) => {
+        await item(page, "van-5").waitFor();
         assert.deepEqual(
-          (await figure(page)).traces[0].z.map((/** @type {number[]} */ day) => day.length),
-          Array(7).fill(24),
+          await item(page, "").locator(".name").allTextContents(),
+          [1, 2, 3, 4, 5].map((van) => `van-${van}`),
         );
-        assert.match(await page.locator("main code").innerText(), /fold=week/);
-        assert.equal((await savedCsv(page, "Report")).lines.length, 2 * 168 + 1);
+        assert.match(await item(page, "van-1").locator(".value").innerText(), /^52\./);
+        assert.equal(await page.locator("form.keys datalist option").count(), 5);
+        await page.getByLabel("device_id").fill(" van-2 ");
+        await page.keyboard.press("Enter");
+        assert.equal((await rowsOf(page, "Rows"))[0][0], "van-2");
+        assert.match((await savedCsv(page, "Rows")).name, /van-2/);
       },
     );
 
@@ -191,7 +218,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
           Array(5).fill(`${daysAgo(2)}T14:00:00.000+00:00`),
         );
         const open = async (/** @type {string} */ name) => {
-          await page.getByRole("button", { name, exact: true }).click();
+          await press(page, name);
           return rowsOf(page, name);
         };
         const summary = await open("Summary");
@@ -227,10 +254,17 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
       assert.equal((await rowsOf(page, "Rule breaches"))[0][1], "Over 55 km/h in the inner ring");
       assert.ok((await rowsOf(page, "Visits")).some(([, zone]) => zone === "Depot"));
       assert.match((await rowsOf(page, "Health")).join(), /It burned/);
+      await card(page, "Trips").getByRole("button", { name: "Top speed (km/h)" }).waitFor();
+
+      const whole = (await rowsOf(page, "Trips"))[3];
+      await answerTo(page, "/trips", () => card(page, "Trips").getByRole("button", { name: whole[0] }).click());
+      assert.deepEqual(await rowsOf(page, "Trips"), [whole]);
+      await answerTo(page, "/trend", () => page.getByRole("checkbox", { name: "rpm" }).check());
+      assert.deepEqual(await page.locator(".legend h3").allTextContents(), ["speed", "fuel_pct", "rpm"]);
     });
 
     screen("a vehicle without data is not said to have stood still", "view=fleet&device=van-9", async (page) => {
-      for (const name of ["Track", "Trips"]) await card(page, name).getByText("This device has no data").waitFor();
+      for (const name of ["Track", "Trips"]) await card(page, name).getByText("This vehicle has no data").waitFor();
       assert.doesNotMatch(await page.locator("main").innerText(), /no travel|no trip|0 km|not move/);
     });
 
@@ -250,7 +284,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
         await page.goto(`${page.url()}&field=missing`);
         assert.match(await page.locator(".notice.error").innerText(), /missing/);
       },
-      { expectedError: /status of 400/ },
+      REFUSED,
     );
 
     screen(
@@ -266,7 +300,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
           "view=fleet&device=van-1",
           "view=tables&table=device_events&key.device_id=9df618f9-7027-50e4-877b-5ec12ad80521",
         ]) {
-          await page.goto(`${service.origin}/?${query}`);
+          await page.goto(`${origin()}/?${query}`);
           await page.locator("tbody tr").first().waitFor();
           assert.ok(await fitsItsWidth(page), query);
         }
@@ -279,7 +313,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
       ["down", "status 502"],
     ])) {
       test(`every panel says that the service is ${fault}, and recovers by itself`, async (context) => {
-        const proxy = await startProxy(service.origin);
+        const proxy = await startProxy(origin());
         context.after(proxy.stop);
         /** @param {Page} page */
         async function steps(page) {
@@ -291,7 +325,7 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
               await new Promise((resolve) => setTimeout(resolve, 30));
             }
           }
-          const failed = () => page.locator(".card > .notice", { hasText: words }).count();
+          const failed = () => page.locator(".card > .notice:visible", { hasText: words }).count();
           for (const [query, panels] of /** @type {const} */ ([
             ["point=ROOF.TEMP", 2],
             ["view=fleet&device=van-1", 7],
@@ -301,6 +335,10 @@ for (const [store, start] of Object.entries({ demo: startDemo, Cassandra: startO
             proxy.become(fault);
             await passTimeUntil(async () => (await failed()) === panels);
             assert.equal(await page.locator("main .body:visible").count(), 0);
+            if (fault === "down") {
+              await card(page, "Chart").getByRole("button", { name: "CSV" }).click();
+              await page.getByText("The file was not saved.").waitFor();
+            }
             proxy.become("well");
             await passTimeUntil(async () => (await page.locator(".notice:not(:empty), .outdated").count()) === 0);
             assert.equal(await page.locator(".body:visible").count(), panels);

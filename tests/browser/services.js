@@ -49,20 +49,39 @@ async function start(command) {
 /** @param {string[]} args */
 export const startDemo = (...args) => start(["demo", ...args]);
 
-/** Serves the demo's data and catalog from a new keyspace. */
-export function startOnCassandra() {
+/**
+ * @param {string[][]} loads What each `load` is given.
+ * @param {string[]} settings Flags of every command.
+ */
+function startOnNewKeyspace(loads, settings) {
+  const flags = [...settings, "--nodes", `127.0.0.1:${process.env.CASSANDRA_PORT ?? 9042}`];
+  flags.push("--keyspace", `browser_${randomBytes(8).toString("hex")}`);
+  for (const job of [["init"], ...loads.map((load) => ["load", ...load]), ["rollup"]]) {
+    execFileSync(BINARY, [...job, ...flags], { stdio: "pipe" });
+  }
+  return start(["serve", ...flags]);
+}
+
+function startSampleOnCassandra() {
   const files = { config: "config.toml", geofences: "zones.geojson", points: "points.csv", vehicles: "vehicles.csv" };
   const flags = Object.entries(files).flatMap(([flag, name]) => [
     `--${flag}`,
     fileURLToPath(new URL(`../../src/jobs/sample/${name}`, import.meta.url)),
   ]);
-  flags.push("--nodes", `127.0.0.1:${process.env.CASSANDRA_PORT ?? 9042}`);
-  flags.push("--keyspace", `browser_${randomBytes(8).toString("hex")}`);
-  for (const job of [["init"], ["load", "sample"], ["rollup"]]) {
-    execFileSync(BINARY, [...job, ...flags], { stdio: "pipe" });
-  }
-  return start(["serve", ...flags]);
+  return startOnNewKeyspace([["sample"]], flags);
 }
+
+/**
+ * How each store serves the demo's sample, and files of readings or events.
+ * @type {Record<string, { sample: () => ReturnType<typeof start>, files: (files: Record<string, string>, flags: string[]) => ReturnType<typeof start> }>}
+ */
+export const STORES = {
+  demo: { sample: startDemo, files: (files, flags) => startDemo(...Object.values(files), ...flags) },
+  Cassandra: {
+    sample: startSampleOnCassandra,
+    files: (files, flags) => startOnNewKeyspace(Object.entries(files), flags),
+  },
+};
 
 /**
  * A proxy in front of a service. Its `become` also affects the answers that are under way.

@@ -8,8 +8,8 @@ import threading
 
 
 @contextlib.contextmanager
-def relay(target_port, tls=None, on_request=lambda _: None):
-    """Gives its port. `on_request` may return other bytes to send, and an OSError from it closes the connection."""
+def relay(target_port, tls=None, on_request=lambda _: None, on_reply=lambda _: None):
+    """Gives its port. Each hook may return other bytes to send, and an OSError from it closes the connection."""
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
@@ -21,9 +21,8 @@ def relay(target_port, tls=None, on_request=lambda _: None):
                         data = source.recv(1 << 16)
                         if not data:
                             return
-                        if source is client:
-                            data = on_request(data) or data
-                        (server if source is client else client).sendall(data)
+                        hook, receiver = (on_request, server) if source is client else (on_reply, client)
+                        receiver.sendall(hook(data) or data)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as listener:
         listener.daemon_threads = True

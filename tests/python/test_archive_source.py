@@ -141,6 +141,38 @@ def test_a_series_that_lives_longer_than_the_rest_keeps_its_deletions(tmp_path):
         days.run("archive", tmp_path)
 
 
+def test_a_day_that_is_loaded_again_does_not_hide_a_trim(tmp_path):
+    days = Days(tmp_path)
+    days.cql(f"TRUNCATE KS.{READINGS}")
+    assert "were deleted" not in days.run("archive", tmp_path).stderr
+    for point, hour in itertools.product("ABC", range(6)):
+        days.write(point, 1, hour, days.rows[point, 1, hour])
+    for _ in range(2):
+        with days.serving() as api:
+            assert days.is_served_by(api)
+        days.run("archive", tmp_path)
+
+
+def test_deleting_the_series_that_would_live_longest_is_no_trim(tmp_path):
+    days = Days(tmp_path, ttl=86_400)
+    for day, hour in itertools.product(range(1, 5), range(6)):
+        days.write("B", day, hour, value=5, ttl=30 * 86_400)
+    days.run("archive", tmp_path, "--from", "2026-03-01")
+    for day in range(1, 5):
+        days.erase("B", day)
+    for _ in range(2):
+        with days.serving() as api:
+            assert days.is_served_by(api)
+        days.run("archive", tmp_path)
+
+
+def test_a_damaged_list_of_series_is_named(tmp_path):
+    days = Days(tmp_path)
+    os.truncate(tmp_path / "_trendgate/series" / READINGS, 10)
+    with days.serving() as api:
+        assert "could not be listed" in get(f"{api}/v1/tables/{READINGS}/series")["hint"]
+
+
 def problem(url):
     response = requests.get(url, timeout=60)
     return response.status_code, response.json().get("code")
@@ -179,6 +211,11 @@ def test_a_damaged_byte_is_never_a_wrong_or_a_short_answer(tmp_path):
         }
     with days.serving() as api:
         assert days.is_served_by(api)
+    for in_note in (b"trendgate.note", b'"whole_until":'):
+        file.write_bytes(whole)
+        flip(whole.rindex(in_note) + 1)(file)
+        with days.serving("--retention", "30d") as api:
+            assert problem(api + ALL) == (502, "archive_damaged")
     file.write_bytes(whole)
     flip(30)(file)
     assert "cannot be read" in days.run("archive", tmp_path, "--from", "2026-03-02", fails=True).stderr

@@ -18,6 +18,13 @@ def as_if_signed(data):
     return re.sub(rb"^PUT (\S+)", rb"PUT \1?X-Goog-Algorithm=none", data)
 
 
+def with_etag(data):
+    """Unlike Google's, the server's reply to that PUT has no ETag, which `object_store` needs."""
+    head = data.partition(b"\r\n\r\n")[0]
+    if head.startswith(b"HTTP/1.1 200 OK") and b"etag:" not in head.lower():
+        return data.replace(b"\r\n", b'\r\nETag: "written"\r\n', 1)
+
+
 def answers(url):
     with contextlib.suppress(requests.ConnectionError):
         return requests.get(url, timeout=60).ok
@@ -28,7 +35,7 @@ def test_days_are_written_merged_and_served(tmp_path):
     keyspace.run("init")
     keyspace.load_readings(tmp_path, points=2, days=2)
     (tmp_path / "buckets/lake").mkdir(parents=True)
-    with relay(port, on_request=as_if_signed) as public:
+    with relay(port, on_request=as_if_signed, on_reply=with_etag) as public:
         command = [printed_by("fake-gcs"), "-scheme", "http", "-host", "127.0.0.1", "-port", str(port)]
         command += ["-backend", "memory", "-data", tmp_path / "buckets", "-public-host", f"127.0.0.1:{public}"]
         variables = {name: value for name, value in os.environ.items() if not name.startswith(("GOOGLE_", "GCE_"))}

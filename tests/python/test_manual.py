@@ -75,7 +75,8 @@ def run_until(command, words, **options):
         try:
             eventually(command, lambda: words in log.read_text() or server.poll() is not None)
             if url := re.search(r"Listening on (\S+)", log.read_text()):
-                eventually(command, lambda: requests.get(f"{url[1]}/readyz", timeout=60).ok)
+                certificate = options["cwd"] / "cert.pem" if url[1].startswith("https") else True
+                eventually(command, lambda: requests.get(f"{url[1]}/readyz", timeout=60, verify=certificate).ok)
             assert server.poll() is None, f"{command}\n{log.read_text()}"
         finally:
             with contextlib.suppress(ProcessLookupError):

@@ -147,7 +147,7 @@ def test_expired_rows_are_served_by_reads_alone_and_an_outage_fails_only_what_ne
             eventually("a first listing", lambda: requests.get(api + PAGED[0], timeout=60).ok)
             recent = [
                 f"{SITE}/trend?point=TEMP&from=2026-01-08T12:00&to=2026-01-09",
-                f"{PUMP % 'rows'}&to=2026-01-09&limit=5",
+                f"{PUMP.removesuffix('&key.pump=10') % 'rows'}&to=2026-01-09&limit=5",
             ]
             recent = {path: get(api + path) for path in recent}
             for outage in (signal.SIGSTOP, signal.SIGKILL):

@@ -15,6 +15,7 @@ import { CHARTED, statisticFields, statisticName } from "./statistics.js";
 
 /** @typedef {import("./request.js").Subject} Subject */
 /** @typedef {import("./lines.js").Line} Line */
+/** @typedef {Schemas["Trend"] | Schemas["Aggregates"] | Schemas["Expected"]} Answer */
 
 const MOVES = [
   { symbol: "←", label: "Earlier", from: -0.5, to: -0.5 },
@@ -63,6 +64,9 @@ function keyToBand({ from, series }) {
   return el("p", { class: "remark muted" }, series.some(({ model }) => model) ? text : "");
 }
 
+/** The height that the window leaves for the panels of its only chart. */
+export const usualRoom = () => Math.min(720, innerHeight - (isExpected() ? 440 : 330));
+
 export class Chart {
   /** @type {Subject | undefined} */
   #subject;
@@ -78,9 +82,9 @@ export class Chart {
   /**
    * @param {AbortSignal} signal
    * @param {HTMLElement} driverField
-   * @param {() => number} room The height for the panels; by default, what the window leaves.
+   * @param {() => number} room The height for the panels.
    */
-  constructor(signal, driverField, room = () => Math.min(720, innerHeight - (isExpected() ? 440 : 330))) {
+  constructor(signal, driverField, room) {
     this.#signal = signal;
     this.#room = room;
     this.#panels = new Panels(signal);
@@ -149,7 +153,7 @@ export class Chart {
 
   /**
    * @param {Subject} subject
-   * @param {Schemas["Trend"] | Schemas["Aggregates"] | Schemas["Expected"]} whole
+   * @param {Answer} whole
    * @param {import("./lines.js").Doubts} [doubts]
    */
   async #draw(subject, whole, doubts = {}) {
@@ -174,8 +178,8 @@ export class Chart {
   /**
    * Writes the title and the key of an answer, and returns its lines.
    * @param {Subject} subject
-   * @param {Schemas["Trend"] | Schemas["Aggregates"] | Schemas["Expected"]} whole
-   * @param {typeof whole} answer Its part in view.
+   * @param {Answer} whole
+   * @param {Answer} answer Its part in view.
    * @param {import("./lines.js").Doubts} doubts
    */
   #explain(subject, whole, answer, doubts) {

@@ -8,6 +8,7 @@ use super::prefetch::Pace;
 use super::reader::{Partition, Reader};
 use crate::answer::error::Result;
 use crate::archive::index::TableIndex;
+use crate::archive::layout::sort_key;
 use crate::archive::note::Witness;
 use crate::store::scan::Purpose;
 use crate::table::Table;
@@ -73,15 +74,26 @@ pub async fn find_trims(
         else {
             continue;
         };
-        let goes_on_with_a_trim = index.trimmed.contains(&(start - DAY));
+        let day_before = index.days.get(&(start - DAY)).and_then(|day| day.note());
+        let goes_on_with_a_trim = index.trimmed.contains(&(start - DAY))
+            || day_before.is_some_and(|note| !note.promises_rows(now));
+        let cannot_have_expired =
+            |witness: &&Witness| note.whole_until(&sort_key(&witness.series)) > now;
         if start >= intact_until
-            && are_mostly_gone(reader, table, &note.witnesses, goes_on_with_a_trim).await?
+            && are_mostly_gone(
+                reader,
+                table,
+                note.witnesses.iter().filter(cannot_have_expired).collect(),
+                goes_on_with_a_trim,
+            )
+            .await?
         {
             index.trimmed.insert(start);
         } else {
             intact_until = start + REACH_OF_AN_INTACT_DAY;
         }
     }
+    index.knows_trims = true;
     Ok(())
 }
 
@@ -89,11 +101,11 @@ pub async fn find_trims(
 async fn are_mostly_gone(
     reader: &Arc<Reader>,
     table: &Arc<Table>,
-    witnesses: &[Witness],
+    witnesses: Vec<&Witness>,
     goes_on_with_a_trim: bool,
 ) -> Result<bool> {
     let mut standing = 0;
-    for Witness { series, times } in witnesses {
+    for Witness { series, times } in &witnesses {
         let last = if goes_on_with_a_trim {
             times.first()
         } else {

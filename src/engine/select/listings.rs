@@ -559,6 +559,9 @@ impl Listings {
             .await?;
         match reader.bounds.archive_of(table) {
             Some(Known(Ok(archived))) => {
+                if !archived.has_all_series {
+                    reader.findings.note(ARCHIVE_IS_UNLISTED);
+                }
                 for (key, _) in archived
                     .series
                     .0

@@ -103,8 +103,8 @@ impl DayCopy<'_> {
                 .redoes(self.day, file.last_modified.timestamp_millis())
     }
 
-    /// Whether a file and its note still hold: the cluster has the very rows that it was made from, or they
-    /// have all expired or been trimmed. If so, it keeps any misfiled rows that it has come across.
+    /// Whether a file and its note still hold: the cluster has the very rows that it was made from, or the note
+    /// allows that all have gone. If so, it keeps any misfiled rows that it has come across.
     async fn is_unchanged(
         &self,
         place: &DayPlace,
@@ -120,11 +120,7 @@ impl DayCopy<'_> {
         let Some(footer) = self.destination.footer_of(file).await? else {
             return Ok(false);
         };
-        let Sighting {
-            lifetimes,
-            is_trimmed,
-            ..
-        } = &self.sighting;
+        let lifetimes = &self.sighting.lifetimes;
         let (misfiled, mut rows) = self.read();
         let mut digest = Digest::new(&self.named.table);
         while let Some((index, batch)) = rows.try_next().await? {
@@ -139,7 +135,8 @@ impl DayCopy<'_> {
             }
             digest.add((index, series), &batch);
         }
-        let note = footer.note.as_ref().filter(|_| !is_trimmed);
+        // A trim is noted too, since rows that are loaded before it would hide it from a later look.
+        let note = footer.note.as_ref();
         let is_unchanged = if digest.is_empty() {
             !note.is_some_and(|note| note.promises_rows(time::now()))
         } else {

@@ -203,18 +203,19 @@ impl Ledger {
                 .retain(|witness| self.whole_until.contains_key(&sort_key(&witness.series)));
             return Some(note);
         }
-        // The rows that live longest do not go by expiry while any other is promised.
-        let longest = note.promises.iter().map(|run| run.whole_until).max();
-        let lasting: Vec<_> = self
+        // The series that lives longest can still bear witness when the others have expired.
+        let longest = self
+            .first_rows
+            .keys()
+            .max_by_key(|series| note.whole_until(series))
+            .cloned();
+        let step = self.first_rows.len().div_ceil(MOST_WITNESSES).max(1);
+        note.witnesses = self
             .first_rows
             .into_iter()
-            .filter(|(series, _)| Some(note.whole_until(series)) == longest)
-            .collect();
-        let step = lasting.len().div_ceil(MOST_WITNESSES).max(1);
-        note.witnesses = lasting
-            .into_iter()
-            .step_by(step)
-            .map(|(_, witness)| witness)
+            .enumerate()
+            .filter(|(place, (series, _))| place % step == 0 || Some(series) == longest.as_ref())
+            .map(|(_, (_, witness))| witness)
             .collect();
         Some(note)
     }
