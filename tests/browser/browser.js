@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
+import { settled } from "./page.js";
 
 export function launch() {
   const name = process.env.CHROMIUM ?? "chromium";
@@ -21,7 +22,7 @@ export function launch() {
  * @param {import("playwright-core").Page} page
  */
 export async function assertAccessible(page) {
-  await page.waitForFunction(() => !document.querySelector('[aria-busy="true"], .outdated'));
+  await settled(page);
   await page.evaluate(axe.source);
   /** @type {import("axe-core").AxeResults} */
   const { violations } = await page.evaluate('axe.run({ resultTypes: ["violations"] })');

@@ -56,7 +56,7 @@ test("a key is asked for, saves a file, stays out of every URL, and can be forgo
     await page.keyboard.press("Enter");
     await item(page, "T1").click();
     await drawn(page);
-    assert.match(await page.locator("main code").innerText(), /Bearer \$API_KEY/);
+    assert.match(await card(page, "Chart").locator("code").innerText(), /Bearer \$API_KEY/);
     assert.ok(!page.url().includes(key) && !(await page.content()).includes(key));
     assert.deepEqual((await savedCsv(page, "Chart")).column("value"), ["1.0", "2.0"]);
 
@@ -88,7 +88,7 @@ test("20,000 old points stay small in the DOM, and a hostile name stays text", a
     await page.keyboard.press("Enter");
     await drawn(page);
     assert.equal(await page.locator(".legend h3").innerText(), HOSTILE);
-    assert.equal(await item(page, "").locator(".name").innerText(), HOSTILE);
+    assert.match(await item(page, "").locator(".name").innerText(), /^<img src=x.*\(1\)>$/);
     assert.equal(await page.locator("aside img, main img").count(), 0);
 
     await page.getByRole("button", { name: "Back to now" }).click();

@@ -93,7 +93,8 @@ export const figure = (page) =>
 export const fitsItsWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
 
 /** @param {Page} page */
-export const settled = (page) => page.waitForFunction(() => !document.querySelector('[aria-busy="true"], .outdated'));
+export const settled = (page) =>
+  page.waitForFunction(() => !document.querySelector('[aria-busy="true"], .outdated:not([hidden])'));
 
 /**
  * @param {Page} page

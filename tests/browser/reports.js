@@ -40,10 +40,6 @@ export function reportsTellTheTruth(screen) {
 
       await choose(page, "Group", "All together");
       await page.getByText("would count some use twice").waitFor();
-      await press(page, "Show each point");
-      await change(page, "Label", "supply: main");
-      await change(page, "Label", "unit: kWh");
-      await choose(page, "Group", "All together");
       const whole = total(await rowsAfter(page, () => press(page, "Leave out submeters")));
       const [inside, outside] = [
         total(await change(page, "Hours", "Working hours")),
@@ -110,6 +106,7 @@ export function reportsTellTheTruth(screen) {
     "a report has cost, carbon, a unit, an area, an earlier week and a workbook",
     `view=reports&site=Workshops&report=periods&label=unit%3DkWh&stat=cost&${WEEK}`,
     async (page) => {
+      await page.getByText('"HP.HEAT" cannot be priced').waitFor();
       await rowsAfter(page, () => press(page, "Only day-night"));
       await change(page, "Statistic", "Carbon");
       await change(page, "Label", "supply: main");

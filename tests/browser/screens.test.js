@@ -42,7 +42,7 @@ for (const [store, { sample }] of Object.entries(STORES)) {
       assert.deepEqual([layout.yaxis.title.text, layout.yaxis2.title.text, layout.yaxis3], ["ppm", "°C", undefined]);
       const marked = traces.filter((trace) => trace.marker?.symbol === "x").flatMap((trace) => trace.y);
       assert.deepEqual(marked, [2350]);
-      assert.match(await page.locator("main code").innerText(), /^curl '.*\/trend\?.*edges=true'$/);
+      assert.match(await card(page, "Chart").locator("code").innerText(), /^curl '.*\/trend\?.*edges=true'$/);
 
       const box = (await page.locator(".nsewdrag").first().boundingBox()) ?? assert.fail();
       const zoomed = await answerTo(page, "/trend", async () => {
@@ -74,10 +74,7 @@ for (const [store, { sample }] of Object.entries(STORES)) {
       async (page) => {
         await page.getByLabel("From").fill("31/12/2026");
         await page.keyboard.press("Enter");
-        assert.match(
-          await page.getByLabel("From").evaluate((/** @type {HTMLInputElement} */ input) => input.validationMessage),
-          /2026-03-01/,
-        );
+        await card(page, "Chart").locator(".notice.error", { hasText: "31/12/2026" }).waitFor();
         await page.getByLabel("From").fill(daysAgo(4));
         await page.getByLabel("To", { exact: true }).fill(daysAgo(3));
         const { from, to } = await answerTo(page, "/trend", () => page.keyboard.press("Enter"));
@@ -93,7 +90,7 @@ for (const [store, { sample }] of Object.entries(STORES)) {
         const range = await card(page, "Chart").locator("header .muted").innerText();
         await visit(browser, page.url(), (colleague) => colleague.getByText(range).waitFor());
       },
-      { timezoneId: "Pacific/Auckland" },
+      { timezoneId: "Pacific/Auckland", ...REFUSED },
     );
 
     screen("points are found by label and by words, and none needs someone", "", async (page) => {
@@ -137,7 +134,8 @@ for (const [store, { sample }] of Object.entries(STORES)) {
         );
         assert.equal(closer.ts[0], ts[0], "a closer look learns from the same hours");
         assert.deepEqual(await rowsOf(page, "Chart"), listed);
-        assert.equal((await savedCsv(page, "Chart")).column("anomaly").length, 12 + 10 + 12);
+        const [start, end] = (await figure(page)).layout.xaxis.range;
+        assert.equal((end - start) / 3_600_000, 12 + 10 + 12);
       },
     );
 
@@ -212,7 +210,7 @@ for (const [store, { sample }] of Object.entries(STORES)) {
         ]);
         await page.getByLabel("At", { exact: true }).fill(`${daysAgo(2)} 14:00`);
         await answerTo(page, "/fleet/latest", () => page.keyboard.press("Enter"));
-        await page.getByText(/5 vehicles at .*14:00:00/).waitFor();
+        await page.getByText(/5 vehicles at .*14:00/).waitFor();
         assert.deepEqual(
           (await savedCsv(page, "Positions")).column("ts"),
           Array(5).fill(`${daysAgo(2)}T14:00:00.000+00:00`),
