@@ -1,6 +1,6 @@
 // The card that lists a table's series, each with its latest value, and finds one by its keys.
 
-import { apiUrl } from "../lib/api.js";
+import { apiUrl, getJson } from "../lib/api.js";
 import { Card } from "../lib/card.js";
 import { el, labelled, suggest } from "../lib/dom.js";
 import { byName, formatAge, formatNumber } from "../lib/format.js";
@@ -10,6 +10,7 @@ import { arriving } from "../lib/range.js";
 import * as state from "../lib/state.js";
 
 const MOST_SUGGESTED = 500;
+const MOST_LISTED = "20000";
 
 /** @param {Schemas["TableInfo"]} table */
 export const keyParams = (table) => table.keys.map((key) => `key.${key.name}`);
@@ -70,7 +71,7 @@ export function seriesCards(table, names, field, open, signal) {
   function describe(id) {
     const row = latest.get(id) ?? {};
     const [value, isChosen] = [row[field()], id === JSON.stringify(keyParams(table).map(state.get))];
-    const note = `${field()} · ${formatAge(String(row[table.time.name]))}`;
+    const note = latest.has(id) ? `${field()} · ${formatAge(String(row[table.time.name]))}` : "no row in the cluster";
     return {
       value: typeof value === "number" ? formatNumber(value) : String(value ?? "–"),
       note,
@@ -87,16 +88,28 @@ export function seriesCards(table, names, field, open, signal) {
     ["tables", table.name, "latest"],
   ];
   card.body.append(list.root);
-  /** @param {Schemas["LatestRows"]} answer */
-  function draw({ rows }) {
-    if (rows.length === 0) return card.showNothing("This table has no rows.");
-    const series = rows.map((row) => table.keys.map(({ name }) => names.get(String(row[name])) ?? String(row[name])));
-    latest = new Map(series.map((keys, place) => [JSON.stringify(keys), rows[place]]));
+  /** @param {Record<string, unknown>} row */
+  const keysOf = (row) => table.keys.map(({ name }) => names.get(String(row[name])) ?? String(row[name]));
+  /**
+   * @param {Schemas["LatestRows"]} answer
+   * @param {{ series: Record<string, unknown>[] }} listing It also has those that only the archive has.
+   */
+  function draw({ rows }, listing) {
+    latest = new Map(rows.map((row) => [JSON.stringify(keysOf(row)), row]));
+    const others = listing.series.map(keysOf).filter((keys) => !latest.has(JSON.stringify(keys)));
+    const series = [...rows.map(keysOf), ...others];
+    if (series.length === 0) return card.showNothing("This table has no rows.");
     const entries = series.map((keys) => ({ id: JSON.stringify(keys), title: keys.join(" / ") || table.name }));
     list.setItems(entries.sort((a, b) => byName(a.title, b.title)));
     form.offer(series);
   }
-  card.show({ url: apiUrl(path), file: { path, params: {}, isRaw: true }, isLive: true, draw });
+  card.show({
+    url: apiUrl(path),
+    file: { path, params: {}, isRaw: true },
+    isLive: true,
+    extra: (_, own) => getJson(apiUrl(["tables", table.name, "series"], { limit: MOST_LISTED }), own),
+    draw,
+  });
   state.watch(signal, () => list.render());
   return [card.root, form.root];
 }

@@ -11,7 +11,7 @@ import { keyParams, seriesCards } from "./series.js";
 
 /** @param {Schemas["TableInfo"]} table */
 function chosenFields({ fields }) {
-  const first = fields.find((field) => field.numeric) ?? fields.at(0);
+  const first = fields.find((field) => field.numeric && field.type !== "boolean") ?? fields.at(0);
   return state.get("field") || !first ? state.getAll("field") : [first.name];
 }
 

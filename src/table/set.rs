@@ -24,7 +24,9 @@ pub struct TableSet {
 fn absent(what: &str) -> Error {
     Error::new(
         Code::NotFound,
-        format!("This keyspace has no table of {what}; `trendgate init` creates one."),
+        format!(
+            "This keyspace has no table of {what}; `trendgate init` creates one, or `serves` in the config names one of your own."
+        ),
     )
 }
 

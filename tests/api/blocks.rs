@@ -120,8 +120,8 @@ async fn blocks_give_the_figures_statuses_and_hints_of_the_raw_rows(store: Store
         "from=2026-10-23+05:00&to=2026-11-02+17:00&step=1w&tz=America/New_York&during=mon-fri+08:00-18:00",
         "from=2026-10-29&to=2026-11-02&step=3h&gaps=end",
     ];
-    // A meter whose readings have ended is read by itself, since its next one may have come.
-    const METERS_THAT_GO_ON: usize = 16;
+    // A point whose readings have ended is read by itself, since its next one may have come.
+    const POINTS_THAT_GO_ON: usize = 16;
     assert_equals_raw(
         &api,
         "from=2026-10-01&to=2026-12-01&step=1mo&match=M*&agg=increase&combine=sum&by=site,point",
@@ -131,20 +131,20 @@ async fn blocks_give_the_figures_statuses_and_hints_of_the_raw_rows(store: Store
         for (query, least) in [
             (
                 "match=M*&agg=increase,rate,cost,count&combine=sum&by=site,point",
-                METERS_THAT_GO_ON,
+                POINTS_THAT_GO_ON,
             ),
             (
                 "match=M*&agg=increase&combine=sum&by=floor",
-                METERS_THAT_GO_ON,
+                POINTS_THAT_GO_ON,
             ),
             (
                 "match=T*&agg=count,mean,min,max&combine=max&by=site,point",
-                20,
+                POINTS_THAT_GO_ON,
             ),
             ("match=T*&agg=sum&combine=sum&by=site,point", 0),
             (
                 "match=M*&of=increase:1h&agg=max&combine=sum",
-                METERS_THAT_GO_ON,
+                POINTS_THAT_GO_ON,
             ),
         ] {
             assert!(

@@ -448,3 +448,22 @@ async fn a_fleet_s_summary_adds_up_by_depot_and_its_breaches_are_each_vehicle_s(
         );
     }
 }
+
+#[tokio::test]
+async fn a_submeter_with_a_tariff_of_its_own_bears_its_standing_charge() {
+    let fixture = Fixture::new(Store::Embedded, &[&readings()]).await;
+    let catalog = "point,unit,kind,submeter_of,tariff\nMAIN,kWh,cumulative,,t\nSUB1,Wh,cumulative,MAIN,lease\n";
+    let lease =
+        "[[tariffs]]\nname = 'lease'\ncurrency = 'CHF'\nper = 'kWh'\nprice = 0.5\ndaily = 0.25\n";
+    let (points, config) = (
+        fixture.files.write("points.csv", catalog),
+        fixture.files.write("config.toml", lease),
+    );
+    let api = fixture
+        .serve(&format!("--points {points} --config {config}"))
+        .await;
+    let bill = api
+        .get("/v1/sites/A/aggregates?point=SUB1&from=2026-10-01&to=2026-10-03&step=all&agg=cost")
+        .await;
+    assert_close(&bill["series"][0]["cost"], json!([96.0 * 0.5 + 2.0 * 0.25]));
+}

@@ -40,11 +40,21 @@ export function fieldCards(table, series, fields, followed, signal) {
       timeline.show(subjectOf(fields().filter(isState)));
     }),
   );
+  let lastStates = "";
   /** @param {Schemas["StreamData"]} data */
   function append({ devices, rows }) {
     const fieldOf = (/** @type {string} */ line) =>
       fields().find((name) => line === name || line.endsWith(`:${name}`)) ?? "";
     chart.append((line) => [...devices, ...rows].map((row) => [String(row[table.time.name]), row[fieldOf(line)]]));
+    for (const row of [...devices, ...rows]) {
+      const states = JSON.stringify(
+        fields()
+          .filter(isState)
+          .map((name) => row[name]),
+      );
+      if (states !== lastStates && timeline.card.root.ariaBusy !== "true") timeline.card.refresh();
+      lastStates = states;
+    }
   }
   reopenOn(
     () => String(isFollowing()),

@@ -2,7 +2,7 @@
 
 use super::question::AggregatesQuestion;
 use crate::answer::error::{Code, Error, Result, quote};
-use crate::catalog::series::Series;
+use crate::catalog::series::{SITE, Series};
 use crate::catalog::tariff::{Account, Pricing};
 use crate::catalog::units::{per_hour, times_hours};
 use crate::catalog::{Catalog, SUBMETER_OF};
@@ -67,6 +67,18 @@ fn pricing(series: &Series, account: Account, catalog: &Catalog) -> Result<Prici
     Ok(Pricing {
         units: series.conversion_to(&tariff.per)?.factor,
         tariff: tariff.clone(),
-        bears_standing_charge: series.label(SUBMETER_OF).is_none(),
+        bears_standing_charge: has_own_contract(series, label, catalog),
     })
+}
+
+/// A submeter that is priced as its main meter is shares that one's standing charge, which must count only once.
+fn has_own_contract(series: &Series, label: &str, catalog: &Catalog) -> bool {
+    let Some(main) = series.label(SUBMETER_OF) else {
+        return true;
+    };
+    let main = series
+        .labels
+        .get(SITE)
+        .and_then(|site| catalog.point(site, main));
+    main.is_some_and(|main| main.label(label) != series.label(label))
 }
