@@ -95,6 +95,10 @@ impl Release {
             };
             correct(path, &mut expected, &actual);
             for answer in [&mut actual, &mut expected] {
+                // A cursor is opaque. The recorded requests show that an old one still works.
+                if let Some(Value::String(cursor)) = answer.get_mut("next_cursor") {
+                    cursor.clear();
+                }
                 // PromQL gives its series in no order.
                 if let Some(Value::Array(series)) = answer.pointer_mut("/data/result") {
                     series.sort_by_key(|series| series["metric"].to_string());
