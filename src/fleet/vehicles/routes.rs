@@ -12,6 +12,7 @@ use super::id::VehicleId;
 use super::list::{self, zones};
 use super::positions::{PositionsQuestion, positions};
 use crate::answer::error::Result;
+use crate::answer::notes::Told;
 use crate::catalog::{Labels, Vehicle};
 use crate::encode::json::{JsonObject, to_json};
 use crate::fleet::parameters::OfFleet;
@@ -122,6 +123,8 @@ struct Devices {
     #[schema(required = false)]
     vehicles: Vec<VehicleInfo>,
     settings: FleetSettings,
+    #[serde(flatten)]
+    told: Told,
 }
 
 /// What a client needs of the config to show the fleet's figures.
@@ -173,7 +176,8 @@ impl VehicleInfo {
 )]
 pub async fn devices(call: Call, state: State<Arc<FleetState>>, of: OfFleet) -> Result<Response> {
     let fleet = state.settings();
-    let found = list::devices(&call.request()?, &of.matchers()).await?;
+    let request = call.request()?;
+    let found = list::devices(&request, &of.matchers()).await?;
     call.json(&Devices {
         devices: found.iter().map(|(id, _)| id.device_id.clone()).collect(),
         vehicles: found.into_iter().filter_map(VehicleInfo::new).collect(),
@@ -183,5 +187,6 @@ pub async fn devices(call: Call, state: State<Arc<FleetState>>, of: OfFleet) -> 
             stop_ms: fleet.stop,
             has_rules: !fleet.rules.is_empty(),
         },
+        told: request.told(),
     })
 }

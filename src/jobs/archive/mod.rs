@@ -142,12 +142,11 @@ impl Archive<'_> {
                 .get(start)
                 .is_some_and(|day| matches!(day.note, Err(Fault::CutShort)))
         };
-        // A day that has been deleted whole has no partition to show it.
+        // A day that has been deleted or trimmed whole has no partition to show it.
         let should_have_rows = |start: &i64| {
-            !written.trimmed.contains(start)
-                && written.days[start]
-                    .note()
-                    .is_some_and(|note| note.promises_rows(time::now()))
+            written.days[start]
+                .note()
+                .is_some_and(|note| note.promises_rows(time::now()))
         };
         let asked = written.days.keys().filter(|start| days.contains(**start));
         starts.extend(asked.filter(|start| is_cut_short(start) || should_have_rows(start)));

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::ListedTable;
 use crate::answer::error::Result;
+use crate::answer::notes::Told;
 use crate::catalog::{Description, Labels, PointKind};
 use crate::engine::select::choice::What;
 use crate::http::call::Call;
@@ -16,6 +17,8 @@ use crate::table::column::{Column, Role};
 #[derive(Serialize, ToSchema)]
 struct Sites {
     sites: Vec<String>,
+    #[serde(flatten)]
+    told: Told,
 }
 
 /// The sites
@@ -26,8 +29,12 @@ struct Sites {
     responses((status = 200, description = "Sorted names", body = Sites))
 )]
 pub async fn sites(call: Call) -> Result<Response> {
-    let sites = super::sites(&call.request()?).await?;
-    call.json(&Sites { sites })
+    let request = call.request()?;
+    let sites = super::sites(&request).await?;
+    call.json(&Sites {
+        sites,
+        told: request.told(),
+    })
 }
 
 #[derive(Serialize, ToSchema)]

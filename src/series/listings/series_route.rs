@@ -9,6 +9,7 @@ use std::sync::Arc;
 use utoipa::ToSchema;
 
 use crate::answer::error::{Code, Error, Result};
+use crate::answer::notes::Told;
 use crate::encode::json::{JsonObject, member_name, to_json, write_value};
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::http::answer::Scalar;
@@ -41,6 +42,8 @@ struct SeriesPageEnd {
     /// Null exactly when no series is left.
     #[schema(required)]
     next_cursor: Option<String>,
+    #[serde(flatten)]
+    told: Told,
 }
 
 /// A table's series
@@ -78,6 +81,7 @@ pub async fn table_series(call: Call, of: OfKeys, asked: ForSeries) -> Result<Re
     let cursor = last.map(|series| to_json(&series.key.texts)).transpose()?;
     let end = SeriesPageEnd {
         next_cursor: cursor.map(|json| URL_SAFE_NO_PAD.encode(json)),
+        told: request.told(),
     };
     Ok(call.send(JSON, array.end().members(&end)?.finish()))
 }
