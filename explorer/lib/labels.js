@@ -4,7 +4,6 @@ import * as state from "./state.js";
 
 /** @typedef {{ unit?: string | null, labels?: Record<string, string> }} Labelled */
 
-export const MAIN_METERS = "submeter_of=";
 /** More values than this are names, which the search finds better. */
 const MOST_VALUES = 200;
 
@@ -33,8 +32,7 @@ export function labelValues(items) {
 export function labelOptions(items) {
   const usable = [...labelValues(items)].filter(([, values]) => values.size <= MOST_VALUES);
   const pairs = usable.flatMap(([key, values]) => [...values].sort().map((value) => `${key}=${value}`));
-  const mains = usable.some(([key]) => key === "submeter_of") ? [[MAIN_METERS, "No submeters"]] : [];
-  return [["", "Any"], ...mains, ...pairs.map((pair) => [pair, pair.replace("=", ": ")])];
+  return [["", "Any"], ...pairs.map((pair) => [pair, pair.replace("=", ": ")])];
 }
 
 function chosenLabel() {

@@ -2,7 +2,6 @@
 // here keeps the API's words.
 
 import { button, el } from "./dom.js";
-import { MAIN_METERS } from "./labels.js";
 import { UNTYPED, zone, zooming } from "./range.js";
 import * as state from "./state.js";
 import { HOUR, formatTime } from "./time.js";
@@ -74,7 +73,7 @@ const WORDINGS = {
   ],
   no_point_matches: () => [
     "No point of this site matches.",
-    ["Choose all points", { match: null, label: null, point: null }],
+    ["Choose all points", { match: null, label: null, point: null, submeters: null }],
   ],
   no_such_latest_point: () => ["No point of this site matches."],
   site_has_no_points: () => ["This site has no points."],
@@ -95,7 +94,7 @@ const WORDINGS = {
 
   counts_twice: () => [
     "These include a meter and its own submeter, so their total would count some use twice.",
-    ["Leave out submeters", { label: MAIN_METERS }],
+    ["Leave out submeters", { submeters: "out" }],
     ["Show each point", { group: null }],
   ],
   mixed_units: ({ labels }) => [

@@ -11,7 +11,7 @@ import { pointsField } from "../lib/point_picker.js";
 import * as state from "../lib/state.js";
 import { NO_SITES, OF_A_SITE, isMeter, siteOptions } from "../sites/sites.js";
 import { ReportCard } from "./card.js";
-import { ALL, HOURS, ORDERS, PERIODS, REPORTS, USUAL_WORKING_HOURS, report } from "./request.js";
+import { ALL, HOURS, ORDERS, PERIODS, REPORTS, SUBMETERS, USUAL_WORKING_HOURS, report } from "./request.js";
 
 /** @typedef {Schemas["PointInfo"]} Point */
 
@@ -31,6 +31,11 @@ function fields(points, signal) {
     ...statisticFields(STATISTICS, signal),
     pointsField("Points", "point", "All", byName, signal),
     shownWhile(openChoiceField("Label", "label", labels, signal), () => labels.length > 1, signal),
+    shownWhile(
+      choiceField("Submeters", "submeters", SUBMETERS, signal),
+      () => values.some(([key]) => key === "submeter_of"),
+      signal,
+    ),
     textField("Names like", "match", "such as *.KWH", signal),
     openChoiceField("Group", "group", [["", "Each point"], [ALL, "All together"], ...groups], signal),
     choiceField("Hours", "hours", HOURS, signal),

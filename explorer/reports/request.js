@@ -26,6 +26,10 @@ export const ORDERS = [
   ["top", "Highest first"],
   ["bottom", "Lowest first"],
 ];
+export const SUBMETERS = [
+  ["", "Included"],
+  ["out", "Left out"],
+];
 export const USUAL_WORKING_HOURS = "mon-fri 08:00-18:00";
 /** The group of every chosen point. No label can have this name. */
 export const ALL = "*";
@@ -43,7 +47,8 @@ export function hoursName() {
 
 export function pointParams() {
   const [point, match] = [state.getAll("point"), state.get("match")];
-  return { point, match: match ?? (point.length ? null : "*"), ...labelParams() };
+  const mains = chosen("submeters", SUBMETERS) ? { "label.submeter_of": "" } : {};
+  return { point, match: match ?? (point.length ? null : "*"), ...labelParams(), ...mains };
 }
 
 /** @returns {state.Params} */
