@@ -13,7 +13,7 @@ export const REFUSED = { expectedError: /status of 400/ };
 /**
  * Starts a service for the tests of the enclosing `describe`.
  * @param {import("playwright-core").Browser} browser
- * @param {() => Promise<{ origin: string, stop: () => Promise<void> }>} start
+ * @param {() => Promise<{ origin: string, stop: () => Promise<void>, run?: (job: string[]) => void }>} start
  */
 export function screensOf(browser, start) {
   /** @type {Awaited<ReturnType<typeof start>>} */
@@ -25,5 +25,5 @@ export function screensOf(browser, start) {
     test(name, () =>
       visit(browser, `${service.origin}/?${query}`, (page) => steps(page).then(() => assertAccessible(page)), options),
     );
-  return { screen, origin: () => service.origin };
+  return { screen, service: () => service };
 }

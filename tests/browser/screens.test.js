@@ -29,7 +29,7 @@ after(() => browser.close());
 
 for (const [store, { sample }] of Object.entries(STORES)) {
   describe(`on ${store}`, () => {
-    const { screen, origin } = screensOf(browser, sample);
+    const { screen, service } = screensOf(browser, sample);
     reportsTellTheTruth(screen);
     keepsThePlace(screen);
 
@@ -151,6 +151,12 @@ for (const [store, { sample }] of Object.entries(STORES)) {
         await answerTo(page, "/trend", () => item(page, "HALL.TEMP").click());
         const newest = async () => (await figure(page)).traces[0].x.at(-1);
         const [first, before] = [await newest(), asked.length];
+        // The demo writes readings by itself.
+        service().run?.([
+          "load",
+          "readings",
+          file("new.csv", `site,point_id,ts,value\nWarehouse,HALL.TEMP,${Date.now()},20\n`),
+        ]);
         await page.waitForFunction(
           (time) => /** @type {any} */ (document.querySelector(".panels .js-plotly-plot")).data[0].x.at(-1) > time,
           first,
@@ -298,7 +304,7 @@ for (const [store, { sample }] of Object.entries(STORES)) {
           "view=fleet&device=van-1",
           "view=tables&table=device_events&key.device_id=9df618f9-7027-50e4-877b-5ec12ad80521",
         ]) {
-          await page.goto(`${origin()}/?${query}`);
+          await page.goto(`${service().origin}/?${query}`);
           await page.locator("tbody tr").first().waitFor();
           assert.ok(await fitsItsWidth(page), query);
         }
@@ -311,7 +317,7 @@ for (const [store, { sample }] of Object.entries(STORES)) {
       ["down", "status 502"],
     ])) {
       test(`every panel says that the service is ${fault}, and recovers by itself`, async (context) => {
-        const proxy = await startProxy(origin());
+        const proxy = await startProxy(service().origin);
         context.after(proxy.stop);
         /** @param {Page} page */
         async function steps(page) {

@@ -53,13 +53,12 @@ export const startDemo = (...args) => start(["demo", ...args]);
  * @param {string[][]} loads What each `load` is given.
  * @param {string[]} settings Flags of every command.
  */
-function startOnNewKeyspace(loads, settings) {
+async function startOnNewKeyspace(loads, settings) {
   const flags = [...settings, "--nodes", `127.0.0.1:${process.env.CASSANDRA_PORT ?? 9042}`];
   flags.push("--keyspace", `browser_${randomBytes(8).toString("hex")}`);
-  for (const job of [["init"], ...loads.map((load) => ["load", ...load]), ["rollup"]]) {
-    execFileSync(BINARY, [...job, ...flags], { stdio: "pipe" });
-  }
-  return start(["serve", ...flags]);
+  const run = (/** @type {string[]} */ job) => void execFileSync(BINARY, [...job, ...flags], { stdio: "pipe" });
+  [["init"], ...loads.map((load) => ["load", ...load]), ["rollup"]].forEach(run);
+  return { ...(await start(["serve", ...flags])), run };
 }
 
 function startSampleOnCassandra() {
