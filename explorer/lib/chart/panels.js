@@ -47,9 +47,9 @@ function readout({ ts, value, ends, unit, step, status, isTotal, normal, bad }, 
   const index = before < 0 || isNextNearer ? before + 1 : before;
   if (typeof value[index] !== "number") return ["", "no data"];
   const notes = [
+    status && MARKS[status[index]],
     isTotal && isLast && "last bar",
     step ? windowName(ts[index], step, zone()) : formatTime(ts[index], zone()),
-    status && MARKS[status[index]],
     normal?.model && `expected ${formatNumber(normal.expected[index])}`,
     bad?.ts.includes(ts[index]) && "flagged or rejected",
   ];
