@@ -88,6 +88,12 @@ class Days(Keyspace):
     def serving(self, *flags):
         return self.serve("--archive", self.lake, "--cache-mb", 0, *flags)
 
+    def assert_served_before_and_after_a_run(self):
+        for _ in range(2):
+            with self.serving() as api:
+                assert self.is_served_by(api)
+            self.run("archive", self.lake)
+
 
 def test_a_deleted_row_stays_gone_and_a_trimmed_one_is_served(tmp_path):
     days = Days(tmp_path)
@@ -135,10 +141,7 @@ def test_a_series_that_lives_longer_than_the_rest_keeps_its_deletions(tmp_path):
     assert "4 days written" in days.run("archive", tmp_path).stderr
     eventually("expiry", lambda: len(days.cql(f"SELECT value FROM KS.{READINGS}")) == 48)
     days.erase("C", 2, [1])
-    for _ in range(2):
-        with days.serving() as api:
-            assert days.is_served_by(api)
-        days.run("archive", tmp_path)
+    days.assert_served_before_and_after_a_run()
 
 
 def test_a_day_that_is_loaded_again_does_not_hide_a_trim(tmp_path):
@@ -147,10 +150,7 @@ def test_a_day_that_is_loaded_again_does_not_hide_a_trim(tmp_path):
     assert "were deleted" not in days.run("archive", tmp_path).stderr
     for point, hour in itertools.product("ABC", range(6)):
         days.write(point, 1, hour, days.rows[point, 1, hour])
-    for _ in range(2):
-        with days.serving() as api:
-            assert days.is_served_by(api)
-        days.run("archive", tmp_path)
+    days.assert_served_before_and_after_a_run()
 
 
 def test_deleting_the_series_that_would_live_longest_is_no_trim(tmp_path):
@@ -160,10 +160,7 @@ def test_deleting_the_series_that_would_live_longest_is_no_trim(tmp_path):
     days.run("archive", tmp_path, "--from", "2026-03-01")
     for day in range(1, 5):
         days.erase("B", day)
-    for _ in range(2):
-        with days.serving() as api:
-            assert days.is_served_by(api)
-        days.run("archive", tmp_path)
+    days.assert_served_before_and_after_a_run()
 
 
 def test_a_damaged_list_of_series_is_named(tmp_path):

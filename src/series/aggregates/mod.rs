@@ -88,24 +88,27 @@ pub async fn aggregates(request: &Request, question: &AggregatesQuestion) -> Res
     if whole.iter().all(|line| line.figures.is_blank()) {
         note_emptiness(request, &question.choice, &report.slice).await;
     }
-    let is_a_guess = |line: &&Line| {
-        let has_no_kind = line
-            .id
-            .series
-            .description
-            .as_ref()
-            .is_none_or(|known| known.kind.is_none());
-        question.statistics[0] == Statistic::Auto && has_no_kind && line.figures.members.is_none()
-    };
-    let registers = whole.iter().filter(is_a_guess).filter(|line| {
-        question.name_of_auto(&line.id.series) == Some("mean")
-            && only_grows(&line.figures.columns[0].values, RISES_OF_A_REGISTER)
-    });
-    request
-        .reader
-        .findings
-        .note_all(registers.map(|line| MEAN_OF_REGISTER.about(&line.id.name)));
+    note_likely_registers(request, question, &whole);
     Ok(whole)
+}
+
+/// `auto` gives the mean of a point with no kind, which misleads if that point is a meter.
+fn note_likely_registers(request: &Request, question: &AggregatesQuestion, lines: &[Line]) {
+    if question.statistics[0] != Statistic::Auto {
+        return;
+    }
+    for Line { id, figures, .. } in lines {
+        let description = id.series.description.as_ref();
+        let is_a_guess = description.is_none_or(|known| known.kind.is_none())
+            && figures.members.is_none()
+            && question.name_of_auto(&id.series) == Some("mean");
+        if is_a_guess && only_grows(&figures.columns[0].values, RISES_OF_A_REGISTER) {
+            request
+                .reader
+                .findings
+                .note(MEAN_OF_REGISTER.about(&id.name));
+        }
+    }
 }
 
 /// The same lines, without holding them all.
