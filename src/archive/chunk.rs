@@ -7,13 +7,14 @@ use parquet::file::page_index::index_reader::decode_offset_index;
 
 use super::fault::{Fault, Result};
 
+const SMALL_PAGES_BYTES: u64 = 16_000;
+
 pub struct Chunk {
     /// It is empty if there is no dictionary.
     pub dictionary: Range<u64>,
     pub pages: Vec<PagePlace>,
 }
 
-#[derive(Clone)]
 pub struct PagePlace {
     /// Counted from the start of the file.
     pub rows: Range<usize>,
@@ -56,6 +57,12 @@ impl Chunk {
             dictionary: dictionary.map_or(0..0, |(start, first)| start as u64..first.bytes.start),
             pages,
         })
+    }
+
+    /// Whether it has a dictionary, and its pages add little to the cost of fetching that.
+    pub fn is_small(&self) -> bool {
+        let end = self.pages.last().map_or(0, |page| page.bytes.end);
+        !self.dictionary.is_empty() && end.saturating_sub(self.dictionary.end) <= SMALL_PAGES_BYTES
     }
 
     /// The pages that have any of these rows, each with its number.

@@ -5,12 +5,14 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::{BoxFuture, Shared};
+use futures::future::{BoxFuture, Shared, ready};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
+use object_store::ObjectMeta;
 
 use super::fault::{Fault, Result};
 use super::link::Link;
+use super::version::id_of;
 
 const ENTRY_BYTES: usize = 400;
 
@@ -21,6 +23,17 @@ pub struct PieceId {
     pub offset: u64,
     /// The request that alone may use it. `None` is any.
     pub owner: Option<u64>,
+}
+
+impl PieceId {
+    /// That of a file's `Contents`. No other piece lies at its start.
+    pub fn of_contents(file: &ObjectMeta) -> Self {
+        Self {
+            file: id_of(file),
+            offset: 0,
+            owner: None,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -47,6 +60,13 @@ impl Files {
         Arc::new(Self { link, pieces })
     }
 
+    /// For a piece that has been read in some other way.
+    pub fn keep<T: Send + Sync + 'static>(&self, id: PieceId, piece: T, bytes: usize) {
+        let loaded: Loaded = (Arc::new(piece), bytes);
+        let piece = ready(Ok(loaded)).boxed().shared();
+        self.pieces.insert(id, Entry { piece, bytes });
+    }
+
     /// `read` gives the piece and its size in memory. A failure is not kept.
     pub async fn piece<T, Read>(&self, id: PieceId, read: impl FnOnce() -> Read) -> Result<Arc<T>>
     where
@@ -69,14 +89,17 @@ impl Files {
         let is_new = entry.is_fresh();
         let piece = entry.into_value().piece;
         if is_new {
-            // The task finishes the read even if its caller goes, so that nobody else waits for ever.
+            // A task finishes a slow read even if its caller goes, so that nobody else waits for ever.
             let (pieces, piece) = (self.pieces.clone(), piece.clone());
-            tokio::spawn(async move {
+            let mut finish = Box::pin(async move {
                 match piece.clone().await {
                     Ok((_, bytes)) => pieces.insert(id, Entry { piece, bytes }),
                     Err(_) => pieces.invalidate(&id),
                 }
             });
+            if (&mut finish).now_or_never().is_none() {
+                tokio::spawn(finish);
+            }
         }
         piece
             .await?

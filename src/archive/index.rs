@@ -6,13 +6,14 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::ObjectMeta;
 
-use super::checksums::Checksums;
+use super::contents::Contents;
 use super::fault::{Fault, Result};
-use super::footer::Footer;
+use super::files::{Files, PieceId};
 use super::layout::{sort_key, written_days};
-use super::link::{Link, version_of};
+use super::link::Link;
 use super::note::DayNote;
 use super::series_list::SeriesList;
+use super::version::version_of;
 use crate::table::key::SeriesKey;
 use crate::time::{DAY, TimeRange, floor_to};
 
@@ -48,20 +49,21 @@ pub struct GonePart {
 }
 
 impl Day {
-    async fn read(link: &Link, file: ObjectMeta) -> Result<Self> {
-        let checked_footer = async {
-            let footer = Footer::read(link, &file).await?;
-            Checksums::read(link, &file, &footer).await?;
-            Ok(footer)
-        };
-        let note = match checked_footer.await {
+    async fn read(link: &Link, file: ObjectMeta, kept_in: Option<&Files>) -> Result<Self> {
+        let note = match Contents::read(link, &file).await {
             Err(fault @ Fault::Unreachable(_)) => return Err(fault),
-            footer => footer.map(|footer| {
-                footer.note.map(|note| DayNote {
+            Err(fault) => Err(fault),
+            Ok((contents, bytes)) => {
+                let note = contents.footer.note.as_ref().map(|note| DayNote {
+                    promises: note.promises.clone(),
+                    witnesses: note.witnesses.clone(),
                     deleted: Vec::new(),
-                    ..note
-                })
-            }),
+                });
+                if let Some(files) = kept_in {
+                    files.keep(PieceId::of_contents(&file), contents, bytes);
+                }
+                Ok(note)
+            }
         };
         Ok(Self {
             file: Arc::new(file),
@@ -76,7 +78,12 @@ impl Day {
 
 impl TableIndex {
     /// Lists a table's folder, and reads the footers of the files that have changed.
-    pub async fn relisted(&self, link: &Link, folder: &str) -> Result<Self> {
+    pub async fn relisted(
+        &self,
+        link: &Link,
+        folder: &str,
+        kept_in: Option<&Files>,
+    ) -> Result<Self> {
         let mut index = Self {
             knows_trims: self.knows_trims,
             series: self.series.clone(),
@@ -94,7 +101,7 @@ impl TableIndex {
                 index.trimmed.extend(self.trimmed.get(&start));
             } else {
                 reads.push(async move {
-                    Ok::<_, Fault>((start, Arc::new(Day::read(link, file).await?)))
+                    Ok::<_, Fault>((start, Arc::new(Day::read(link, file, kept_in).await?)))
                 });
             }
         }

@@ -13,12 +13,15 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{
-    BackoffConfig, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig,
+    BackoffConfig, GetOptions, GetResultPayload, ObjectMeta, ObjectStore, ObjectStoreExt,
+    RetryConfig,
 };
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::fault::{Fault, Result, Variables};
+use super::resident::Resident;
+use super::version::version_of;
 use super::{gcs, s3};
 use crate::metrics::METRICS;
 
@@ -38,20 +41,14 @@ pub struct Link {
     patience: Option<Duration>,
     /// The last read that was not answered, and when it gave up.
     outage: Mutex<Option<(Instant, Fault)>>,
+    /// Only for the reads that a request waits for.
+    resident: Option<Resident>,
 }
 
 /// The folder that a URL names. `None` if it names something else.
 pub fn folder_of(url: &str) -> Option<PathBuf> {
     let path = url.strip_prefix("file://").unwrap_or(url);
     (!path.contains("://")).then(|| path.into())
-}
-
-/// What tells a file from an earlier or a later one of its name.
-pub fn version_of(file: &ObjectMeta) -> (u64, Option<&str>) {
-    (
-        file.size,
-        file.e_tag.as_deref().map(|tag| tag.trim_matches('"')),
-    )
 }
 
 impl Link {
@@ -114,6 +111,7 @@ impl Link {
             permits: Semaphore::new(READS_AT_ONCE),
             patience: None,
             outage: Mutex::default(),
+            resident: None,
         }
     }
 
@@ -121,8 +119,14 @@ impl Link {
     pub fn giving_up_after(self, patience: Duration) -> Self {
         Self {
             patience: Some(patience),
+            resident: Some(Resident::default()),
             ..self
         }
+    }
+
+    /// A service does so every few seconds, so that it holds on to no file that has been removed.
+    pub fn close_files(&self) {
+        self.resident.as_ref().inspect(|open| open.close_files());
     }
 
     pub fn fault(&self, cause: impl Display) -> Fault {
@@ -180,22 +184,29 @@ impl Link {
         self.request(async { unless_absent(read.await) }).await
     }
 
-    /// It fails if another file has taken this one's place.
+    /// It gives no byte of another file that has taken this one's place.
     pub async fn read_part(&self, file: &ObjectMeta, part: Range<u64>) -> Result<Bytes> {
         if part.is_empty() || part.end > file.size {
             return Err(Fault::damaged(
                 "the file names a part that it does not have",
             ));
         }
+        let resident = self.resident.as_ref();
+        if let Some(bytes) = resident.and_then(|resident| resident.read(file, &part)) {
+            METRICS.archive_reads.inc();
+            METRICS.archive_read_bytes.inc_by(bytes.len() as u64);
+            return Ok(bytes);
+        }
         let read = async {
             let found = self
                 .store
                 .get_opts(&file.location, GetOptions::new().with_range(Some(part)))
                 .await?;
-            Ok((
-                version_of(&found.meta) == version_of(file),
-                found.bytes().await?,
-            ))
+            let is_same = version_of(&found.meta) == version_of(file);
+            if is_same && let GetResultPayload::File(open, _) = &found.payload {
+                resident.inspect(|resident| resident.keep_open(file, open));
+            }
+            Ok((is_same, found.bytes().await?))
         };
         let (is_same, bytes) = self.request(read).await?;
         METRICS.archive_read_bytes.inc_by(bytes.len() as u64);

@@ -2,6 +2,7 @@
 
 pub mod checksums;
 mod chunk;
+mod contents;
 pub mod day_rows;
 pub mod fault;
 pub mod files;
@@ -14,6 +15,8 @@ pub mod note;
 mod open_file;
 pub mod overlay;
 mod page;
+mod resident;
 mod s3;
 pub mod series_list;
 pub mod served;
+pub mod version;

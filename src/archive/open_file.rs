@@ -1,6 +1,5 @@
 //! A day's file, of which only the pages that are asked for get read.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,12 +11,10 @@ use parquet::file::page_index::column_index::ColumnIndexMetaData as PageBounds;
 use parquet::file::page_index::index_reader::decode_column_index;
 use parquet::file::statistics::Statistics;
 
-use super::checksums::Checksums;
 use super::chunk::{Chunk, PagePlace, offset_index_of, overlap};
-use super::fault::{Fault, Result};
+use super::contents::Contents;
+use super::fault::Result;
 use super::files::{Files, PieceId};
-use super::footer::Footer;
-use super::link::version_of;
 use super::note::DayNote;
 use super::page;
 use crate::table::Table;
@@ -79,14 +76,6 @@ fn extremes_of_page(bounds: &PageBounds, page: usize) -> Extremes<'_> {
     })
 }
 
-/// What is read of a file before any of its rows.
-struct Contents {
-    footer: Footer,
-    checksums: Checksums,
-    /// The rows of each row group.
-    groups: Vec<Range<usize>>,
-}
-
 /// The page index of a row group.
 struct Group {
     chunks: Vec<Chunk>,
@@ -112,46 +101,16 @@ impl OpenFile {
         table: &Arc<Table>,
         owner: Option<u64>,
     ) -> Result<Self> {
-        let id = BuildHasherDefault::<DefaultHasher>::new()
-            .hash_one((&object.location, version_of(object)));
+        let id = PieceId::of_contents(object);
         let read = || {
             let (link, object) = (files.link.clone(), object.clone());
-            async move {
-                let footer = Footer::read(&link, &object).await?;
-                let checksums = Checksums::read(&link, &object, &footer).await?;
-                let mut rows = 0..0;
-                let mut groups = Vec::new();
-                for group in footer.metadata.row_groups() {
-                    rows = rows.end
-                        ..rows.end + usize::try_from(group.num_rows()).map_err(Fault::damaged)?;
-                    groups.push(rows.clone());
-                }
-                let bytes =
-                    footer.metadata.memory_size() + 2 * footer.bytes.len() + checksums.bytes();
-                Ok((
-                    Contents {
-                        footer,
-                        checksums,
-                        groups,
-                    },
-                    bytes,
-                ))
-            }
+            async move { Contents::read(&link, &object).await }
         };
-        let contents = files
-            .piece(
-                PieceId {
-                    file: id,
-                    offset: 0,
-                    owner: None,
-                },
-                read,
-            )
-            .await?;
+        let contents = files.piece(id, read).await?;
         Ok(Self {
             files: files.clone(),
             object: object.clone(),
-            id,
+            id: id.file,
             contents,
             table: table.clone(),
             owner,
@@ -266,42 +225,61 @@ impl OpenFile {
 
     async fn page(
         &self,
-        (group, column): (usize, usize),
-        chunk: &Chunk,
-        place: &PagePlace,
+        (group, index): (usize, &Arc<Group>),
+        (column, number): (usize, usize),
         kind: CqlType,
     ) -> Result<Arc<Values>> {
         let owner = self.owner.filter(|_| column >= self.table.keys.len());
+        let start = index.chunks[column].pages[number].bytes.start;
         let read = || {
-            let (file, place, dictionary) = (self.clone(), place.clone(), chunk.dictionary.clone());
+            let (file, index) = (self.clone(), index.clone());
             async move {
-                let column = &file.columns(group)[column];
-                let mut pages = file.read_one(place.bytes).await?;
-                if !dictionary.is_empty() && page::needs_dictionary(column, &pages)? {
-                    pages = [&file.dictionary(dictionary).await?[..], &pages]
-                        .concat()
-                        .into();
-                }
-                let values = page::decode(column, pages, place.rows.len(), kind)?;
+                let (chunk, metadata) = (&index.chunks[column], &file.columns(group)[column]);
+                let pages = if column < file.table.keys.len() && chunk.is_small() {
+                    // Any other series of the row group is then found without a request.
+                    let all = file.with_dictionary(chunk, &chunk.pages).await?;
+                    [&all[0][..], &all[1 + number]].concat().into()
+                } else {
+                    file.decodable(metadata, chunk, number).await?
+                };
+                let values = page::decode(metadata, pages, chunk.pages[number].rows.len(), kind)?;
                 let bytes = values.bytes();
                 Ok((values, bytes))
             }
         };
-        self.files
-            .piece(self.piece_at(place.bytes.start, owner), read)
-            .await
+        self.files.piece(self.piece_at(start, owner), read).await
     }
 
-    async fn dictionary(&self, place: Range<u64>) -> Result<Arc<Vec<u8>>> {
-        let id = self.piece_at(place.start, None);
+    /// One page, after its dictionary if it needs one.
+    async fn decodable(
+        &self,
+        column: &ColumnChunkMetaData,
+        chunk: &Chunk,
+        number: usize,
+    ) -> Result<Bytes> {
+        let page = self.read_one(chunk.pages[number].bytes.clone()).await?;
+        if chunk.dictionary.is_empty() || !page::needs_dictionary(column, &page)? {
+            return Ok(page);
+        }
+        let dictionary = self.with_dictionary(chunk, &[]).await?;
+        Ok([&dictionary[0][..], &page].concat().into())
+    }
+
+    /// A chunk's dictionary, and then these pages. They must be the same each time.
+    async fn with_dictionary(&self, chunk: &Chunk, pages: &[PagePlace]) -> Result<Arc<Vec<Bytes>>> {
         let read = || {
             let file = self.clone();
+            let mut pieces = vec![chunk.dictionary.clone()];
+            pieces.extend(pages.iter().map(|page| page.bytes.clone()));
             async move {
-                file.read_one(place)
-                    .await
-                    .map(|bytes| (bytes.to_vec(), bytes.len()))
+                let read = file.read(&pieces).await?;
+                // A copy lets go of the connection's buffer, which may be far larger.
+                let kept = Vec::from_iter(read.iter().map(|piece| Bytes::copy_from_slice(piece)));
+                let bytes = size_of_val(&kept[..]) + kept.iter().map(Bytes::len).sum::<usize>();
+                Ok((kept, bytes))
             }
         };
+        let id = self.piece_at(chunk.dictionary.start, None);
         self.files.piece(id, read).await
     }
 
@@ -311,15 +289,12 @@ impl OpenFile {
         for (group, rows) in self.groups_of(&rows) {
             let index = self.group(group).await?;
             let chunk = &index.chunks[column];
-            let places: Vec<&PagePlace> = chunk
-                .pages_of(rows.clone())
-                .map(|(_, place)| place)
-                .collect();
+            let places = Vec::from_iter(chunk.pages_of(rows.clone()));
             let reads: Vec<_> = places
                 .iter()
-                .map(|place| self.page((group, column), chunk, place, kind))
+                .map(|&(number, _)| self.page((group, &index), (column, number), kind))
                 .collect();
-            for (page, place) in try_join_all(reads).await?.into_iter().zip(places) {
+            for (page, (_, place)) in try_join_all(reads).await?.into_iter().zip(places) {
                 overlap(&place.rows, &rows)
                     .for_each(|row| values.push(page.get(row - place.rows.start)));
             }
@@ -355,7 +330,7 @@ impl OpenFile {
                     _ => {}
                 }
                 let page = self
-                    .page((group, column), chunk, place, self.sorted_kind(column))
+                    .page((group, &index), (column, number), self.sorted_kind(column))
                     .await?;
                 let end = open.end;
                 while !open.is_empty() {

@@ -17,8 +17,8 @@ use crate::answer::error::{Error, Result};
 use crate::table::cell::{Cell, CqlType};
 
 const GROUP_ROWS: usize = 100_000;
-/// A page is the least that can be read of a column. This is about a day of one series.
-const PAGE_ROWS_OF_SORTED: usize = 1_024;
+/// A page is the least that can be read of a column. This is a day of one reading a minute.
+const PAGE_ROWS_OF_SORTED: usize = 1_440;
 /// The dictionary of a field must be fetched with any of its pages.
 const DICTIONARY_BYTES_OF_A_FIELD: usize = 16_000;
 

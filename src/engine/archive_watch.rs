@@ -83,6 +83,7 @@ impl TableWatch {
 
     /// What was known before a failure stays known.
     async fn look(&mut self) {
+        self.archive.files.link.close_files();
         let days = self.index.as_ref().map_or(0, |index| index.days.len());
         if self.listed_at.elapsed() >= LISTING_PAUSE_OF_A_DAY * days as u32 {
             let listed = self.list().await;
@@ -135,7 +136,7 @@ impl TableWatch {
             .index
             .clone()
             .unwrap_or_default()
-            .relisted(link, folder)
+            .relisted(link, folder, Some(&self.archive.files))
             .await?;
         match claimant(link, folder).await? {
             Some(source) if source != table.source.to_string() => {

@@ -48,6 +48,7 @@ pub async fn rollup_statuses(Backend { store, tables, .. }: Backend) -> Result<V
                 order: Order::Asc,
                 wanted_rows: Some(1),
                 purpose: Purpose::Rows,
+                likely_empty: None,
                 caller: caller.clone(),
             };
             let first = store.scan(scan).try_next().await?;

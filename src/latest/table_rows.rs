@@ -10,6 +10,7 @@ use crate::catalog::series::Series;
 use crate::engine::budget::estimates::LISTING_BYTES;
 use crate::engine::read::newest::newest_rows;
 use crate::engine::read::raw::{self, LOOKUPS_AT_ONCE};
+use crate::engine::read::reader::Reader;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::engine::select::choice::Choice;
@@ -45,7 +46,10 @@ pub async fn newest_of_each(request: &Request, choice: &Choice) -> Result<(Layou
     let recent = newest_rows(reader, &slice, |_, _| true).await?;
     let searches = slice.each_series().zip(recent).zip(newest_buckets);
     let searches = stream::iter(searches).map(|((slice, recent), newest_bucket)| async move {
-        match (recent, newest_bucket) {
+        match (
+            recent,
+            newest_bucket.or_else(|| newest_archived(reader, &slice)),
+        ) {
             (None, Some(time)) => {
                 raw::find(reader, before(&slice, time), Order::Desc, |_, _| true).await
             }
@@ -69,6 +73,12 @@ pub async fn newest_of_each(request: &Request, choice: &Choice) -> Result<(Layou
         .collect();
     let picks = (0..parts.len() as u32).map(|part| (part, 0)).collect();
     Ok((layout, Rows { parts, picks }))
+}
+
+/// For a slice of one series: a time in the newest bucket of it that has been archived.
+fn newest_archived(reader: &Reader, slice: &Slice) -> Option<i64> {
+    let index = reader.bounds.archive_of(slice.table())?.0.ok()?;
+    Some(index.series.0.get(&slice.series()[0].key)?.to - 1)
 }
 
 /// Where to look for a series' newest row if the slice's range has none. `time` is in its newest bucket.

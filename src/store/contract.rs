@@ -162,6 +162,7 @@ impl Subject {
             order: Order::Asc,
             wanted_rows: None,
             purpose: Purpose::Rows,
+            likely_empty: None,
             caller: caller(false),
         }
     }

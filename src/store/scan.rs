@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::answer::error::Result;
 use crate::table::Table;
@@ -36,7 +36,21 @@ pub struct Scan {
     /// scan.
     pub wanted_rows: Option<usize>,
     pub purpose: Purpose,
+    pub likely_empty: Option<Arc<LikelyEmpty>>,
     pub caller: Arc<Caller>,
+}
+
+/// Partitions that differ only in their one bucket column, and whose rows have probably expired. A store may
+/// ask about them all at once, and then need not read each.
+pub struct LikelyEmpty {
+    /// The values of that column. There are `MOST_BUCKETS` at most.
+    pub buckets: Vec<Key>,
+    pub is_empty: OnceCell<bool>,
+}
+
+impl LikelyEmpty {
+    /// Hosted clusters commonly refuse a statement that names over 20 partitions.
+    pub const MOST_BUCKETS: usize = 16;
 }
 
 /// What all the scans of one request share.

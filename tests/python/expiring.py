@@ -48,6 +48,7 @@ PATHS = [
     f"{PUMP % 'states'}&{RANGE}&field=day",
     f"{PUMP % 'aggregates'}&{RANGE}&field=bar&field=cost&field=running&step=4h&agg=count,first,last,max",
     "/v1/tables/pumps/series",
+    "/v1/tables/pumps/latest",
     f"{PROMQL}max_over_time(pumps_bar[7m])",
     f'{PROMQL}{{site="HQ"}}',
     *(f"/v1/devices/van/{route}?{RANGE}" for route in ("trips", "track", "summary", "anomalies", "trend")),

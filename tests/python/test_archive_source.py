@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import subprocess
 
@@ -131,6 +132,27 @@ def test_a_deleted_row_stays_gone_and_a_trimmed_one_is_served(tmp_path):
             "B",
             "C",
         ]
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_one_question_shows_that_many_days_are_gone_and_misses_no_late_row(tmp_path, order):
+    days = Days(tmp_path)
+    days.cql(f"TRUNCATE KS.{READINGS}")
+    with days.serving() as api:
+
+        def values_and_reads():
+            def reads():
+                return int(re.search(r"^trendgate_cluster_reads_total (\d+)", get(f"{api}/metrics")[0], re.M)[1])
+
+            before = reads()
+            rows = get(f"{api}{SITE}/readings?point=A&from=2026-03-01&to=2026-03-05&order={order}&limit=5000")["rows"]
+            return sorted(row["value"] for row in rows), reads() - before
+
+        eventually("one read for four days", lambda: values_and_reads() == (list(range(24)), 1))
+        for day in range(1, 5):
+            days.write("A", day, 7, value=99)
+            assert values_and_reads()[0] == [*range(24), 99]
+            days.delete("A", day, [7])
 
 
 def test_a_series_that_lives_longer_than_the_rest_keeps_its_deletions(tmp_path):

@@ -90,6 +90,7 @@ impl HoursRead {
             bucket: &self.month,
             shard: 0,
             purpose: Purpose::Rows,
+            likely_empty: None,
         }
     }
 

@@ -5,6 +5,7 @@ pub mod backfill;
 pub mod blocks;
 pub mod carry;
 pub mod derived;
+mod empty_runs;
 pub mod expiry;
 pub mod findings;
 pub mod formula;

@@ -59,6 +59,11 @@ impl Pace {
         }
     }
 
+    pub fn may_end_in_its_first_bucket(self) -> bool {
+        self.wanted_rows()
+            .is_some_and(|rows| rows < USUAL_PARTITION_ROWS)
+    }
+
     /// How many buckets of `inputs` partitions to have open, once `done` of them have not been
     /// enough.
     pub fn open_buckets(self, inputs: usize, done: usize) -> usize {

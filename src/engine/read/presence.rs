@@ -33,6 +33,7 @@ async fn has_row(
                 bucket: &bucket,
                 shard,
                 purpose: Purpose::Rows,
+                likely_empty: None,
             };
             if reader
                 .open(partition, part, Order::Desc, Pace::Nearest(1))

@@ -9,6 +9,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
 use super::archived::ArchivedRead;
+use super::empty_runs::EmptyRuns;
 use super::prefetch::{Pace, concatenate};
 use super::reader::{Partition, Reader};
 use super::slice::Slice;
@@ -102,8 +103,15 @@ pub fn buckets(
         None => {}
     }
     let pace = pace.shared_by(slice.partitions_per_bucket());
+    let archived = ArchivedRead::new(reader, &slice, order, pace);
+    let in_cluster = reader.bounds.readable_in_cluster(slice.table(), range);
+    let empty_runs = archived
+        .clone()
+        .filter(|_| !pace.may_end_in_its_first_bucket())
+        .and_then(|archived| EmptyRuns::new(archived, slice.table(), in_cluster, order));
     let read = Arc::new(BucketRead {
-        archived: ArchivedRead::new(reader, &slice, order, pace),
+        archived,
+        empty_runs,
         reader: reader.clone(),
         order,
         pace,
@@ -168,6 +176,7 @@ struct BucketRead {
     pace: Pace,
     manner: Manner,
     archived: Option<ArchivedRead>,
+    empty_runs: Option<EmptyRuns>,
 }
 
 impl BucketRead {
@@ -215,6 +224,7 @@ impl BucketRead {
         } else {
             self.manner.purpose
         };
+        let empty_runs = self.empty_runs.as_ref();
         let open = if is_counted {
             Reader::open
         } else {
@@ -231,6 +241,7 @@ impl BucketRead {
                     bucket,
                     shard,
                     purpose,
+                    likely_empty: empty_runs.and_then(|runs| runs.of(&series.key, shard, bucket)),
                 };
                 Input {
                     series: series.key.clone(),

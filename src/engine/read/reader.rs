@@ -18,7 +18,7 @@ use crate::archive::served::ServedArchive;
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::budget::limits::Limits;
 use crate::metrics::METRICS;
-use crate::store::scan::{Caller, Lane, Purpose, Room, Scan};
+use crate::store::scan::{Caller, Lane, LikelyEmpty, Purpose, Room, Scan};
 use crate::store::{LatestRead, Store};
 use crate::table::Table;
 use crate::table::batch::Batches;
@@ -70,6 +70,7 @@ pub struct Partition<'a> {
     pub bucket: &'a Bucket,
     pub shard: i64,
     pub purpose: Purpose,
+    pub likely_empty: Option<Arc<LikelyEmpty>>,
 }
 
 pub struct Reader {
@@ -209,6 +210,7 @@ impl Reader {
             bucket,
             shard,
             purpose,
+            likely_empty,
         } = partition;
         let scan = Scan {
             table: table.clone(),
@@ -218,6 +220,7 @@ impl Reader {
             order,
             wanted_rows: pace.wanted_rows(),
             purpose,
+            likely_empty,
             caller,
         };
         let reader = self.clone();

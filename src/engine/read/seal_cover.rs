@@ -166,6 +166,7 @@ impl MonthRead {
             bucket: month,
             shard: 0,
             purpose: Purpose::Rows,
+            likely_empty: None,
         };
         let mut pages = aside.open(partition, range, Order::Asc, PAGE_BY_PAGE);
         stream! {

@@ -120,7 +120,7 @@ impl Archive<'_> {
         destination.claim(named).await?;
         self.warn_of_columns_left_out(named);
         let mut written = TableIndex::default()
-            .relisted(&destination.link, &named.folder)
+            .relisted(&destination.link, &named.folder, None)
             .await?;
         JobReader::new(self.backend.clone())
             .find_trims(&named.table, &mut written)

@@ -36,6 +36,7 @@ async fn finds(store: &dyn Store, table: &Arc<Table>, witness: &Witness) -> Resu
                 order: Order::Asc,
                 wanted_rows: Some(1),
                 purpose: Purpose::Rows,
+                likely_empty: None,
                 caller: caller.clone(),
             };
             if store.scan(scan).try_next().await?.is_some() {

@@ -40,6 +40,10 @@ pub fn all_equal<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
         .join(" AND ")
 }
 
+fn one_of(name: &str, values: usize) -> String {
+    format!("{} IN ({})", identifier(name), vec!["?"; values].join(", "))
+}
+
 fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> impl Iterator<Item = &'a String> {
     columns.into_iter().map(|column| &column.name)
 }
@@ -132,6 +136,23 @@ pub fn scan(table: &Table, order: Order) -> String {
     )
 }
 
+/// Binds `Table::partition_columns`, with this many values of the first bucket column.
+pub fn any_row(table: &Table, buckets: usize) -> String {
+    let condition = |(place, column): (usize, &Column)| {
+        if place == table.keys.len() {
+            one_of(&column.name, buckets)
+        } else {
+            all_equal([&column.name])
+        }
+    };
+    format!(
+        "SELECT {} FROM {} WHERE {} LIMIT 1",
+        identifier(&table.time.name),
+        qualified(&table.source),
+        Vec::from_iter(table.partition_columns().enumerate().map(condition)).join(" AND ")
+    )
+}
+
 /// The texts of scans, which are built once for each table and not for each partition.
 #[derive(Default)]
 pub struct ScanTexts(RwLock<HashMap<(usize, Order), ScanText>>);
@@ -195,11 +216,7 @@ pub fn latest(table: &LatestTable, points: usize) -> String {
         all_equal(names([&table.site]))
     );
     if points > 0 {
-        cql += &format!(
-            " AND {} IN ({})",
-            identifier(&table.point.name),
-            vec!["?"; points].join(", ")
-        );
+        cql += &format!(" AND {}", one_of(&table.point.name, points));
     }
     cql
 }

@@ -5,6 +5,7 @@ mod connect;
 mod cql;
 mod decode;
 mod diagnosis;
+mod emptiness;
 mod failure;
 mod node_verifier;
 mod overflow;

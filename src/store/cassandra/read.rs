@@ -139,13 +139,18 @@ impl Cassandra {
 impl Store for Cassandra {
     fn scan(&self, scan: Scan) -> Batches {
         let (cassandra, table) = (self.clone(), AnyTable::Bucketed(scan.table.clone()));
-        let batches = with_overflow(scan, |scan| {
-            let cassandra = cassandra.clone();
-            scan_in_parts(scan.range, scan.bucket_range, scan.order, move |part| {
-                cassandra.scan_part(&scan, part)
+        let unless_empty = async move {
+            if cassandra.is_known_empty(&scan).await {
+                return stream::empty().boxed();
+            }
+            with_overflow(scan, |scan| {
+                let cassandra = cassandra.clone();
+                scan_in_parts(scan.range, scan.bucket_range, scan.order, move |part| {
+                    cassandra.scan_part(&scan, part)
+                })
             })
-        });
-        self.explaining(table, batches)
+        };
+        self.explaining(table, unless_empty.flatten_stream().boxed())
     }
 
     fn check(&self, table: AnyTable) -> BoxFuture<'static, Result<()>> {
