@@ -9,7 +9,7 @@ export const REPORTS = [
   ["periods", "By period"],
   ["ranking", "Ranking"],
   ["day", "Average day"],
-  ["week", "Heat map of the week"],
+  ["week", "Weekly heat map"],
 ];
 export const PERIODS = [
   ["1d", "Day"],

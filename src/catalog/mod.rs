@@ -4,11 +4,13 @@ pub mod computed;
 mod description;
 pub mod formula;
 mod index;
+pub mod spellings;
 pub mod tariff;
 pub mod units;
 
 pub use self::description::{Description, Labels, PointKind, SUBMETER_OF, label_key};
 use self::formula::{Formula, Reference};
+use self::spellings::Spellings;
 use self::tariff::Tariff;
 
 pub mod known;
@@ -48,6 +50,8 @@ pub struct Catalog {
     computed_rows: Vec<usize>,
     /// The points that rows without a glob name, by site. Only formulas need them.
     named_points: HashMap<String, Vec<String>>,
+    /// Of the rows' points. Only a catalog with submeters needs them.
+    spellings: Spellings,
     pub tariffs: BTreeMap<String, Arc<Tariff>>,
     /// By id, as the events table spells it.
     pub vehicles: BTreeMap<String, Vehicle>,
@@ -80,6 +84,10 @@ impl Catalog {
             if !point.contains(['*', '?']) {
                 catalog.named_points.entry(site).or_default().push(point);
             }
+        }
+        let is_a_submeter = |row: &PointRow| row.description.label(SUBMETER_OF).is_some();
+        if point_rows.iter().any(is_a_submeter) {
+            catalog.spellings = Spellings::of(point_rows.iter().map(|row| row.point.to_string()));
         }
         Self {
             point_rows,
@@ -118,6 +126,11 @@ impl Catalog {
             Arc::make_mut(&mut merged).scale = None;
         }
         Some(merged)
+    }
+
+    /// The point that a value of `submeter_of` names, in any letter case.
+    pub fn main_meter<'a>(&'a self, named: &'a str) -> &'a str {
+        self.spellings.proper(named)
     }
 
     /// The rows that make a site's computed points, by their names.

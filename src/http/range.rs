@@ -158,15 +158,14 @@ pub struct Closed;
 
 /// Whether a query asks for a whole answer, about a range that is absolute and has settled.
 pub fn is_closed(query: &QueryString, freshness: &Freshness) -> bool {
-    let (Ok(asked), Ok(Partial { partial: false })) = (query.read::<InRange>(), query.read())
+    // An aligned range can end later than it says.
+    let (Ok(asked), Ok(Partial { partial: false }), Ok(Alignment { align: false })) =
+        (query.read::<InRange>(), query.read(), query.read())
     else {
         return false;
     };
     let now = time::now();
-    // An aligned range can end later than it says.
-    let is_aligned = query.all("align").next().is_some();
-    let is_absolute = !is_aligned
-        && !is_relative(&asked.end.to)
+    let is_absolute = !is_relative(&asked.end.to)
         && asked
             .start
             .from

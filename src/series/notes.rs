@@ -104,7 +104,13 @@ pub const ONLY_OF_USE: Caveat = Caveat::new("only_of_use", |names| {
 
 pub const INPUT_LACKS_VALUE: Caveat = Caveat::new("input_lacks_value", |names| {
     format!(
-        "The use of {names} is not known in some windows, so a point that is computed from it has no value there."
+        "The use of {names} is not known for all of some windows, so a point that is computed from it has no value there."
+    )
+});
+
+pub const REMAINDER_BELOW_ZERO: Caveat = Caveat::new("remainder_below_zero", |names| {
+    format!(
+        "The submeters of {names} show more than their main meter in some windows. Unless something there generates, check their units and multiply_by."
     )
 });
 

@@ -52,6 +52,17 @@ impl Grid {
         }
     }
 
+    /// The unclipped starts of the first and the last window, where the range or the present cuts them.
+    pub fn cut_starts(&self, now: i64) -> Vec<i64> {
+        let (from, until) = (self.range.from, self.range.to.min(now));
+        let first = Some(self.start_of(from)).filter(|&start| start < from);
+        let last = (self.step.is_some() && self.end() > until)
+            .then(|| self.start_of((until - 1).max(from)));
+        let mut starts = Vec::from_iter(first.into_iter().chain(last));
+        starts.dedup();
+        starts
+    }
+
     /// Each window's unclipped start, ascending.
     pub fn starts(self) -> impl Iterator<Item = i64> {
         self.windows().map(move |window| {

@@ -104,7 +104,7 @@ async fn formulas_units_and_tariffs_give_the_known_figures(store: Store) {
         (
             "point=WHOLE&agg=cost&unit=Wh",
             "cost",
-            json!([7.0 * 5.6 + 1.0, 7.0 * 14.4 + 1.5, null]),
+            json!([7.0 * 5.6, 7.0 * 14.4, null]),
         ),
         (
             "point=REST&of=increase:6h&agg=max",
@@ -450,20 +450,87 @@ async fn a_fleet_s_summary_adds_up_by_depot_and_its_breaches_are_each_vehicle_s(
 }
 
 #[tokio::test]
-async fn a_submeter_with_a_tariff_of_its_own_bears_its_standing_charge() {
+async fn a_standing_charge_counts_once_for_each_contract() {
     let fixture = Fixture::new(Store::Embedded, &[&readings()]).await;
-    let catalog = "point,unit,kind,submeter_of,tariff\nMAIN,kWh,cumulative,,t\nSUB1,Wh,cumulative,MAIN,lease\n";
-    let lease =
-        "[[tariffs]]\nname = 'lease'\ncurrency = 'CHF'\nper = 'kWh'\nprice = 0.5\ndaily = 0.25\n";
+    let catalog = "point,unit,kind,submeter_of,tariff,computed_as
+MAIN,kWh,cumulative,,grid,
+SUB1,Wh,cumulative,Main,lease,
+SUB2,kWh,cumulative,MAIN,grid,
+GAS,m3,cumulative,,grid,
+REST,kWh,,,grid,{MAIN} - {SUB1}
+HALF,kWh,,,grid,{MAIN} / 2
+LET_HALF,kWh,,,lease,{MAIN} / 2
+ALL,Wh,,,grid,{MAIN}
+BURNT,kWh,,,grid,{GAS} * 0.5
+";
+    let tariff = |name: &str, daily: f64| {
+        format!(
+            "[[tariffs]]\nname = '{name}'\ncurrency = 'CHF'\nper = 'kWh'\nprice = 0.5\ndaily = {daily}\n"
+        )
+    };
     let (points, config) = (
         fixture.files.write("points.csv", catalog),
-        fixture.files.write("config.toml", lease),
+        fixture
+            .files
+            .write("config.toml", tariff("grid", 3.0) + &tariff("lease", 0.25)),
     );
     let api = fixture
         .serve(&format!("--points {points} --config {config}"))
         .await;
-    let bill = api
-        .get("/v1/sites/A/aggregates?point=SUB1&from=2026-10-01&to=2026-10-03&step=all&agg=cost")
+    for (point, kwh_an_hour, daily) in [
+        ("MAIN", 10.0, 3.0),
+        ("SUB1", 2.0, 0.25),
+        ("SUB2", 6.0, 0.0),
+        ("REST", 8.0, 0.0),
+        ("HALF", 5.0, 0.0),
+        ("LET_HALF", 5.0, 0.25),
+        ("ALL", 10.0, 3.0),
+        ("BURNT", 0.5, 3.0),
+    ] {
+        let bill = api
+            .get(&format!("/v1/sites/A/aggregates?point={point}&from=2026-10-01&to=2026-10-03&step=all&agg=cost"))
+            .await;
+        let expected = json!([48.0 * kwh_an_hour * 0.5 + 2.0 * daily]);
+        assert!(
+            is_close(&bill["series"][0]["cost"], &expected, 1.0),
+            "{point}: {bill}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_remainder_does_not_take_on_the_use_of_a_silent_submeter() {
+    let fixture = Fixture::new(Store::Embedded, &[&readings()]).await;
+    let more = "A,BOTH,kWh,,,,,,,{SUB1} + {SUB2}\nA,RATIO,,,,,,,,{SUB2} / {MAIN}\nA,OVER,kWh,,,,,,,{MAIN} - 6 * {SUB1}\n";
+    let points = fixture
+        .files
+        .write("points.csv", format!("{CATALOG}{more}"));
+    let api = fixture
+        .serve_rolled_up(&format!("--points {points}"), "")
         .await;
-    assert_close(&bill["series"][0]["cost"], json!([96.0 * 0.5 + 2.0 * 0.25]));
+    let until = async |point: &str, to: &str| {
+        let range = format!("from=2026-10-02&to={to}&step=all&agg=auto");
+        api.get(&format!("/v1/sites/A/aggregates?point={point}&{range}"))
+            .await
+    };
+    // SUB2 is known for 48 of the 72 hours. The true remainder is 360, and the plain difference 432.
+    for point in ["REST", "RATIO"] {
+        let answer = until(point, "2026-10-05").await;
+        assert_eq!(answer["series"][0]["auto"], json!([null]), "{point}");
+        assert_hint(&answer, "SUB2");
+    }
+    // An hour without it makes 248 of the true 245, and a sum is only short.
+    for (point, to, expected) in [
+        ("REST", "2026-10-04+01:00", 248),
+        ("BOTH", "2026-10-05", 288),
+    ] {
+        let answer = until(point, to).await;
+        assert_close(&answer["series"][0]["auto"], json!([expected]));
+        assert_eq!(answer["series"][0]["status"], json!(["partial"]));
+    }
+    assert_hint(
+        &until("OVER", "2026-10-03").await,
+        "more than their main meter",
+    );
+    assert_eq!(until("REST", "2026-10-03").await["hint"], json!(null));
 }

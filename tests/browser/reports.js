@@ -77,7 +77,7 @@ export function reportsTellTheTruth(screen) {
       assert.equal(Math.round(total(await rowsOf(page, "Report")) / 24 / 60), 48);
       await change(page, "Statistic", "Automatic");
       await page.getByText(/^Main demand peaks at 1[23]:00, with [.\d]+ kW\.$/).waitFor();
-      assert.equal((await change(page, "Report", "Heat map of the week"))[0][0], "Mon 00:00");
+      assert.equal((await change(page, "Report", "Weekly heat map"))[0][0], "Mon 00:00");
       assert.deepEqual(
         (await figure(page)).traces[0].z.map((/** @type {number[]} */ day) => day.length),
         Array(7).fill(24),

@@ -1,7 +1,6 @@
 // An answer as lines to draw.
 
 import { HOUR } from "../time.js";
-import { isTotal } from "./statistics.js";
 
 /**
  * @typedef {object} Line
@@ -72,7 +71,7 @@ export function statisticLines(answer, agg, compare) {
   return answer.series.flatMap((series, index) => {
     const columns = /** @type {Record<string, any>} */ (series);
     const [key, title] = [agg.toLowerCase(), series.members ? groupTitle(series) : titles[index]];
-    const isBars = isTotal(series.auto_statistic ?? agg);
+    const isBars = answer.additive?.includes(series.auto_statistic ?? key);
     const line = (/** @type {string} */ suffix) => ({
       ...windows,
       step: answer.step,

@@ -32,10 +32,6 @@ export const CHARTED = [
   ["expected_mean", "Expected mean"],
   ["expected_increase", "Expected meter increase"],
 ];
-const DRAWN_AS_BARS = /^(increase|cost|carbon|sum|integral|count|rejected|starts|hours_|degree_days_)/;
-
-/** @param {string} agg */
-export const isTotal = (agg) => DRAWN_AS_BARS.test(agg);
 
 /** @param {string} agg */
 function partsOf(agg) {

@@ -66,7 +66,7 @@ impl Limits {
             count,
             self.max_series,
             "series",
-            "--max-series",
+            ("max-series", ""),
             "Name fewer series",
         )
     }
@@ -102,7 +102,7 @@ impl Limits {
             count,
             limit,
             "series",
-            "--max-report-series",
+            ("max-report-series", ""),
             "Choose fewer series",
         )
     }
@@ -113,7 +113,7 @@ impl Limits {
             count,
             self.max_windows,
             "hours, with a year of each series' history",
-            "--max-windows",
+            ("max-windows", ""),
             "Choose fewer series or a shorter range",
         )
     }
@@ -125,7 +125,7 @@ impl Limits {
             count,
             limit,
             "series listed",
-            "--max-report-series, which is a tenth of it",
+            ("max-report-series", ", which is a tenth of it"),
             "Name a site, give limit=",
         )
     }
@@ -136,7 +136,7 @@ impl Limits {
             count,
             self.max_rows_read,
             "readings for its percentile",
-            "--max-rows-read",
+            ("max-rows-read", ""),
             "Shorten from and to, choose fewer series, reduce them first with of=mean:1h",
         )
     }
@@ -148,7 +148,7 @@ impl Limits {
             count,
             limit,
             "values and labels at once",
-            "--max-windows, which is a third of it",
+            ("max-windows", ", which is a third of it"),
             "Use a longer step, fewer series or shorter labels",
         )
     }
@@ -158,7 +158,7 @@ impl Limits {
             count,
             self.max_partitions,
             "partitions",
-            "--max-partitions",
+            ("max-partitions", ""),
             "Shorten from and to, or name fewer series",
         )
     }
@@ -169,7 +169,7 @@ impl Limits {
             partitions,
             self.max_partitions,
             "partitions",
-            "--max-partitions",
+            ("max-partitions", ""),
             "Some of its series have long been silent. Shorten within",
         )
     }
@@ -179,7 +179,7 @@ impl Limits {
             count,
             self.max_rows_read,
             "rows read",
-            "--max-rows-read",
+            ("max-rows-read", ""),
             "Shorten from and to, or name fewer series",
         )
     }
@@ -189,7 +189,7 @@ impl Limits {
             limit,
             self.max_page_rows,
             "rows in a page",
-            "--max-page-rows",
+            ("max-page-rows", ""),
             "Lower limit and follow the cursor, or use format=csv",
         )
     }
@@ -199,7 +199,7 @@ impl Limits {
             width,
             self.max_width,
             "columns",
-            "--max-width",
+            ("max-width", ""),
             "Lower width",
         )
     }
@@ -209,7 +209,7 @@ impl Limits {
             count,
             self.max_windows / 4,
             "spans",
-            "--max-windows, which is four times it",
+            ("max-windows", ", which is four times it"),
             "Give width=, or shorten from and to",
         )
     }
@@ -219,26 +219,28 @@ impl Limits {
             count,
             self.max_windows,
             "windows × series",
-            "--max-windows",
+            ("max-windows", ""),
             "Use a longer step or a shorter range",
         )
     }
 }
 
-fn check(count: usize, limit: usize, what: &str, flag: &'static str, remedy: &str) -> Result<()> {
+/// `relation` says how the flag stands to the limit, if it is not the limit itself.
+fn check(
+    count: usize,
+    limit: usize,
+    what: &str,
+    (flag, relation): (&'static str, &str),
+    remedy: &str,
+) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
     let detail = format!(
         "This request needs {count} {what} or more, and the limit is {limit}. {remedy}, or raise \
-         {flag}."
+         --{flag}{relation}."
     );
-    let reason = flag
-        .trim_start_matches('-')
-        .split(',')
-        .next()
-        .unwrap_or(flag);
-    Err(Error::new(Code::LimitExceeded, detail).for_reason(reason))
+    Err(Error::new(Code::LimitExceeded, detail).for_reason(flag))
 }
 
 /// How much may be in progress at once, and for how long.

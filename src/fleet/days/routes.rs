@@ -1,6 +1,5 @@
 //! The summaries of one vehicle or of many, and their ranking.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -113,15 +112,8 @@ pub async fn fleet_summary(
         step: asked.step.period,
         tz,
     };
-    let first = Some(periods.start_of(range.from)).filter(|&start| start < range.from);
-    let last = (periods.end() > range.to.min(now) && periods.step.is_some())
-        .then(|| periods.start_of((range.to.min(now) - 1).max(range.from)));
-    let partial_days = Vec::from_iter(BTreeSet::from_iter(
-        first
-            .into_iter()
-            .chain(last)
-            .map(|start| fleet.date_of(start)),
-    ));
+    let partial_days = periods.cut_starts(now).into_iter();
+    let partial_days = Vec::from_iter(partial_days.map(|start| fleet.date_of(start)));
     if let Some(step @ Period::Fixed(_)) = asked.step.period {
         let why = "a summary is of whole days; use 1d, 1w, 1mo or all";
         return Err(Error::bad_parameter("step", &step.to_string(), why));

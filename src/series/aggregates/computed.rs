@@ -1,10 +1,13 @@
 //! The windows of a point that is computed from meters: its formula over each window's use.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::question::{AggregatesQuestion, Stages};
 use super::recipes::{lines_of, recipes};
 use crate::answer::error::{Error, Result};
+use crate::answer::notes::Note;
+use crate::catalog::SUBMETER_OF;
 use crate::catalog::formula::Formula;
 use crate::catalog::series::{Computed, Nature, Series};
 use crate::catalog::tariff::Pricing;
@@ -12,13 +15,19 @@ use crate::engine::line::{FigureColumn, Figures, Line, whole_lines};
 use crate::engine::read::reader::Holding;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::readings::status::Status;
-use crate::series::notes::{INPUT_LACKS_VALUE, ONLY_OF_USE};
+use crate::readings::status::{SHARE_THAT_MATTERS, Status};
+use crate::series::notes::{INPUT_LACKS_VALUE, ONLY_OF_USE, REMAINDER_BELOW_ZERO};
 use crate::series::windows::reduction::{Fill, Reduction};
 use crate::series::windows::statistic::Statistic;
 use crate::table::cell::CqlType;
 
 const VALUE_BYTES: usize = 10;
+/// The places of the statistics that are read of every input.
+const USE: usize = 0;
+const KNOWN_SHARE: usize = 1;
+/// A figure that may be off by more than this share of itself, because an input is known for less time than
+/// another, is not given.
+const MOST_SKEW: f64 = 0.05;
 
 /// The statistic of the inputs to which the formula applies. `None` if the point has no such figure.
 fn of_inputs(statistic: Statistic, computed: &Computed) -> Option<Statistic> {
@@ -55,8 +64,7 @@ pub async fn line_over_meters(
             .then(|| ONLY_OF_USE.about(&series.name)),
     );
 
-    // The use itself is always read, since it has the status.
-    let mut statistics = vec![Statistic::Increase];
+    let mut statistics = vec![Statistic::Increase, Statistic::KnownShare];
     statistics.extend(
         sources
             .iter()
@@ -102,19 +110,8 @@ pub async fn line_over_meters(
     ))
     .await?;
 
-    let lacks_some = |input: &&Line| {
-        input.figures.columns[0]
-            .values
-            .iter()
-            .zip(&input.figures.columns[0].status)
-            .any(|(value, status)| value.is_nan() && *status == Status::Partial)
-    };
-    findings.note_all(
-        inputs
-            .iter()
-            .filter(lacks_some)
-            .map(|input| INPUT_LACKS_VALUE.about(&input.id.name)),
-    );
+    let (is_skewed, notes) = judge_windows(series, computed, &inputs, times.len());
+    findings.note_all(notes);
     let column_of = |statistic: Statistic| {
         asked
             .statistics
@@ -146,8 +143,13 @@ pub async fn line_over_meters(
             &input.figures.columns[column_of(Statistic::StandingCharge(account))].values
         });
         for (window, value) in column.values.iter_mut().enumerate() {
-            *value =
-                *value * series.scale().factor + standing.map_or(0.0, |charges| charges[window]);
+            let charge = standing.map_or(0.0, |charges| charges[window]);
+            // Each input's rate is already that of its own known time.
+            *value = if is_skewed[window] && source != Statistic::Rate {
+                f64::NAN
+            } else {
+                *value * series.scale().factor + charge
+            };
         }
         column
     };
@@ -160,6 +162,71 @@ pub async fn line_over_meters(
             members: None,
         },
     })
+}
+
+fn values_at(inputs: &[Line], column: usize, window: usize) -> Vec<f64> {
+    let value = |input: &Line| input.figures.columns[column].values[window];
+    inputs.iter().map(value).collect()
+}
+
+/// For each window, whether `short_inputs` leaves it without a figure. With what a reader should know.
+fn judge_windows(
+    series: &Series,
+    computed: &Computed,
+    inputs: &[Line],
+    windows: usize,
+) -> (Vec<bool>, Vec<Note>) {
+    let (mut is_skewed, mut lacking, mut is_below_zero) = (Vec::new(), BTreeSet::new(), false);
+    for window in 0..windows {
+        let uses = values_at(inputs, USE, window);
+        let short = short_inputs(computed, &uses, &values_at(inputs, KNOWN_SHARE, window));
+        let is_unknown = |&place: &usize| {
+            uses[place].is_nan() && inputs[place].figures.status(window) == Some(Status::Partial)
+        };
+        is_below_zero |= short.is_empty() && is_far_below_zero(&computed.formula, &uses);
+        is_skewed.push(!short.is_empty());
+        lacking.extend((0..inputs.len()).filter(is_unknown).chain(short));
+    }
+    let has_submeters = inputs
+        .iter()
+        .any(|input| input.id.series.label(SUBMETER_OF).is_some());
+    let is_a_remainder = has_submeters && computed.nature == Nature::Meter;
+    let notes = lacking
+        .into_iter()
+        .map(|place| INPUT_LACKS_VALUE.about(&inputs[place].id.name))
+        .chain((is_a_remainder && is_below_zero).then(|| REMAINDER_BELOW_ZERO.about(&series.name)));
+    (is_skewed, notes.collect())
+}
+
+/// Meters differ a little, so it must be by a share that matters of the formula's first term, the main meter.
+fn is_far_below_zero(formula: &Formula<usize>, uses: &[f64]) -> bool {
+    let only_the_first = |(place, &each): (usize, &f64)| if place == 0 { each } else { 0.0 };
+    let main_alone = Vec::from_iter(uses.iter().enumerate().map(only_the_first));
+    formula.value(uses) < -SHARE_THAT_MATTERS * formula.value(&main_alone).abs()
+}
+
+/// The inputs that are known for so much less of a window than another that a difference or a ratio would mislead.
+/// A plain sum is only short, as the total of a stored meter would be.
+fn short_inputs(computed: &Computed, uses: &[f64], known_shares: &[f64]) -> Vec<usize> {
+    if computed.nature == Nature::Meter && !computed.formula.subtracts() {
+        return Vec::new();
+    }
+    let longest = known_shares.iter().copied().fold(0.0, f64::max);
+    let is_short = |&place: &usize| known_shares[place] < (1.0 - SHARE_THAT_MATTERS) * longest;
+    let short = Vec::from_iter((0..uses.len()).filter(is_short));
+    let mut likely = uses.to_vec();
+    for &place in &short {
+        likely[place] *= longest / known_shares[place];
+    }
+    let (figure, likely) = (
+        computed.formula.value(uses),
+        computed.formula.value(&likely),
+    );
+    if (figure - likely).abs() > MOST_SKEW * likely.abs() {
+        short
+    } else {
+        Vec::new()
+    }
 }
 
 /// An input's use gets the prices of the computed point. The formula then takes it into that point's unit.
@@ -186,14 +253,8 @@ fn apply(formula: &Formula<usize>, inputs: &[Line], column: usize, windows: usiz
         values: Vec::new(),
         status: Vec::new(),
     };
-    let mut values = Vec::new();
     for window in 0..windows {
-        values.clear();
-        values.extend(
-            inputs
-                .iter()
-                .map(|input| input.figures.columns[column].values[window]),
-        );
+        let values = values_at(inputs, column, window);
         applied.values.push(formula.value(&values));
         applied.status.push(
             inputs

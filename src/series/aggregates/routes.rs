@@ -1,6 +1,6 @@
 //! Statistics over windows, as columns or as a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::future::ready;
 use std::sync::Arc;
 
@@ -28,6 +28,7 @@ use crate::http::choice::{OfFields, OfSite, OfSites, OfTable};
 use crate::http::export::File;
 use crate::http::options::{Explain, InFormat, Partial, WithTimes};
 use crate::readings::status::Status;
+use crate::series::windows::statistic::{NAMED, Statistic};
 use crate::time::SECOND;
 
 #[derive(Serialize, ToSchema)]
@@ -48,6 +49,10 @@ struct Aggregates {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     slots: Option<Vec<i64>>,
+    /// Those of the statistics, and of what `auto` stands for, that add up over time. They suit bars.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[schema(required = false)]
+    additive: BTreeSet<String>,
     series: Vec<Statistics>,
     #[serde(flatten)]
     notes: Notes,
@@ -92,6 +97,23 @@ fn statuses(figures: &Figures, question: &AggregatesQuestion) -> Option<Vec<Stat
         Vec::from_iter((0..figures.times.len()).filter_map(|window| figures.status(window)));
     ((question.has_totals() || !statuses.is_empty()) && statuses.len() == figures.times.len())
         .then_some(statuses)
+}
+
+fn additive(
+    question: &AggregatesQuestion,
+    names: &[Named],
+    series: &[Statistics],
+) -> BTreeSet<String> {
+    let asked = names
+        .iter()
+        .map(|named| (&*named.name, question.statistics[named.columns.start]));
+    let is_automatic =
+        |(name, _): &(&str, Statistic)| series.iter().any(|line| line.auto_statistic == Some(name));
+    asked
+        .chain(NAMED.iter().copied().filter(is_automatic))
+        .filter(|&(_, statistic)| statistic != Statistic::Auto && statistic.grows_with_time())
+        .map(|(name, _)| name.to_owned())
+        .collect()
 }
 
 impl Statistics {
@@ -287,6 +309,7 @@ async fn aggregates(
             end: ts.as_ref().map(|_| grid.end()),
             ts,
             slots,
+            additive: additive(&question, &names, &series),
             series,
             notes,
         }

@@ -1,10 +1,11 @@
 //! Refuses a sum that would count some use twice.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::catalog::series::{Nature, POINT, SITE, Series};
+use crate::catalog::spellings::Spellings;
 use crate::catalog::{Catalog, SUBMETER_OF};
 
 /// It also ends a chain that goes round in a circle.
@@ -51,16 +52,12 @@ type Shares<'a> = BTreeMap<String, BTreeMap<&'a str, f64>>;
 
 /// Two members that have some of one meter's use, if the sum has over the whole of it.
 fn overlap<'a>(site: &str, shares: &Shares<'a>, catalog: &Catalog) -> Option<(&'a str, &'a str)> {
-    let spellings: HashMap<_, _> = shares
-        .keys()
-        .map(|meter| (meter.to_lowercase(), meter))
-        .collect();
+    let spellings = Spellings::of(shares.keys().cloned());
     let parent_of = |meter: &String| {
-        let named = catalog.point(site, meter)?.label(SUBMETER_OF)?.to_owned();
-        let respelled = spellings
-            .get(&named.to_lowercase())
-            .filter(|_| !shares.contains_key(&named));
-        Some(respelled.map_or(named, |&known| known.clone())).filter(|parent| parent != meter)
+        let known = catalog.point(site, meter)?;
+        // A main meter that only a glob describes has its spelling from the sum.
+        let parent = spellings.proper(catalog.main_meter(known.label(SUBMETER_OF)?));
+        (parent != meter).then(|| parent.to_owned())
     };
     shares.keys().find_map(|meter| {
         // A remainder adds a main meter and takes its submeters off, so it has none of their use.
@@ -81,7 +78,7 @@ fn overlap<'a>(site: &str, shares: &Shares<'a>, catalog: &Catalog) -> Option<(&'
 }
 
 /// For a computed meter that only adds, subtracts and scales, how much of each input's use it has.
-fn shares_of_inputs(series: &Series) -> Option<Vec<(String, f64)>> {
+pub fn shares_of_inputs(series: &Series) -> Option<Vec<(String, f64)>> {
     let computed = series
         .computed
         .as_ref()

@@ -35,6 +35,8 @@ pub enum Statistic {
     Priced(Account),
     /// The part of `Priced` that does not depend on the use. No request names it.
     StandingCharge(Account),
+    /// The share of a window for which a meter's use is known. No request names it either.
+    KnownShare,
     /// The count at one place of a histogram. A request's histogram stands for all of them.
     Bin(Histogram, usize),
     /// It becomes another for each series, by what the catalog says.
@@ -171,6 +173,7 @@ impl Statistic {
             Self::Min | Self::Max | Self::First | Self::Last => false,
             Self::Rate
             | Self::Coverage
+            | Self::KnownShare
             | Self::LongestFlatHours
             | Self::Opening
             | Self::Closing => false,
@@ -195,6 +198,7 @@ impl Statistic {
             | Self::Rate
             | Self::Opening
             | Self::Closing
+            | Self::KnownShare
             | Self::Priced(_)
             | Self::StandingCharge(_) => Basis::Steps,
         }
@@ -282,6 +286,7 @@ impl Statistic {
         match self {
             Self::Count
             | Self::Coverage
+            | Self::KnownShare
             | Self::Starts
             | Self::LongestFlatHours
             | Self::Rejected

@@ -129,6 +129,7 @@ pub fn of_readings(
         | Statistic::Auto
         | Statistic::Opening
         | Statistic::Closing
+        | Statistic::KnownShare
         | Statistic::Priced(_)
         | Statistic::StandingCharge(_) => return None,
     })
@@ -142,6 +143,7 @@ pub fn of_steps(statistic: Statistic, totals: &StepTotals, gaps: Gaps) -> Option
         Statistic::Rate => {
             Some(spread.filter(|_| totals.covered_millis > 0)? / hours(totals.covered_millis))
         }
+        Statistic::KnownShare => Some(totals.covered_millis as f64 / totals.wanted_millis as f64),
         Statistic::Opening => spread.and(totals.opening),
         Statistic::Closing => spread.and(totals.closing),
         Statistic::Increase if gaps == Gaps::Spread => spread,
