@@ -60,7 +60,7 @@ const WORDINGS = {
     `The state of ${names} is taken to hold, though it has been silent for far longer than before.`,
   ],
   member_lacks_value: ({ names }) => [`Some windows lack points, such as ${names}, and have only the rest.`],
-  remainder_below_zero: ({ names }) => [`The submeters of ${names} show more than their main meter in some windows.`],
+  remainder_below_zero: ({ names }) => [`In some windows, ${names} takes off more than its main meter shows.`],
   member_lacks_label: ({ names }) => [`The label of the groups is missing from ${names}.`],
   cuts_a_total: () => ["The range cuts an hour, whose total is then too small."],
   search_was_cut: ({ names }) => [`The first or the last window of ${names} may lack some use. Choose fewer points.`],

@@ -4,6 +4,7 @@ pub mod computed;
 mod description;
 pub mod formula;
 mod index;
+pub mod parts;
 pub mod spellings;
 pub mod tariff;
 pub mod units;
@@ -129,8 +130,12 @@ impl Catalog {
     }
 
     /// The point that a value of `submeter_of` names, in any letter case.
-    pub fn main_meter<'a>(&'a self, named: &'a str) -> &'a str {
-        self.spellings.proper(named)
+    pub fn main_meter<'a>(&'a self, site: &str, named: &'a str) -> &'a str {
+        self.spellings.proper(named, |name| {
+            let rows = self.rows_about(site, name).into_iter();
+            rows.map(|row| self.point_rows[row].point.to_string())
+                .any(|spelled| spelled == name)
+        })
     }
 
     /// The rows that make a site's computed points, by their names.

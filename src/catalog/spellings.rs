@@ -18,11 +18,10 @@ impl Spellings {
         spellings
     }
 
-    /// What was typed, unless it is no known name and differs from one only in its case.
-    pub fn proper<'a>(&'a self, typed: &'a str) -> &'a str {
-        match self.0.get(&typed.to_lowercase()) {
-            Some(alike) if alike.iter().all(|name| name != typed) => &alike[0],
-            _ => typed,
-        }
+    /// What was typed, unless it is no name that counts and differs from one only in its case.
+    pub fn proper<'a>(&'a self, typed: &'a str, counts: impl Fn(&str) -> bool) -> &'a str {
+        let alike = self.0.get(&typed.to_lowercase()).into_iter().flatten();
+        let names = alike.map(String::as_str).filter(|name| counts(name));
+        names.min_by_key(|name| *name != typed).unwrap_or(typed)
     }
 }

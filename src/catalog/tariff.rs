@@ -88,6 +88,10 @@ impl Tariff {
         prices.daily * (((last - first) as f64 / DAY as f64).round() + after - before)
     }
 
+    pub fn has_standing_charge(&self) -> bool {
+        self.history.iter().any(|prices| prices.daily != 0.0)
+    }
+
     pub fn is_flat(&self) -> bool {
         matches!(&self.history[..], [only] if only.bands.is_empty() && only.from == i64::MIN)
     }
@@ -125,5 +129,6 @@ pub struct Pricing {
     pub tariff: Arc<Tariff>,
     /// How many of the tariff's units one of the series' is.
     pub units: f64,
-    pub bears_standing_charge: bool,
+    /// How many standing charges it bears.
+    pub contracts: usize,
 }

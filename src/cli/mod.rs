@@ -33,7 +33,7 @@ enum Command {
     Load(tables::Load),
     /// Materialise hourly rollups and device-day summaries
     Rollup(tables::Rollup),
-    /// Copy closed days to Parquet files, in a folder or on S3
+    /// Copy closed days to Parquet files, in a folder, on S3 or on Google Cloud Storage
     Archive(tables::Archive),
     /// Remove a site, a vehicle or other series from the derived tables and the archive
     Forget(tables::Forget),
@@ -48,11 +48,16 @@ enum Command {
     Openapi(ConfigOptions),
 }
 
-/// Gives every flag its `TRENDGATE_*` variable, whose value `--help` never shows.
+/// What `forget` erases must be typed, since a variable such as `TRENDGATE_SITE` may be meant for a job.
+const TYPED_FOR_FORGET: [&str; 5] = ["site", "device", "table", "key", "yes"];
+
+/// Gives every other flag its `TRENDGATE_*` variable, whose value `--help` never shows.
 fn with_variables(command: clap::Command) -> clap::Command {
+    let erases = command.get_name() == "forget";
     let with_variable = |flag: clap::Arg| {
         let Some(name) = flag
             .get_long()
+            .filter(|long| !(erases && TYPED_FOR_FORGET.contains(long)))
             .map(|long| format!("TRENDGATE_{}", long.replace('-', "_").to_uppercase()))
         else {
             return flag;

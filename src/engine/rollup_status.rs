@@ -7,10 +7,10 @@ use futures::TryStreamExt;
 
 use super::read::reader::Backend;
 use crate::answer::error::Result;
-use crate::store::scan::{Caller, Lane, Purpose, Scan, any_room};
+use crate::store::scan::{Caller, Lane, Scan, any_room};
 use crate::table::key::SeriesKey;
 use crate::tiers::checkpoints::{self, Marks, TIME};
-use crate::time::{ALL_TIME, Order};
+use crate::time::ALL_TIME;
 
 /// The checkpoint of one job on one table.
 pub struct RollupStatus {
@@ -39,18 +39,7 @@ pub async fn rollup_statuses(Backend { store, tables, .. }: Backend) -> Result<V
     keys.dedup();
     let mut statuses = Vec::new();
     for (key, _) in keys {
-        for (bucket, range) in table.buckets(TIME, Order::Asc) {
-            let scan = Scan {
-                table: table.clone(),
-                partition: table.partition_key(&key, &bucket, 0),
-                bucket_range: bucket.range,
-                range,
-                order: Order::Asc,
-                wanted_rows: Some(1),
-                purpose: Purpose::Rows,
-                likely_empty: None,
-                caller: caller.clone(),
-            };
+        for scan in Scan::of_first_rows(table, &key, TIME, &caller) {
             let first = store.scan(scan).try_next().await?;
             let marks = first.and_then(|first| checkpoints::read_marks(table, &first));
             let status = checkpoints::part_of(&key).zip(marks);

@@ -6,8 +6,9 @@ use std::time::Duration;
 use parking_lot::RwLock;
 
 use super::budget::admission::Places;
+use super::budget::capacity::Capacity;
 use super::budget::heavy;
-use super::budget::limits::{Capacity, Limits};
+use super::budget::limits::Limits;
 use super::budget::tenants::Tenants;
 use super::probe::Probe;
 use super::read::reader::{Backend, ReadOptions, Reader};

@@ -47,6 +47,8 @@ parameters! {
         quality: Commas<i64>,
         /// Keep only readings with another quality code than this.
         except_quality: Commas<i64>,
+        /// Keep only the readings that statistics leave out for their quality code.
+        bad_quality: bool = "false",
     }
 }
 
@@ -198,6 +200,7 @@ impl From<OfQuality> for Qualities {
         Self {
             only: distinct(given.quality),
             except: distinct(given.except_quality),
+            is_only_bad: given.bad_quality,
         }
     }
 }

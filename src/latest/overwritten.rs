@@ -6,8 +6,9 @@ use std::sync::Arc;
 use futures::future::join_all;
 use parking_lot::Mutex;
 
-use super::newest::newest_reading_in;
+use super::newest::{correct_future_values, newest_reading_in};
 use super::notes::NOT_ALL_CHECKED;
+use crate::answer::error::Result;
 use crate::engine::read::reader::Reader;
 use crate::table::cell::Key;
 use crate::table::latest::LatestPoint;
@@ -35,9 +36,21 @@ type ChecksByPoint = HashMap<Arc<str>, Check>;
 pub struct Overwritten(Arc<Mutex<HashMap<Key, ChecksByPoint>>>);
 
 impl Overwritten {
-    /// Replaces each value that seems stale by its point's newest reading, if that is newer. The
-    /// caller must have applied the scope to the points.
+    /// Replaces the stored values that are not their points' newest readings up to now. The caller must have
+    /// applied the scope to the points.
     pub async fn correct(
+        &self,
+        reader: &Arc<Reader>,
+        site: &Key,
+        mut points: Vec<&mut LatestPoint>,
+    ) -> Result<()> {
+        let each = points.iter_mut().map(|point| &mut **point).collect();
+        self.correct_stale_values(reader, site, each).await;
+        correct_future_values(reader, site, points).await
+    }
+
+    /// Replaces each value that seems stale by its point's newest reading, if that is newer.
+    async fn correct_stale_values(
         &self,
         reader: &Arc<Reader>,
         site: &Key,

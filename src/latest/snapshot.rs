@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::computed::add_computed;
-use super::newest::{correct_future_values, newest_readings};
+use super::newest::newest_readings;
 use super::notes::{HABITS_UNREAD, HAS_NO_HABIT, NO_SUCH_LATEST_POINT, SITE_HAS_NO_POINTS};
 use super::overwritten::Overwritten;
 use crate::answer::error::{Error, Result};
@@ -210,13 +210,7 @@ async fn stored_now(
             &site,
             points.iter_mut().map(|value| &mut value.latest).collect(),
         )
-        .await;
-    correct_future_values(
-        reader,
-        &site,
-        points.iter_mut().map(|value| &mut value.latest).collect(),
-    )
-    .await?;
+        .await?;
     let habits = match habits {
         Err(error) if !question.faults.is_empty() => return Err(error),
         // The values themselves were read.

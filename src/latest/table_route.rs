@@ -17,7 +17,7 @@ use crate::http::answer::Row;
 use crate::http::call::{Call, JSON};
 use crate::http::choice::{OfFields, OfKeys};
 use crate::http::export::File;
-use crate::http::options::{InFormat, WithTimes};
+use crate::http::options::{InFormat, Partial, WithTimes};
 use crate::time::TimeRange;
 
 // This is the shape for the OpenAPI document. The handler writes the answer piece by piece.
@@ -36,7 +36,7 @@ struct LatestRows {
     get,
     path = "/v1/tables/{name}/latest",
     tag = "tables",
-    params(OfKeys, OfFields, InFormat, WithTimes),
+    params(OfKeys, OfFields, Partial, InFormat, WithTimes),
     responses((status = 200, description = "Sorted by series", body = LatestRows))
 )]
 pub async fn table_latest(call: Call, of: OfKeys, fields: OfFields) -> Result<Response> {

@@ -17,7 +17,7 @@ use crate::engine::select::choice::Choice;
 use crate::engine::select::fields::{self, Wanted};
 use crate::table::batch::Batch;
 use crate::table::rows::{Layout, Rows, SeriesRows};
-use crate::time::{ALL_TIME, Order, TimeRange};
+use crate::time::{ALL_TIME, DAY, Order, TimeRange, floor_to};
 
 /// The newest bucket may have only deleted rows, or rows of the future.
 const BUCKETS_TO_TRY: usize = 8;
@@ -46,14 +46,9 @@ pub async fn newest_of_each(request: &Request, choice: &Choice) -> Result<(Layou
     let recent = newest_rows(reader, &slice, |_, _| true).await?;
     let searches = slice.each_series().zip(recent).zip(newest_buckets);
     let searches = stream::iter(searches).map(|((slice, recent), newest_bucket)| async move {
-        match (
-            recent,
-            newest_bucket.or_else(|| newest_archived(reader, &slice)),
-        ) {
-            (None, Some(time)) => {
-                raw::find(reader, before(&slice, time), Order::Desc, |_, _| true).await
-            }
-            (recent, _) => Ok(recent),
+        match recent {
+            None => newest_of_earlier(reader, &slice, newest_bucket).await,
+            found => Ok(found),
         }
     });
     let found: Vec<Option<Batch>> = searches.buffered(LOOKUPS_AT_ONCE).try_collect().await?;
@@ -75,8 +70,31 @@ pub async fn newest_of_each(request: &Request, choice: &Choice) -> Result<(Layou
     Ok((layout, Rows { parts, picks }))
 }
 
-/// For a slice of one series: a time in the newest bucket of it that has been archived.
-fn newest_archived(reader: &Reader, slice: &Slice) -> Option<i64> {
+/// For a slice of one series that has no row in its range. `newest_bucket` is a time in the cluster's newest.
+async fn newest_of_earlier(
+    reader: &Arc<Reader>,
+    slice: &Slice,
+    newest_bucket: Option<i64>,
+) -> Result<Option<Batch>> {
+    // An old row that was written late outlives newer ones.
+    let is_later =
+        |&time: &i64| newest_bucket.is_none_or(|live| time >= slice.table().bucket_end(live));
+    let in_archive = end_of_archived(reader, slice).filter(is_later).map(|time| {
+        // The archive may know only the day, which can have many buckets.
+        let TimeRange { from, to } = before(slice, time).range;
+        slice.during(TimeRange::new(from.min(floor_to(to - 1, DAY)), to))
+    });
+    let in_cluster = newest_bucket.map(|time| before(slice, time));
+    for search in [in_archive, in_cluster].into_iter().flatten() {
+        if let Some(row) = raw::find(reader, search, Order::Desc, |_, _| true).await? {
+            return Ok(Some(row));
+        }
+    }
+    Ok(None)
+}
+
+/// For a slice of one series: a time in the newest bucket or day of it that has been archived.
+fn end_of_archived(reader: &Reader, slice: &Slice) -> Option<i64> {
     let index = reader.bounds.archive_of(slice.table())?.0.ok()?;
     Some(index.series.0.get(&slice.series()[0].key)?.to - 1)
 }

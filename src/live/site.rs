@@ -4,15 +4,13 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::polls::{Polled, Polls};
-use crate::answer::error::{Error, Result};
-use crate::catalog::series::SITE;
+use crate::answer::error::Result;
 use crate::engine::read::reader::Reader;
 use crate::engine::request::Request;
 use crate::engine::select::latest_value::{LatestValue, is_stale};
 use crate::engine::select::selection::Selection;
 use crate::engine::service::Engine;
 use crate::latest::computed::add_computed;
-use crate::latest::newest::correct_future_values;
 use crate::latest::overwritten::Overwritten;
 use crate::table::cell::Key;
 use crate::table::latest::LatestPoint;
@@ -39,14 +37,7 @@ impl FollowedSite {
         selection: &Arc<Selection>,
         name: &str,
     ) -> Result<Self> {
-        let site = request
-            .reader
-            .tables()
-            .latest()?
-            .site
-            .kind
-            .parse_key(name)
-            .map_err(|why| Error::bad_parameter(SITE, name, why))?;
+        let site = request.reader.tables().latest()?.site_key(name)?;
         let (few, whole) = (
             (site.clone(), selection.few_points()?),
             (site.clone(), Vec::new()),
@@ -76,8 +67,7 @@ impl FollowedSite {
             let mut points = reader.latest(site.clone(), points.clone())?.await?;
             overwritten
                 .correct(&reader, site, points.iter_mut().collect())
-                .await;
-            correct_future_values(&reader, site, points.iter_mut().collect()).await?;
+                .await?;
             // A poll of a few points is followed only by those who want no computed one.
             add_computed(
                 &mut points,

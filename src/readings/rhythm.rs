@@ -64,6 +64,17 @@ impl Hold {
         }
     }
 
+    /// As `at`, or any length that tells as well whether the reading still holds at `until`.
+    #[inline]
+    pub fn as_far_as(self, beats: &Beats, time: i64, until: i64) -> i64 {
+        // No rhythm makes a hold shorter than an hour.
+        if until - time <= HOUR {
+            self.longest()
+        } else {
+            self.at(beats, time)
+        }
+    }
+
     /// For the last of the readings up to a time. It is at least an hour, unless a shorter one is set.
     pub fn at(self, beats: &Beats, time: i64) -> i64 {
         let Self::Learned(longest) = self else {

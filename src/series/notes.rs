@@ -110,7 +110,13 @@ pub const INPUT_LACKS_VALUE: Caveat = Caveat::new("input_lacks_value", |names| {
 
 pub const REMAINDER_BELOW_ZERO: Caveat = Caveat::new("remainder_below_zero", |names| {
     format!(
-        "The submeters of {names} show more than their main meter in some windows. Unless something there generates, check their units and multiply_by."
+        "The meters that {names} takes off show more than their main meter in some windows. Unless something there generates, check their units and multiply_by."
+    )
+});
+
+pub const NO_STANDING_CHARGE: Caveat = Caveat::new("no_standing_charge", |names| {
+    format!(
+        "The cost of {names} has no standing charge, since it is computed as a part of a meter with the same tariff. If it has the contract, take that tariff off its inputs."
     )
 });
 

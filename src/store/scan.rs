@@ -8,6 +8,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use crate::answer::error::Result;
 use crate::table::Table;
+use crate::table::bucket::{Bucket, BucketRule};
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
 use crate::time::{Order, TimeRange};
@@ -40,6 +41,34 @@ pub struct Scan {
     pub caller: Arc<Caller>,
 }
 
+impl Scan {
+    /// Of a series' first row in each partition that a range touches, for a check that has no `Reader`.
+    pub fn of_first_rows(
+        table: &Arc<Table>,
+        series: &SeriesKey,
+        range: TimeRange,
+        caller: &Arc<Caller>,
+    ) -> Vec<Self> {
+        let of_shard = |bucket: &Bucket, range: TimeRange, shard: i64| Self {
+            table: table.clone(),
+            partition: table.partition_key(series, bucket, shard),
+            bucket_range: bucket.range,
+            range,
+            order: Order::Asc,
+            wanted_rows: Some(1),
+            purpose: Purpose::Rows,
+            likely_empty: None,
+            caller: caller.clone(),
+        };
+        let mut scans = Vec::new();
+        for (bucket, range) in table.buckets(range, Order::Asc) {
+            let shards = table.shard_values().iter();
+            scans.extend(shards.map(|&shard| of_shard(&bucket, range, shard)));
+        }
+        scans
+    }
+}
+
 /// Partitions that differ only in their one bucket column, and whose rows have probably expired. A store may
 /// ask about them all at once, and then need not read each.
 pub struct LikelyEmpty {
@@ -49,6 +78,12 @@ pub struct LikelyEmpty {
 }
 
 impl LikelyEmpty {
+    /// Whether one column tells a bucket's partition.
+    pub fn suits(table: &Table) -> bool {
+        let is_plain = |rule: &BucketRule| rule.columns.len() == 1 && !rule.has_overflow();
+        table.bucket.as_ref().is_some_and(is_plain) && !table.placement.is_partition_shared
+    }
+
     /// Hosted clusters commonly refuse a statement that names over 20 partitions.
     pub const MOST_BUCKETS: usize = 16;
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::cell::Cell;
+use super::cell::{Cell, Key};
 use super::column::{Column, Source};
+use crate::answer::error::{Error, Result};
 use crate::time::DAY;
 
 /// The table with one row per point: it has neither buckets nor a time order.
@@ -15,6 +16,13 @@ pub struct LatestTable {
     pub point: Column,
     pub time: Column,
     pub value: Column,
+}
+
+impl LatestTable {
+    pub fn site_key(&self, name: &str) -> Result<Key> {
+        let key = self.site.kind.parse_key(name);
+        key.map_err(|why| Error::bad_parameter("site", name, why))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -449,6 +449,16 @@ async fn a_fleet_s_summary_adds_up_by_depot_and_its_breaches_are_each_vehicle_s(
     }
 }
 
+/// A kWh costs 0.5 on both. A day costs 3 on the first and 0.25 on the second.
+fn grid_and_lease() -> String {
+    let tariff = |name: &str, daily: f64| {
+        format!(
+            "[[tariffs]]\nname = '{name}'\ncurrency = 'CHF'\nper = 'kWh'\nprice = 0.5\ndaily = {daily}\n"
+        )
+    };
+    tariff("grid", 3.0) + &tariff("lease", 0.25)
+}
+
 #[tokio::test]
 async fn a_standing_charge_counts_once_for_each_contract() {
     let fixture = Fixture::new(Store::Embedded, &[&readings()]).await;
@@ -463,17 +473,8 @@ LET_HALF,kWh,,,lease,{MAIN} / 2
 ALL,Wh,,,grid,{MAIN}
 BURNT,kWh,,,grid,{GAS} * 0.5
 ";
-    let tariff = |name: &str, daily: f64| {
-        format!(
-            "[[tariffs]]\nname = '{name}'\ncurrency = 'CHF'\nper = 'kWh'\nprice = 0.5\ndaily = {daily}\n"
-        )
-    };
-    let (points, config) = (
-        fixture.files.write("points.csv", catalog),
-        fixture
-            .files
-            .write("config.toml", tariff("grid", 3.0) + &tariff("lease", 0.25)),
-    );
+    let points = fixture.files.write("points.csv", catalog);
+    let config = fixture.files.write("config.toml", grid_and_lease());
     let api = fixture
         .serve(&format!("--points {points} --config {config}"))
         .await;
@@ -533,4 +534,65 @@ async fn a_remainder_does_not_take_on_the_use_of_a_silent_submeter() {
         "more than their main meter",
     );
     assert_eq!(until("REST", "2026-10-03").await["hint"], json!(null));
+}
+
+#[tokio::test]
+async fn a_sum_of_contracts_bears_each_charge_whatever_another_site_calls_its_meters() {
+    let mut rows = "site,point_id,ts,value\n".to_owned();
+    for point in ["MAIN1", "MAIN2", "SHOP"] {
+        rows += &format!(
+            "B,{point},2026-10-01,0\nB,{point},2026-10-01 12:00,5\nB,{point},2026-10-02,10\n"
+        );
+    }
+    let fixture = Fixture::new(Store::Embedded, &[&rows]).await;
+    let catalog = "site,point,unit,kind,submeter_of,tariff,computed_as
+A,Main1,kWh,cumulative,,grid,
+B,MAIN*,kWh,cumulative,,grid,
+B,SHOP,kWh,cumulative,MAIN1,lease,
+B,BOTH,kWh,,,grid,{MAIN1} + {MAIN2}
+B,NET,kWh,,,grid,{MAIN1} - {MAIN2}
+";
+    let points = fixture.files.write("points.csv", catalog);
+    let config = fixture.files.write("config.toml", grid_and_lease());
+    let api = fixture
+        .serve(&format!("--points {points} --config {config}"))
+        .await;
+    for (point, cost, is_noted) in [
+        ("SHOP", 5.25, false),
+        ("BOTH", 16.0, false),
+        ("NET", 0.0, true),
+    ] {
+        let day = "from=2026-10-01&to=2026-10-02&step=all&agg=cost";
+        let bill = api
+            .get(&format!("/v1/sites/B/aggregates?point={point}&{day}"))
+            .await;
+        assert_close(&bill["series"][0]["cost"], json!([cost]));
+        assert_eq!(
+            bill.to_string().contains("no_standing_charge"),
+            is_noted,
+            "{bill}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_window_that_the_range_or_the_present_cuts_is_listed() {
+    let fixture = Fixture::new(Store::Embedded, &[&readings()]).await;
+    let api = fixture.serve("").await;
+    let cut = async |range: &str| {
+        let path = format!("/v1/sites/A/aggregates?point=SUPPLY&agg=max&{range}");
+        api.get(&path).await["partial_windows"].clone()
+    };
+    assert_eq!(
+        cut("from=2026-10-01&to=2026-10-03&step=1d").await,
+        json!(null)
+    );
+    assert_eq!(
+        cut("from=2026-10-01T06:00&to=2026-10-03T06:00&step=1d").await,
+        json!([at("2026-10-01"), at("2026-10-03")])
+    );
+    assert_eq!(
+        list(&cut("from=now/M&to=now/M/end&step=1mo").await).len(),
+        1
+    );
 }

@@ -152,3 +152,11 @@ async fn a_released_keyspace_forgets_by_key_and_bad_choices_are_refused() {
         forget(flags).await.fails_saying(&[words]);
     }
 }
+
+#[tokio::test]
+async fn a_job_s_variable_chooses_nothing_to_forget() {
+    let mut forget = command("forget --yes");
+    let output = forget.env("TRENDGATE_SITE", "HQ").output().await.unwrap();
+    let refusal = String::from_utf8_lossy(&output.stderr);
+    assert!(refusal.contains("required arguments"), "{refusal}");
+}

@@ -277,7 +277,10 @@ async fn an_own_table_takes_any_quality_unless_its_config_names_the_good_codes()
     let inspected = keyspace.run("inspect opc").await.ok();
     assert!((inspected.stderr + &inspected.stdout).contains("192"));
     let files = Files::new();
-    for (setting, mean) in [("", 10), ("good_quality = [192]", 15)] {
+    for (setting, mean, bad) in [
+        ("", 10, json!([])),
+        ("good_quality = [192]", 15, json!([0])),
+    ] {
         let config = files.write("opc.toml", format!("{}\n{setting}", inspected.stdout));
         let api = keyspace.serve(&format!("--config {config}")).await;
         let answer = api
@@ -286,5 +289,11 @@ async fn an_own_table_takes_any_quality_unless_its_config_names_the_good_codes()
             ))
             .await;
         assert_close(&answer["series"][0]["mean"], json!([mean]));
+        let left_out = api
+            .get(&format!(
+                "/v1/tables/opc/rows?key.tag=a&{DAY_RANGE}&bad_quality=true"
+            ))
+            .await;
+        assert_eq!(pluck(&left_out["rows"], "quality"), bad);
     }
 }

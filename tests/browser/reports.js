@@ -82,6 +82,8 @@ export function reportsTellTheTruth(screen) {
         (await figure(page)).traces[0].z.map((/** @type {number[]} */ day) => day.length),
         Array(7).fill(24),
       );
+      await page.locator(".nsewdrag").hover();
+      assert.match((await page.locator(".hovertext").textContent()) ?? "", /^Thu 1[12]:00: [.\d]+ kW$/);
       assert.equal((await savedCsv(page, "Report")).lines.length, 168 + 1);
     },
   );

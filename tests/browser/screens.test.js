@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
-import { launch, visit } from "./browser.js";
+import { assertAccessible, launch, visit } from "./browser.js";
 import { keepsThePlace } from "./keeping_place.js";
 import {
   LINE,
@@ -138,6 +138,20 @@ for (const [store, { sample }] of Object.entries(STORES)) {
         assert.equal((end - start) / 3_600_000, 12 + 10 + 12);
       },
     );
+
+    screen("several drivers are chosen by their titles", "point=MTR-MAIN.KW&range=7d", async (page) => {
+      await answerTo(page, "/expected", () => choose(page, "Statistic", "Expected mean"));
+      await press(page, "Drivers: None");
+      const pick = async (/** @type {string} */ title) => {
+        await page.getByRole("dialog").getByRole("searchbox").fill(title);
+        await answerTo(page, "/expected", () => page.getByRole("dialog").getByRole("option", { name: title }).click());
+      };
+      await pick("Outdoor temperature");
+      await pick("Reception");
+      await assertAccessible(page);
+      await press(page, "Done");
+      assert.match(await card(page, "Chart").locator("code").innerText(), /driver=ROOF\.TEMP&driver=L1-Z02\.CO2/);
+    });
 
     screen(
       "a state is a timeline, beside a chart that appends over one stream",

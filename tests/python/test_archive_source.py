@@ -155,6 +155,25 @@ def test_one_question_shows_that_many_days_are_gone_and_misses_no_late_row(tmp_p
             days.delete("A", day, [7])
 
 
+def test_a_table_s_latest_row_is_the_archive_s_if_that_is_the_newest(tmp_path):
+    days = Days(tmp_path)
+    days.cql(f"INSERT INTO KS.{READINGS} (site, point_id, day, ts) VALUES ('HQ', 'B', '2099-01-01', '2099-01-01 01:00Z')")
+    days.run("archive", tmp_path)
+    days.cql(f"TRUNCATE KS.{READINGS}")
+    days.run("archive", tmp_path)
+    days.write("A", 1, 7, value=99)
+    with days.serving() as api:
+
+        def latest(more=""):
+            answer = requests.get(f"{api}/v1/tables/{READINGS}/latest{more}", timeout=60).json()
+            return [(row["point_id"], row["value"]) for row in answer.get("rows", [])], answer
+
+        eventually("the trim", lambda: latest()[0] == [("A", 23), ("B", 47), ("C", 71)])
+        cut_short(tmp_path / READINGS / "day=2026-03-04/rows.parquet")
+        eventually("the damage", lambda: latest()[1].get("code") == "archive_damaged")
+        assert latest("?partial=true")[1]["missing"]
+
+
 def test_a_series_that_lives_longer_than_the_rest_keeps_its_deletions(tmp_path):
     days = Days(tmp_path)
     for day, hour in itertools.product(range(1, 5), range(6)):

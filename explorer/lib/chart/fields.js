@@ -25,7 +25,10 @@ export function fieldCards(table, series, fields, followed, signal) {
     () => CHART_PIXELS,
   );
   const timeline = new Timeline(signal);
-  const hasQuality = table.fields.some((field) => field.role === "quality");
+  const quality = table.fields.find((field) => field.role === "quality")?.name ?? "";
+  const hasQuality = quality !== "" && table.good_quality !== undefined;
+  const isFlagged = (/** @type {Record<string, unknown>} */ { [quality]: code }) =>
+    typeof code === "number" && table.good_quality?.includes(code) === false;
   const isState = (/** @type {string} */ name) =>
     table.fields.some((field) => field.name === name && (!field.numeric || (field.type === "boolean" && !statistic())));
   const subjectOf = (/** @type {string[]} */ field) =>
@@ -45,8 +48,10 @@ export function fieldCards(table, series, fields, followed, signal) {
   function append({ devices, rows }) {
     const fieldOf = (/** @type {string} */ line) =>
       fields().find((name) => line === name || line.endsWith(`:${name}`)) ?? "";
-    chart.append((line) => [...devices, ...rows].map((row) => [String(row[table.time.name]), row[fieldOf(line)]]));
-    for (const row of [...devices, ...rows]) {
+    const news = [...devices, ...rows];
+    const counted = news.filter((row) => !isFlagged(row));
+    chart.append((line) => counted.map((row) => [String(row[table.time.name]), row[fieldOf(line)]]));
+    for (const row of news) {
       const states = JSON.stringify(
         fields()
           .filter(isState)

@@ -45,17 +45,12 @@ function groupTitle({ labels = {}, name }) {
   return parts.join(", ") || (name === "all" ? "All together" : "Without that label");
 }
 
-/**
- * A window that reaches beyond the range is a part of its period, whatever its statistic.
- * @param {{ from: string, to: string, ts?: number[], end?: number }} answer
- */
-function windowsOf({ from, to, ts = [], end = 0 }) {
-  const ends = ts.map((_, index) => ts[index + 1] ?? end);
-  const isCut = (/** @type {number} */ index) => ts[index] < Date.parse(from) || ends[index] > Date.parse(to);
+/** @param {{ ts?: number[], end?: number, partial_windows?: number[] }} answer */
+function windowsOf({ ts = [], end = 0, partial_windows: cut = [] }) {
   return {
     ts,
-    ends,
-    status: ts.map((_, index) => /** @type {Schemas["Status"]} */ (isCut(index) ? "partial" : "measured")),
+    ends: ts.map((_, index) => ts[index + 1] ?? end),
+    status: ts.map((start) => /** @type {Schemas["Status"]} */ (cut.includes(start) ? "partial" : "measured")),
   };
 }
 

@@ -42,7 +42,7 @@ async function doubtsAbout({ path, params, hasQuality, meters = [] }, trend, wid
     getJson(apiUrl([...path, route], { ...params, ...range, ...more }), signal).catch(() => null);
   /** @type {[Schemas["Trend"] | null | undefined, Schemas["Aggregates"] | null | undefined]} */
   const [flagged, judged] = await Promise.all([
-    hasQuality && to - from <= MARKED_DAYS * DAY ? ask("trend", { width, except_quality: "0" }) : undefined,
+    hasQuality && to - from <= MARKED_DAYS * DAY ? ask("trend", { width, bad_quality: "true" }) : undefined,
     meters.length ? ask("aggregates", { point: meters, step: "all", agg: "rejected" }) : undefined,
   ]);
   return { flagged, rejected: judged?.notes?.find(({ code }) => code === "rejected")?.spans };

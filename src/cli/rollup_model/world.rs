@@ -18,7 +18,8 @@ use tokio::sync::Semaphore;
 
 use crate::answer::error::Result;
 use crate::config::ConfigOptions;
-use crate::engine::budget::limits::{Capacity, Limits};
+use crate::engine::budget::capacity::Capacity;
+use crate::engine::budget::limits::Limits;
 use crate::engine::read::reader::Backend;
 use crate::engine::service::{Engine, Settings};
 use crate::http::app::App;

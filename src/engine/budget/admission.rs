@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::limits::Capacity;
+use super::capacity::Capacity;
 use super::memory::{Budget, Reservation};
 use super::tenants::{Tenant, Work};
 use crate::answer::error::{Code, Error, Result};

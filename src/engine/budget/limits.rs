@@ -7,7 +7,6 @@ use humantime::parse_duration;
 use crate::answer::error::{Code, Error, Result, quote};
 use crate::table::column::Field;
 use crate::table::states::States;
-use crate::time::text::parse_interval;
 
 /// A report may compute this many times `--max-windows` on the way to its answer.
 pub const WORK_FOR_EACH_WINDOW: usize = 100;
@@ -241,29 +240,4 @@ fn check(
          --{flag}{relation}."
     );
     Err(Error::new(Code::LimitExceeded, detail).for_reason(flag))
-}
-
-/// How much may be in progress at once, and for how long.
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Limits")]
-pub struct Capacity {
-    /// Requests in progress; more get 503
-    #[arg(long, value_name = "N", default_value_t = 256)]
-    pub max_requests: u16,
-    /// Exports in progress; more get 503
-    #[arg(long, value_name = "N", default_value_t = 16)]
-    pub max_exports: u16,
-    /// Open live streams; more are told to come back
-    #[arg(long, value_name = "N", default_value_t = 5_000)]
-    pub max_subscribers: u16,
-    /// Memory for the cache and all work in progress; more work waits, or gets 503
-    #[arg(long, value_name = "MB", default_value_t = 1_024, value_parser = clap::value_parser!(u32).range(8..=1_000_000))]
-    pub max_memory_mb: u32,
-    /// Deadline for a JSON answer
-    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_interval)]
-    pub deadline: Duration,
-    /// Drop a client that sends no request, or takes no bytes, for this long; keep it above a load
-    /// balancer's idle time
-    #[arg(long, value_name = "DURATION", default_value = "75s", value_parser = parse_interval)]
-    pub stall_timeout: Duration,
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::limits::Capacity;
+use super::capacity::Capacity;
 use super::tenants::{Account, Tenant};
 use crate::answer::error::{Code, Error, Result};
 use crate::metrics::METRICS;

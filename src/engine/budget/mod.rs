@@ -2,6 +2,7 @@
 
 pub mod admission;
 pub mod bounds;
+pub mod capacity;
 pub mod estimates;
 pub mod heavy;
 pub mod limits;

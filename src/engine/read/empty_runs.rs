@@ -32,10 +32,7 @@ impl EmptyRuns {
         range: TimeRange,
         order: Order,
     ) -> Option<Self> {
-        let rule = table.bucket.as_ref()?;
-        let is_plain =
-            rule.columns.len() == 1 && !rule.has_overflow() && !table.placement.is_partition_shared;
-        is_plain.then(|| Self {
+        LikelyEmpty::suits(table).then(|| Self {
             archived,
             table: table.clone(),
             range,

@@ -20,7 +20,7 @@ use crate::readings::hour::Hour;
 use crate::readings::rhythm::{Beats, Hold};
 use crate::table::cell::CqlType;
 use crate::tiers::tiling::{Tiers, WhyRaw};
-use crate::time::{self, HOUR, TimeRange};
+use crate::time::{self, TimeRange};
 
 /// All of them are read side by side.
 const MOST_INPUTS: usize = 100;
@@ -58,12 +58,7 @@ impl Input {
     /// When its last reading stops holding, if that is before a time.
     fn end_before(&self, time: i64) -> Option<i64> {
         let last = self.last?;
-        // No rhythm makes a hold shorter than an hour.
-        let hold = if time - last.time <= HOUR {
-            self.hold.longest()
-        } else {
-            self.hold.at(&self.unused.beats, last.time)
-        };
+        let hold = self.hold.as_far_as(&self.unused.beats, last.time, time);
         Some(last.time + hold).filter(|&end| end < time)
     }
 

@@ -226,6 +226,10 @@ impl Slice {
         else {
             return batch;
         };
-        batch.filter(|row| self.qualities.keeps(batch.cell(column, row).integer()))
+        let good = self.table.good_quality.as_deref();
+        batch.filter(|row| {
+            self.qualities
+                .keeps(batch.cell(column, row).integer(), good)
+        })
     }
 }

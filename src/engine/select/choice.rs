@@ -104,17 +104,22 @@ pub struct Qualities {
     /// If there are any, no other code is kept.
     pub only: Vec<i64>,
     pub except: Vec<i64>,
+    /// Keep only the rows that statistics leave out.
+    pub is_only_bad: bool,
 }
 
 impl Qualities {
     pub fn is_filter(&self) -> bool {
-        !self.only.is_empty() || !self.except.is_empty()
+        !self.only.is_empty() || !self.except.is_empty() || self.is_only_bad
     }
 
-    /// A row without a code passes no filter.
-    pub fn keeps(&self, code: Option<i64>) -> bool {
+    /// A row without a code passes no filter. With no `good` codes, any counts as good.
+    pub fn keeps(&self, code: Option<i64>, good: Option<&[i64]>) -> bool {
+        let is_bad = |code: i64| good.is_some_and(|good| !good.contains(&code));
         let is_listed = |code: i64| self.only.is_empty() || self.only.contains(&code);
-        code.is_some_and(|code| is_listed(code) && !self.except.contains(&code))
+        code.is_some_and(|code| {
+            is_listed(code) && !self.except.contains(&code) && (!self.is_only_bad || is_bad(code))
+        })
     }
 }
 

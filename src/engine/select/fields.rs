@@ -19,10 +19,13 @@ pub enum Wanted {
 
 /// The chosen fields in the order given, or the usual ones if none is named.
 pub fn choose(table: &Table, choice: &Choice, wanted: Wanted) -> Result<Vec<Field>> {
-    let Qualities { only, except } = &choice.qualities;
-    if let (Some(code), None) = (only.first().or(except.first()), table.role(Role::Quality)) {
+    let Qualities { only, except, .. } = &choice.qualities;
+    if choice.qualities.is_filter() && table.role(Role::Quality).is_none() {
         let why = "this table has no field with the role quality";
-        return Err(Error::bad_parameter("quality", &code.to_string(), why));
+        return Err(match only.first().or(except.first()) {
+            Some(code) => Error::bad_parameter("quality", &code.to_string(), why),
+            None => Error::bad_parameter("bad_quality", "true", why),
+        });
     }
     let suits = |field: &Field| match wanted {
         Wanted::Any => true,

@@ -1,5 +1,6 @@
 //! Each vehicle's totals for a day: their table, summaries and rankings.
 
+mod coverage;
 pub mod device_days;
 pub mod fingerprint;
 mod groups;

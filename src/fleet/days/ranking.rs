@@ -1,27 +1,25 @@
 //! Device days to a ranking.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::TryStreamExt;
 use serde::Serialize;
 use strum::{EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::late::each_day_with_late_ones;
+use super::coverage::{Coverage, FromEvents};
 use super::totals::DayTotals;
-use crate::answer::error::{Error, Result};
+use crate::answer::error::Result;
 use crate::encode::lists::{ListColumn, Listed, column, of_part};
-use crate::engine::read::derived;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::fleet::journeys::read::VehicleRead;
 use crate::fleet::notes;
-use crate::fleet::vehicles::chosen::{FleetQuestion, VEHICLES_AT_ONCE, Vehicles};
+use crate::fleet::vehicles::chosen::{FleetQuestion, Vehicles};
 use crate::fleet::vehicles::id::VehicleId;
 use crate::table::cell::CqlType::Double;
 use crate::table::cell::double_or_null;
 use crate::tiers::tiling::{Tier, share_out};
-use crate::time::{ALL_TIME, TimeRange, join_ranges};
+use crate::time::{ALL_TIME, TimeRange};
 
 /// What vehicles are ranked by.
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
@@ -161,25 +159,11 @@ pub async fn ranking(
     };
     let vehicles = Vehicles::select(request, &question, 1).await?;
     let mut ranking = Ranking::new(by);
-    let enrolled: BTreeSet<String> = derived::roster(reader)
-        .await?
-        .iter()
-        .map(|key| key.texts.concat())
-        .collect();
-    // A vehicle's days are written before it is enrolled, so a new one may have some.
-    let mut days_of_the_new = BTreeSet::new();
-    let add = |device: &str, start: i64, totals: &DayTotals| {
-        if !enrolled.contains(device) {
-            days_of_the_new.insert((device.to_owned(), start));
-        }
-        ranking.add(device, totals);
-    };
-    let complete_days = each_day_with_late_ones(reader, &vehicles, fleet, range, add).await?;
-    let is_summarised = |day: &TimeRange| complete_days.binary_search(&day.from).is_ok();
-    let summarised = join_ranges(fleet.days(range).windows().filter(is_summarised));
+    let add = |device: &str, _, totals: &DayTotals| ranking.add(device, totals);
+    let coverage = Coverage::read(reader, &vehicles, fleet, range, add).await?;
     let mut counted_days: Vec<i64> = fleet.days(range).starts().collect();
 
-    let unread = unsummarised(request, &vehicles, &enrolled, &summarised).await?;
+    let unread = coverage.unsummarised(&with_new_vehicles(request, &vehicles, &coverage).await);
     let partitions = unread
         .iter()
         .map(|slice| reader.bounds.partitions(slice.table(), 1, slice.range));
@@ -189,22 +173,22 @@ pub async fn ranking(
         .limits
         .check_partitions(partitions.map(|count| count + 2).sum());
     if fits.is_ok() {
-        let reads = stream::iter(unread).map(|device| async move {
-            Ok::<_, Error>((
-                VehicleRead::new(reader, &device, fleet).days().await?,
-                device,
-            ))
-        });
-        let mut reads = reads.buffered(VEHICLES_AT_ONCE);
-        while let Some(((days, _), device)) = reads.try_next().await? {
+        let mut reads = coverage.read_events(reader, fleet, unread);
+        while let Some(FromEvents {
+            device,
+            days,
+            survey,
+        }) = reads.try_next().await?
+        {
+            if matches!(by, Measure::Distance | Measure::FuelPer100Km) {
+                vehicles.note_unseen_travel(&survey, device.name());
+            }
             days.iter()
-                .filter(|(range, day)| {
-                    day.events > 0
-                        && !days_of_the_new.contains(&(device.name().to_owned(), range.from))
-                })
+                .filter(|(_, day)| day.events > 0)
                 .for_each(|(_, day)| ranking.add(device.name(), day));
         }
     } else {
+        let complete_days = coverage.summarised_days;
         if complete_days.is_empty() {
             fits?;
         }
@@ -233,44 +217,25 @@ pub async fn ranking(
     })
 }
 
-/// Each vehicle with each range that no summary covers. For a new vehicle, that is the whole range.
-async fn unsummarised(
+/// The selected vehicles, and any that has begun to report since the last summarised day.
+async fn with_new_vehicles(
     request: &Request,
     vehicles: &Vehicles<'_>,
-    enrolled: &BTreeSet<String>,
-    summarised: &[TimeRange],
-) -> Result<Vec<Slice>> {
-    let (reader, range) = (&request.reader, vehicles.slice.range);
-    let raw_parts = |summarised: &[TimeRange]| {
-        let parts = share_out(range, summarised).into_iter();
-        Vec::from_iter(
-            parts
-                .filter(|&(tier, _)| tier == Tier::Raw)
-                .map(|(_, part)| part),
-        )
-    };
-    let mut devices = vehicles.slice.clone();
+    coverage: &Coverage,
+) -> Slice {
+    let (reader, known) = (&request.reader, vehicles.slice.clone());
+    let parts = share_out(known.range, &coverage.summarised);
+    let recent = parts.into_iter().rfind(|&(tier, _)| tier == Tier::Raw);
     // Without a roster, the vehicles were found by a walk already.
-    if let Some(recent) = raw_parts(summarised).pop().filter(|_| !enrolled.is_empty()) {
-        let listings = &request.engine.listings;
-        match listings
-            .with_devices_of(recent, devices.clone(), &vehicles.selection, reader)
-            .await
-        {
-            Ok(found) => devices = found,
-            Err(_) => reader.findings.note(notes::NEW_VEHICLES_UNKNOWN),
-        }
-    }
-    let mut slices = Vec::new();
-    for device in devices.each_series() {
-        let is_new = !enrolled.is_empty() && !enrolled.contains(device.name());
-        slices.extend(
-            raw_parts(if is_new { &[] } else { summarised })
-                .into_iter()
-                .map(|part| device.during(part)),
-        );
-    }
-    Ok(slices)
+    let Some((_, recent)) = recent.filter(|_| !coverage.enrolled.is_empty()) else {
+        return known;
+    };
+    let listings = &request.engine.listings;
+    let found = listings.with_devices_of(recent, known.clone(), &vehicles.selection, reader);
+    found.await.unwrap_or_else(|_| {
+        reader.findings.note(notes::NEW_VEHICLES_UNKNOWN);
+        known
+    })
 }
 
 #[derive(Debug, Serialize, ToSchema)]

@@ -1,28 +1,24 @@
 //! Each vehicle's totals for each period: from summarised days, and from events for the rest.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::late::each_day_with_late_ones;
+use super::coverage::{Coverage, FromEvents};
 use super::periods::Periods;
-
 use super::totals::{Day, DayTotals};
-use crate::answer::error::{Error, Result};
+use crate::answer::error::Result;
 use crate::engine::budget::bounds::Bounds;
 use crate::engine::explain::{Explanation, with_seals};
 use crate::engine::plan::Sources;
-use crate::engine::read::derived;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
-use crate::fleet::journeys::read::VehicleRead;
 use crate::fleet::notes::IDLING_UNKNOWN;
 use crate::fleet::vehicles::chosen::{FleetQuestion, VEHICLES_AT_ONCE, Vehicles};
 use crate::fleet::vehicles::id::OfVehicle;
-use crate::tiers::tiling::{Tier, share_out};
 use crate::time::grid::Grid;
 use crate::time::period::Period;
-use crate::time::{ALL_TIME, TimeRange, join_ranges};
+use crate::time::{ALL_TIME, TimeRange};
 
 pub struct SummaryQuestion {
     pub about: FleetQuestion,
@@ -36,10 +32,7 @@ struct Draft<'a> {
     vehicles: Vehicles<'a>,
     /// By the vehicle's id.
     periods: HashMap<String, Periods>,
-    /// The parts of the range that summarised days serve.
-    summarised: Vec<TimeRange>,
-    /// The vehicles that `rollup` has seen. Any other is missing from the summarised days.
-    enrolled: BTreeSet<String>,
+    coverage: Coverage,
 }
 
 impl<'a> Draft<'a> {
@@ -60,58 +53,25 @@ impl<'a> Draft<'a> {
             .iter()
             .map(|series| series.name.clone());
         let mut periods: HashMap<String, Periods> = ids.map(|id| (id, blank.clone())).collect();
-        let mut enrolled = BTreeSet::new();
-        let mut complete_days = Vec::new();
+        let mut coverage = Coverage::default();
         if question.source == Sources::Auto {
-            enrolled.extend(
-                derived::roster(reader)
-                    .await?
-                    .iter()
-                    .map(|key| key.texts.concat()),
-            );
             let add = |device: &str, start: i64, totals: &DayTotals| {
-                if let Some(periods) = periods
-                    .get_mut(device)
-                    .filter(|_| enrolled.contains(device))
-                {
+                if let Some(periods) = periods.get_mut(device) {
                     periods.add(start, totals);
                 }
             };
             let whole_days = whole_days(fleet.days(range));
-            complete_days =
-                each_day_with_late_ones(reader, &vehicles, fleet, whole_days, add).await?;
+            coverage = Coverage::read(reader, &vehicles, fleet, whole_days, add).await?;
         }
-        let days = fleet.days(range).windows();
-        let summarised = days.filter(|day| complete_days.binary_search(&day.from).is_ok());
         Ok(Self {
             vehicles,
             periods,
-            summarised: join_ranges(summarised),
-
-            enrolled,
+            coverage,
         })
     }
 
-    /// The tier that serves each part of a vehicle's range.
-    fn parts_of(&self, device: &Slice) -> Vec<(Tier, TimeRange)> {
-        let is_enrolled = self.enrolled.contains(device.name());
-        share_out(
-            device.range,
-            if is_enrolled { &self.summarised } else { &[] },
-        )
-    }
-
-    /// Each vehicle with each range that it needs its events for.
     fn raw_slices(&self) -> Vec<Slice> {
-        let mut slices = Vec::new();
-        for device in self.vehicles.slice.each_series() {
-            let raw = self
-                .parts_of(&device)
-                .into_iter()
-                .filter(|&(tier, _)| tier == Tier::Raw);
-            slices.extend(raw.map(|(_, range)| device.during(range)));
-        }
-        slices
+        self.coverage.unsummarised(&self.vehicles.slice)
     }
 
     /// Refuses too many partitions.
@@ -145,23 +105,23 @@ pub async fn summary(request: &Request, question: &SummaryQuestion) -> Result<Ve
 
     let mut draft = Draft::read(request, question).await?;
     draft.check_partitions(&request.reader.bounds)?;
-    let reads = stream::iter(draft.raw_slices()).map(|device| async move {
-        let days = VehicleRead::new(&request.reader, &device, fleet)
-            .days()
-            .await?;
-        Ok::<_, Error>((device, days))
-    });
-    let mut reads = reads.buffered(VEHICLES_AT_ONCE);
+    let slices = draft.raw_slices();
+    let mut reads = draft.coverage.read_events(&request.reader, fleet, slices);
     // Another note says that these have expired, or the range is empty.
     let mut accounted_for = HashSet::new();
-    while let Some((device, (days, survey))) = reads.try_next().await? {
+    while let Some(FromEvents {
+        device,
+        days,
+        survey,
+    }) = reads.try_next().await?
+    {
         draft.vehicles.note_unseen_travel(&survey, device.name());
         if !survey.is_silent() {
             accounted_for.insert(device.name().to_owned());
         }
         if let Some(periods) = draft.periods.get_mut(device.name()) {
             days.iter()
-                .for_each(|(day, totals)| periods.add(day.from, totals));
+                .for_each(|(start, totals)| periods.add(*start, totals));
         }
     }
     let has_events = |id: &str| draft.periods.get(id).is_none_or(Periods::has_events);
@@ -197,7 +157,7 @@ pub async fn explain(request: &Request, question: &SummaryQuestion) -> Result<Ex
         ..Explanation::default()
     };
     let of_devices = stream::iter(draft.vehicles.slice.each_series()).map(|device| async move {
-        let parts = with_seals(reader, &device, draft.parts_of(&device)).await;
+        let parts = with_seals(reader, &device, draft.coverage.parts_of(&device)).await;
         (device, parts)
     });
     let mut of_devices = of_devices.buffered(VEHICLES_AT_ONCE);

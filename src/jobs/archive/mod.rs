@@ -233,8 +233,11 @@ async fn list_series(
     for (&start, day) in written.days.iter().filter(|_| stored.is_none()) {
         list.add_file(link, &named.table, start, &day.file).await?;
     }
+    // A row of a wrong clock would make its series seem to go on for years.
+    let now = crate::time::now();
     extents
         .iter()
+        .filter(|(_, range)| range.from <= now)
         .for_each(|(series, range)| list.add(series.clone(), *range));
     if stored.as_ref() != Some(&list) {
         list.write(link, &named.folder).await?;

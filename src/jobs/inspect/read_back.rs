@@ -10,12 +10,12 @@ use super::clock::Clock;
 use super::sample::{Sample, Sampled};
 use crate::store::Store;
 use crate::store::cassandra::schema::SampledRow;
-use crate::store::scan::{Caller, Lane, Purpose, Scan, any_room};
+use crate::store::scan::{Caller, Lane, Scan, any_room};
 use crate::table::Table;
 use crate::table::cell::Key;
 use crate::table::key::SeriesKey;
+use crate::time::TimeRange;
 use crate::time::rfc3339::Time;
-use crate::time::{Order, TimeRange};
 
 /// A sampled row that the description has to find.
 pub struct Witness {
@@ -26,22 +26,9 @@ pub struct Witness {
 async fn finds(store: &dyn Store, table: &Arc<Table>, witness: &Witness) -> Result<bool> {
     let caller = Caller::new(Lane::new(1), true, true, any_room());
     let instant = TimeRange::new(witness.time, witness.time + 1);
-    for (bucket, range) in table.buckets(instant, Order::Asc) {
-        for &shard in table.shard_values() {
-            let scan = Scan {
-                table: table.clone(),
-                partition: table.partition_key(&witness.series, &bucket, shard),
-                bucket_range: bucket.range,
-                range,
-                order: Order::Asc,
-                wanted_rows: Some(1),
-                purpose: Purpose::Rows,
-                likely_empty: None,
-                caller: caller.clone(),
-            };
-            if store.scan(scan).try_next().await?.is_some() {
-                return Ok(true);
-            }
+    for scan in Scan::of_first_rows(table, &witness.series, instant, &caller) {
+        if store.scan(scan).try_next().await?.is_some() {
+            return Ok(true);
         }
     }
     Ok(false)

@@ -10,13 +10,15 @@ use crate::answer::notes::Note;
 use crate::catalog::SUBMETER_OF;
 use crate::catalog::formula::Formula;
 use crate::catalog::series::{Computed, Nature, Series};
-use crate::catalog::tariff::Pricing;
+use crate::catalog::tariff::{Account, Pricing};
 use crate::engine::line::{FigureColumn, Figures, Line, whole_lines};
 use crate::engine::read::reader::Holding;
 use crate::engine::read::slice::Slice;
 use crate::engine::request::Request;
 use crate::readings::status::{SHARE_THAT_MATTERS, Status};
-use crate::series::notes::{INPUT_LACKS_VALUE, ONLY_OF_USE, REMAINDER_BELOW_ZERO};
+use crate::series::notes::{
+    INPUT_LACKS_VALUE, NO_STANDING_CHARGE, ONLY_OF_USE, REMAINDER_BELOW_ZERO,
+};
 use crate::series::windows::reduction::{Fill, Reduction};
 use crate::series::windows::statistic::Statistic;
 use crate::table::cell::CqlType;
@@ -110,8 +112,18 @@ pub async fn line_over_meters(
     ))
     .await?;
 
-    let (is_skewed, notes) = judge_windows(series, computed, &inputs, times.len());
+    // Each input's rate is already that of its own known time.
+    let can_be_skewed = |source: Statistic| source != Statistic::Rate;
+    let withholds = sources.iter().flatten().copied().any(can_be_skewed);
+    let (is_skewed, notes) = judge_windows(series, computed, &inputs, times.len(), withholds);
     findings.note_all(notes);
+    let mut accounts = sources
+        .iter()
+        .flatten()
+        .filter_map(|source| source.account());
+    if accounts.any(|account| is_taken_for_a_part(series, account)) {
+        findings.note(NO_STANDING_CHARGE.about(&series.name));
+    }
     let column_of = |statistic: Statistic| {
         asked
             .statistics
@@ -134,18 +146,15 @@ pub async fn line_over_meters(
             };
         };
         let mut column = apply(&computed.formula, &inputs, column_of(source), times.len());
-        let standing = source.account().filter(|&account| {
-            series
-                .pricing(account)
-                .is_some_and(|pricing| pricing.bears_standing_charge)
-        });
+        let pricing = source.account().and_then(|account| series.pricing(account));
+        let contracts = pricing.map_or(0, |pricing| pricing.contracts);
+        let standing = source.account().filter(|_| contracts > 0);
         let standing = standing.zip(inputs.first()).map(|(account, input)| {
             &input.figures.columns[column_of(Statistic::StandingCharge(account))].values
         });
         for (window, value) in column.values.iter_mut().enumerate() {
-            let charge = standing.map_or(0.0, |charges| charges[window]);
-            // Each input's rate is already that of its own known time.
-            *value = if is_skewed[window] && source != Statistic::Rate {
+            let charge = standing.map_or(0.0, |charges| charges[window] * contracts as f64);
+            *value = if is_skewed[window] && can_be_skewed(source) {
                 f64::NAN
             } else {
                 *value * series.scale().factor + charge
@@ -164,6 +173,13 @@ pub async fn line_over_meters(
     })
 }
 
+/// Whether only its formula says that it bears no standing charge. A net meter looks like a remainder.
+fn is_taken_for_a_part(series: &Series, account: Account) -> bool {
+    let is_spared =
+        |pricing: &Pricing| pricing.contracts == 0 && pricing.tariff.has_standing_charge();
+    series.label(SUBMETER_OF).is_none() && series.pricing(account).is_some_and(is_spared)
+}
+
 fn values_at(inputs: &[Line], column: usize, window: usize) -> Vec<f64> {
     let value = |input: &Line| input.figures.columns[column].values[window];
     inputs.iter().map(value).collect()
@@ -175,6 +191,7 @@ fn judge_windows(
     computed: &Computed,
     inputs: &[Line],
     windows: usize,
+    withholds: bool,
 ) -> (Vec<bool>, Vec<Note>) {
     let (mut is_skewed, mut lacking, mut is_below_zero) = (Vec::new(), BTreeSet::new(), false);
     for window in 0..windows {
@@ -185,12 +202,10 @@ fn judge_windows(
         };
         is_below_zero |= short.is_empty() && is_far_below_zero(&computed.formula, &uses);
         is_skewed.push(!short.is_empty());
-        lacking.extend((0..inputs.len()).filter(is_unknown).chain(short));
+        lacking.extend((0..inputs.len()).filter(is_unknown));
+        lacking.extend(short.into_iter().filter(|_| withholds));
     }
-    let has_submeters = inputs
-        .iter()
-        .any(|input| input.id.series.label(SUBMETER_OF).is_some());
-    let is_a_remainder = has_submeters && computed.nature == Nature::Meter;
+    let is_a_remainder = computed.nature == Nature::Meter && computed.formula.subtracts();
     let notes = lacking
         .into_iter()
         .map(|place| INPUT_LACKS_VALUE.about(&inputs[place].id.name))
@@ -239,7 +254,7 @@ fn priced_as(input: &Series, computed: &Series) -> Series {
     input.described(|known| {
         known.pricings = pricings.map(|pricing| {
             Some(Pricing {
-                bears_standing_charge: false,
+                contracts: 0,
                 ..pricing?
             })
         })

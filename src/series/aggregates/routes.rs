@@ -45,6 +45,10 @@ struct Aggregates {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     end: Option<i64>,
+    /// Those of `ts` whose windows the range or the present cuts, whatever the statistic.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    partial_windows: Vec<i64>,
     /// With `fold`: each slot's start, in seconds from midnight or from Monday's.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -302,7 +306,10 @@ async fn aggregates(
                 Some(starts.iter().map(|slot| slot / SECOND).collect()),
             ),
         };
+        let mut partial_windows = grid.cut_starts(request.now());
+        partial_windows.retain(|start| ts.as_ref().is_some_and(|ts| ts.contains(start)));
         Aggregates {
+            partial_windows,
             range: grid.range.into(),
             step: asked.step_text(grid),
             tz: grid.tz.name(),

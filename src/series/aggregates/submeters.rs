@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::answer::error::{Code, Error, Result, quote};
-use crate::catalog::series::{Nature, POINT, SITE, Series};
+use crate::catalog::parts::shares_of_inputs;
+use crate::catalog::series::{POINT, SITE, Series};
 use crate::catalog::spellings::Spellings;
 use crate::catalog::{Catalog, SUBMETER_OF};
 
@@ -56,7 +57,9 @@ fn overlap<'a>(site: &str, shares: &Shares<'a>, catalog: &Catalog) -> Option<(&'
     let parent_of = |meter: &String| {
         let known = catalog.point(site, meter)?;
         // A main meter that only a glob describes has its spelling from the sum.
-        let parent = spellings.proper(catalog.main_meter(known.label(SUBMETER_OF)?));
+        let parent = spellings.proper(catalog.main_meter(site, known.label(SUBMETER_OF)?), |_| {
+            true
+        });
         (parent != meter).then(|| parent.to_owned())
     };
     shares.keys().find_map(|meter| {
@@ -75,28 +78,4 @@ fn overlap<'a>(site: &str, shares: &Shares<'a>, catalog: &Catalog) -> Option<(&'
             .zip(users.next())
             .filter(|_| of_members.values().sum::<f64>() > 1.0 + 1e-6)
     })
-}
-
-/// For a computed meter that only adds, subtracts and scales, how much of each input's use it has.
-pub fn shares_of_inputs(series: &Series) -> Option<Vec<(String, f64)>> {
-    let computed = series
-        .computed
-        .as_ref()
-        .filter(|computed| computed.nature == Nature::Meter && computed.formula.is_linear())?;
-    let inputs = series.inputs();
-    let share = |(place, input): (usize, &Series)| {
-        let one_unit = series
-            .unit()
-            .or(inputs[0].unit())
-            .and_then(|unit| input.conversion_to(unit).ok())
-            .map_or(1.0, |scale| scale.factor.recip());
-        let only = Vec::from_iter(
-            (0..inputs.len()).map(|other| if other == place { one_unit } else { 0.0 }),
-        );
-        (
-            input.key.texts[1].clone(),
-            computed.formula.value(&only) * series.scale().factor,
-        )
-    };
-    Some(inputs.iter().enumerate().map(share).collect())
 }

@@ -1,12 +1,12 @@
 //! Gives each series of a question its unit and its tariffs.
 
 use super::question::AggregatesQuestion;
-use super::submeters::shares_of_inputs;
 use crate::answer::error::{Code, Error, Result, quote};
+use crate::catalog::Catalog;
+use crate::catalog::parts::contracts;
 use crate::catalog::series::Series;
 use crate::catalog::tariff::{Account, Pricing};
 use crate::catalog::units::{per_hour, times_hours};
-use crate::catalog::{Catalog, SUBMETER_OF};
 use crate::engine::read::slice::Slice;
 use crate::series::windows::statistic::Statistic;
 
@@ -68,37 +68,6 @@ fn pricing(series: &Series, account: Account, catalog: &Catalog) -> Result<Prici
     Ok(Pricing {
         units: series.conversion_to(&tariff.per)?.factor,
         tariff: tariff.clone(),
-        bears_standing_charge: has_own_contract(series, label, catalog),
+        contracts: contracts(series, label, catalog),
     })
-}
-
-/// A part of a meter that is priced as the whole is shares that one's standing charge, which must count only once.
-fn has_own_contract(series: &Series, label: &str, catalog: &Catalog) -> bool {
-    let Some(site) = series.key.texts.first() else {
-        return true;
-    };
-    let tariff = series.label(label);
-    if let Some(main) = series.label(SUBMETER_OF) {
-        let main = catalog.point(site, catalog.main_meter(main));
-        return main.is_some_and(|main| main.label(label) != tariff);
-    }
-    let (Some(shares), inputs) = (shares_of_inputs(series), series.inputs()) else {
-        return true;
-    };
-    // A factor that turns pulses or litres into kWh is no share.
-    let is_of_one_quantity = |input: &Series| {
-        series
-            .unit()
-            .is_some_and(|unit| input.conversion_to(unit).is_ok())
-    };
-    let priced_alike = inputs
-        .iter()
-        .zip(&shares)
-        .filter(|(input, _)| input.label(label) == tariff && is_of_one_quantity(input));
-    let has_a_whole_contract = |(input, (_, share)): (&Series, &(String, f64))| {
-        *share > 1.0 - 1e-6 && has_own_contract(input, label, catalog)
-    };
-    let takes_some_off = shares.iter().any(|(_, share)| *share < -1e-9);
-    priced_alike.clone().next().is_none()
-        || (!takes_some_off && priced_alike.clone().any(has_a_whole_contract))
 }

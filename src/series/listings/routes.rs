@@ -104,6 +104,10 @@ struct TableInfo<'a> {
     bucket: Option<String>,
     shards: usize,
     rollup: bool,
+    /// The quality codes that count in statistics, as null does. It is absent if any does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    good_quality: Option<&'a [i64]>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -142,6 +146,7 @@ impl<'a> From<&'a ListedTable> for TableInfo<'a> {
             time: (&table.time).into(),
             fields: table.fields().map(|(_, column)| column.into()).collect(),
             bucket: table.bucket.as_ref().map(|rule| rule.period.to_string()),
+            good_quality: table.good_quality.as_deref(),
             shards: table.shard_values().len(),
             rollup: table.is_rolled_up,
         }

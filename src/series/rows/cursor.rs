@@ -29,7 +29,7 @@ struct Cursor(String, TimeRange, SortKey);
 /// Covers what chooses and orders the rows. A glob may match more points on a later page.
 fn fingerprint(call: &Call, request: &Request, question: &RowsQuestion) -> Result<String> {
     let chooses = |name: &str| {
-        ["point", "match", "quality", "except_quality"].contains(&name)
+        ["point", "match", "quality", "except_quality", "bad_quality"].contains(&name)
             || name.starts_with(KEY_PREFIX)
             || name.starts_with(LABEL_PREFIX)
     };

@@ -262,9 +262,7 @@ impl Windows {
     fn hold_of(&self, hold: Hold, holding: Reading, until: i64) -> i64 {
         match self.given_end {
             Some(end) => end - holding.time,
-            // No rhythm makes a hold shorter than an hour.
-            None if until - holding.time <= HOUR => hold.longest(),
-            None => hold.at(&self.beats, holding.time),
+            None => hold.as_far_as(&self.beats, holding.time, until),
         }
     }
 

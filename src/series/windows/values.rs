@@ -206,12 +206,8 @@ impl ValueWriter {
                         self.pricings[account as usize].as_ref(),
                     );
                     self.lacks_a_price |= bill.of_use.is_nan();
-                    let standing_charge =
-                        if pricing.is_some_and(|pricing| pricing.bears_standing_charge) {
-                            bill.standing_charge
-                        } else {
-                            0.0
-                        };
+                    let contracts = pricing.map_or(0, |pricing| pricing.contracts);
+                    let standing_charge = bill.standing_charge * contracts as f64;
                     of_steps(Statistic::Increase)
                         .and(Some(bill.of_use + standing_charge))
                         .filter(|total| !total.is_nan())

@@ -18,7 +18,7 @@ use super::walk::{Area, Walk};
 use super::{cql, decode};
 use crate::answer::error::{Error, Result};
 use crate::store::instants::whole_instants;
-use crate::store::scan::{Caller, Lane, Scan};
+use crate::store::scan::{Caller, Lane, LikelyEmpty, Scan};
 use crate::store::{LatestRead, MOST_NAMED_POINTS, Store};
 use crate::table::Table;
 use crate::table::batch::Batches;
@@ -75,6 +75,11 @@ impl Cassandra {
         }
         for cql in statements {
             self.statement(&cql).await?;
+        }
+        for table in tables.served().filter(|table| LikelyEmpty::suits(table)) {
+            // If a cluster refuses it, single reads take its place.
+            let probe = cql::any_row(table, LikelyEmpty::MOST_BUCKETS);
+            self.statement(&probe).await.ok();
         }
         Ok(())
     }

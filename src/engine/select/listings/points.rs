@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{Keys, LISTED_BYTES, Listings, gather, series_of};
-use crate::answer::error::{Error, Result};
+use crate::answer::error::Result;
 use crate::catalog::series::{POINT, SITE, Series};
 use crate::engine::read::reader::Reader;
 use crate::engine::read::site_rows;
@@ -175,13 +175,7 @@ impl Listings {
 
     /// The latest values of all of a site's stored points, whatever the scope.
     pub async fn whole_site(&self, reader: &Reader, name: &str) -> Result<Arc<Vec<LatestPoint>>> {
-        let site = reader
-            .tables()
-            .latest()?
-            .site
-            .kind
-            .parse_key(name)
-            .map_err(|why| Error::bad_parameter(SITE, name, why))?;
+        let site = reader.tables().latest()?.site_key(name)?;
         self.snapshot(reader, site, Vec::new()).await
     }
 
