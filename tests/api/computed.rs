@@ -592,7 +592,7 @@ async fn a_window_that_the_range_or_the_present_cuts_is_listed() {
         json!([at("2026-10-01"), at("2026-10-03")])
     );
     assert_eq!(
-        list(&cut("from=now/M&to=now/M/end&step=1mo").await).len(),
+        list(&cut("from=now/mo&to=now/mo%2B1mo&step=1mo").await).len(),
         1
     );
 }
