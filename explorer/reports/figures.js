@@ -14,6 +14,8 @@ const BAR_PIXELS = 30;
 const LETTER_PIXELS = 6;
 const LONGEST_NAME = 24;
 
+const isNarrow = () => innerWidth < 760;
+
 /** @param {number} slot An hour of the week or, if `hasDays` is false, of the day. */
 export const slotName = (slot, hasDays = true) =>
   (hasDays ? `${WEEKDAYS[Math.floor(slot / 24)]} ` : "") + HOURS[slot % 24];
@@ -31,7 +33,7 @@ const hoverValue = (line) => `,.2f} ${unitOf([line]).replaceAll("%{", "% {")}<ex
 const hourAxis = () => ({
   ...axisStyle(),
   type: "category",
-  dtick: innerWidth < 760 ? 6 : 3,
+  dtick: isNarrow() ? 6 : 3,
   tickangle: 0,
   fixedrange: true,
 });
@@ -64,7 +66,7 @@ export function rankingFigure(lines) {
       },
     ],
     {
-      xaxis: valueAxis(unitOf(lines)),
+      xaxis: { ...valueAxis(unitOf(lines)), nticks: isNarrow() ? 2 : 6, tickangle: 0 },
       yaxis: { ...names, autorange: "reversed", automargin: true, fixedrange: true, showgrid: false, zeroline: false },
       height: 60 + BAR_PIXELS * lines.length,
       margin: { l: 24 + LETTER_PIXELS * Math.max(...names.ticktext.map((name) => name.length)), r: 90, t: 4, b: 48 },

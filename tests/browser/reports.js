@@ -131,6 +131,12 @@ export function reportsTellTheTruth(screen) {
   });
 
   screen(
+    "a mean of a month that has not ended is a part",
+    `view=reports&report=periods&step=1mo&stat=mean&point=ROOF.TEMP&tz=UTC&from=${daysAgo(0).slice(0, 7)}&through=${daysAgo(0).slice(0, 7)}`,
+    async (page) => assert.match((await rowsOf(page, "Report"))[0][1], /^part /),
+  );
+
+  screen(
     "last month has one bar, under its name",
     "view=reports&report=periods&step=1mo&point=MTR-MAIN.KWH&tz=UTC",
     async (page) => {

@@ -179,6 +179,29 @@ for (const [store, { sample }] of Object.entries(STORES)) {
       },
     );
 
+    // Only there can the test write rows.
+    if (store === "Cassandra") {
+      screen(
+        "a table's live chart takes in no reading of bad quality",
+        "view=tables&table=readings_by_point_day&key.site=Warehouse&key.point_id=HALL.TEMP&range=6h",
+        async (page) => {
+          await drawn(page);
+          const rows = [`${Date.now() - 1},9999,64`, `${Date.now()},21.125,0`].map(
+            (row) => `Warehouse,HALL.TEMP,${row}`,
+          );
+          service().run?.([
+            "load",
+            "readings",
+            file("bad.csv", ["site,point_id,ts,value,quality", ...rows].join("\n")),
+          ]);
+          await page.waitForFunction(() =>
+            /** @type {any} */ (document.querySelector(".panels .js-plotly-plot")).data[0].y.includes(21.125),
+          );
+          assert.ok(!(await figure(page)).traces[0].y.includes(9999));
+        },
+      );
+    }
+
     screen(
       "a chart is read by touch and by keyboard, and each line can have an axis",
       `point=L2-Z01.CO2&point=L3-Z04.CO2&tz=UTC&from=${daysAgo(5)}&through=${daysAgo(4)}&stat=mean&step=1d`,

@@ -49,9 +49,9 @@ function readout({ ts, value, ends, unit, step, status, isTotal, normal, bad }, 
   const notes = [
     status && MARKS[status[index]],
     isTotal && isLast && "last bar",
-    step ? windowName(ts[index], step, zone()) : formatTime(ts[index], zone()),
     normal?.model && `expected ${formatNumber(normal.expected[index])}`,
     bad?.ts.includes(ts[index]) && "flagged or rejected",
+    step ? windowName(ts[index], step, zone()) : formatTime(ts[index], zone()),
   ];
   return [withUnit(value[index], unit), notes.filter(Boolean).join(" · ")];
 }
