@@ -62,6 +62,10 @@ const WORDINGS = {
   member_lacks_value: ({ names }) => [`Some windows lack points, such as ${names}, and have only the rest.`],
   remainder_below_zero: ({ names }) => [`In some windows, ${names} takes off more than its main meter shows.`],
   member_lacks_label: ({ names }) => [`The label of the groups is missing from ${names}.`],
+  cost_of_use_alone: () => [
+    "The cost of some hours is that of their use alone, and has no standing charge.",
+    ...inReports({ hours: null }, "Show all hours"),
+  ],
   cuts_a_total: () => ["The range cuts an hour, whose total is then too small."],
   search_was_cut: ({ names }) => [`The first or the last window of ${names} may lack some use. Choose fewer points.`],
   matches_nothing: ({ names }) => [`Nothing matches ${names}, so this is of the rest.`],

@@ -106,7 +106,7 @@ export function asTyped(text, zone) {
 export function windowName(start, step, zone) {
   const { year, month, day, minute } = clockParts(start, zone);
   if (step.endsWith("y")) return `${year}`;
-  if (step.endsWith("mo")) return `${month} ${year}`;
+  if (step.endsWith("mo")) return day === `1 ${month}` ? `${month} ${year}` : `From ${day} ${year}`;
   return /[dw]$/.test(step) ? `${day} ${year}` : `${day} ${year}, ${minute}`;
 }
 

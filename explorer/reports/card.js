@@ -16,7 +16,17 @@ import * as state from "../lib/state.js";
 import { PagedTable, sortedBy } from "../lib/table.js";
 import { windowName } from "../lib/time.js";
 import { dayFigure, rankingFigure, slotName, weekFigure } from "./figures.js";
-import { PERIODS, REPORTS, hoursName, isFolded, pointParams, report, reportParams, statistic } from "./request.js";
+import {
+  PERIODS,
+  REPORTS,
+  hoursName,
+  isFolded,
+  period,
+  pointParams,
+  report,
+  reportParams,
+  statistic,
+} from "./request.js";
 
 /** @typedef {import("../lib/chart/lines.js").Line} Line */
 
@@ -30,11 +40,10 @@ const heading = ({ title, unit }) => (unit ? `${title} (${unit})` : title);
 /** @param {Schemas["Aggregates"]} [answer] */
 function titleOf(answer) {
   const kind = REPORTS.find(([name]) => name === report())?.[1] ?? "";
-  const step = state.get("step") || PERIODS[0][0];
-  const period = PERIODS.find(([name]) => name === step)?.[1].toLowerCase() ?? step;
+  const periodName = PERIODS.find(([name]) => name === period())?.[1].toLowerCase() ?? period();
   const figure = figureName(statistic(), answer?.series ?? []) + (state.get("per") ? ` per ${state.get("per")}` : "");
   const hourly = statistic() === "auto" ? kind : `${kind}: each hour's ${statisticName(statistic()).toLowerCase()}`;
-  const title = { periods: `${figure} by ${period}`, ranking: `${figure}: ranking` }[report()] ?? hourly;
+  const title = { periods: `${figure} by ${periodName}`, ranking: `${figure}: ranking` }[report()] ?? hourly;
   return [title, hoursName()].filter(Boolean).join(", ");
 }
 

@@ -11,7 +11,18 @@ import { pointsField } from "../lib/point_picker.js";
 import * as state from "../lib/state.js";
 import { NO_SITES, OF_A_SITE, isMeter, siteOptions } from "../sites/sites.js";
 import { ReportCard } from "./card.js";
-import { ALL, HOURS, ORDERS, PERIODS, REPORTS, SUBMETERS, USUAL_WORKING_HOURS, report } from "./request.js";
+import {
+  ALL,
+  FIRST_DAYS,
+  HOURS,
+  ORDERS,
+  PERIODS,
+  REPORTS,
+  SUBMETERS,
+  USUAL_WORKING_HOURS,
+  isMonthly,
+  report,
+} from "./request.js";
 
 /** @typedef {Schemas["PointInfo"]} Point */
 
@@ -27,6 +38,7 @@ function fields(points, signal) {
   return [
     choiceField("Report", "report", REPORTS, signal),
     shownWhile(openChoiceField("Period", "step", PERIODS, signal), () => report() === "periods", signal),
+    shownWhile(openChoiceField("Months start on", "anchor", FIRST_DAYS, signal), isMonthly, signal),
     shownWhile(choiceField("Order", "order", ORDERS, signal), () => report() === "ranking", signal),
     ...statisticFields(STATISTICS, signal),
     pointsField("Points", "point", "All", byName, signal),

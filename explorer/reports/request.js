@@ -17,6 +17,10 @@ export const PERIODS = [
   ["1mo", "Month"],
   ["1y", "Year"],
 ];
+export const FIRST_DAYS = Array.from({ length: 31 }, (_, before) => [
+  before ? `${before + 1}` : "",
+  `Day ${before + 1}`,
+]);
 export const HOURS = [
   ["", "All hours"],
   ["during", "Working hours"],
@@ -37,6 +41,8 @@ const RANKED = "20";
 
 export const report = () => chosen("report", REPORTS);
 export const isFolded = () => ["day", "week"].includes(report());
+export const period = () => state.get("step") || PERIODS[0][0];
+export const isMonthly = () => report() === "periods" && period() === "1mo";
 export const statistic = () => state.get("stat") || "auto";
 
 /** The hours that count, in words. */
@@ -54,7 +60,7 @@ export function pointParams() {
 /** @returns {state.Params} */
 function shapeParams() {
   const agg = statistic();
-  if (report() === "periods") return { step: state.get("step") || PERIODS[0][0], agg };
+  if (report() === "periods") return { step: period(), anchor: isMonthly() ? state.get("anchor") : null, agg };
   if (report() === "ranking") return { step: "all", agg, [chosen("order", ORDERS)]: RANKED };
   // Each slot has the mean of its hours, and the hour that is not over would pull that down.
   return { step: "1h", of: `${agg}:1h`, agg: "mean", fold: report(), ...(isFollowing() && { to: "now/h" }) };

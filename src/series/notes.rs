@@ -120,6 +120,11 @@ pub const NO_STANDING_CHARGE: Caveat = Caveat::new("no_standing_charge", |names|
     )
 });
 
+pub const COST_OF_USE_ALONE: Note = Note::fixed(
+    "cost_of_use_alone",
+    "With during= or except=, a cost is that of the use alone, and has no standing charge.",
+);
+
 pub const MEAN_OF_REGISTER: Caveat = Caveat::new("mean_of_register", |names| {
     format!(
         "The mean of {names} only grows, as that of a meter does. Ask for the meter's increase \

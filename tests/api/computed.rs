@@ -496,6 +496,18 @@ BURNT,kWh,,,grid,{GAS} * 0.5
             is_close(&bill["series"][0]["cost"], &expected, 1.0),
             "{point}: {bill}"
         );
+        let nights = api
+            .get(&format!("/v1/sites/A/aggregates?point={point}&from=2026-10-01&to=2026-10-03&step=all&agg=cost&during=22:00-06:00"))
+            .await;
+        assert_close(
+            &nights["series"][0]["cost"],
+            json!([16.0 * kwh_an_hour * 0.5]),
+        );
+        assert_eq!(
+            nights.to_string().contains("cost_of_use_alone"),
+            daily > 0.0,
+            "{nights}"
+        );
     }
 }
 

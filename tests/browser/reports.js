@@ -137,6 +137,19 @@ export function reportsTellTheTruth(screen) {
   );
 
   screen(
+    "a month may start on another day",
+    `view=reports&report=periods&step=1mo&point=MTR-MAIN.KWH&tz=UTC&from=${daysAgo(10)}&through=${daysAgo(4)}`,
+    async (page) => {
+      const use = total(await rowsOf(page, "Report"));
+      const first = new Date(daysAgo(7));
+      const rows = await change(page, "Months start on", `Day ${first.getUTCDate() === 1 ? 2 : first.getUTCDate()}`);
+      assert.equal(rows.length, 2);
+      assert.match(rows[1][0], /^From \d+ \w+ \d{4}$/);
+      assert.ok(Math.abs(total(rows) - use) < 1);
+    },
+  );
+
+  screen(
     "last month has one bar, under its name",
     "view=reports&report=periods&step=1mo&point=MTR-MAIN.KWH&tz=UTC",
     async (page) => {

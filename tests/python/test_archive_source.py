@@ -157,7 +157,9 @@ def test_one_question_shows_that_many_days_are_gone_and_misses_no_late_row(tmp_p
 
 def test_a_table_s_latest_row_is_the_archive_s_if_that_is_the_newest(tmp_path):
     days = Days(tmp_path)
-    days.cql(f"INSERT INTO KS.{READINGS} (site, point_id, day, ts) VALUES ('HQ', 'B', '2099-01-01', '2099-01-01 01:00Z')")
+    days.cql(
+        f"INSERT INTO KS.{READINGS} (site, point_id, day, ts) VALUES ('HQ', 'B', '2099-01-01', '2099-01-01 01:00Z')"
+    )
     days.run("archive", tmp_path)
     days.cql(f"TRUNCATE KS.{READINGS}")
     days.run("archive", tmp_path)

@@ -121,7 +121,8 @@ pub async fn line_over_meters(
         .iter()
         .flatten()
         .filter_map(|source| source.account());
-    if accounts.any(|account| is_taken_for_a_part(series, account)) {
+    let is_of_all_hours = question.stages.schedule.is_none();
+    if is_of_all_hours && accounts.any(|account| is_taken_for_a_part(series, account)) {
         findings.note(NO_STANDING_CHARGE.about(&series.name));
     }
     let column_of = |statistic: Statistic| {

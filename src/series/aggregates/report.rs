@@ -63,7 +63,7 @@ impl<'a> Report<'a> {
                 question.grid.range,
             )
             .await?;
-        let slice = terms::with_terms(slice, question, &request.catalog)?;
+        let slice = terms::with_terms(slice, question, request)?;
         let question = &question.combining(slice.series())?;
         let stages = &question.stages;
         checks::check_texts(question, &slice.fields, reader.options.is_bulk)?;

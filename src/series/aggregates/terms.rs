@@ -8,12 +8,14 @@ use crate::catalog::series::Series;
 use crate::catalog::tariff::{Account, Pricing};
 use crate::catalog::units::{per_hour, times_hours};
 use crate::engine::read::slice::Slice;
+use crate::engine::request::Request;
+use crate::series::notes::COST_OF_USE_ALONE;
 use crate::series::windows::statistic::Statistic;
 
 pub fn with_terms(
     mut slice: Slice,
     question: &AggregatesQuestion,
-    catalog: &Catalog,
+    request: &Request,
 ) -> Result<Slice> {
     let statistics = question.first_statistics();
     if let Some(unit) = &question.unit {
@@ -24,7 +26,15 @@ pub fn with_terms(
         .filter_map(|statistic| statistic.account())
     {
         slice = slice.try_map_series(|series| {
-            let pricing = pricing(series, account, catalog)?;
+            let mut pricing = pricing(series, account, &request.catalog)?;
+            // No hour causes a standing charge, so the cost of some hours is that of their use.
+            if question.stages.schedule.is_some()
+                && pricing.contracts > 0
+                && pricing.tariff.has_standing_charge()
+            {
+                pricing.contracts = 0;
+                request.reader.findings.note(COST_OF_USE_ALONE);
+            }
             Ok(series.described(|known| known.pricings[account as usize] = Some(pricing)))
         })?;
     }
