@@ -125,7 +125,10 @@ test("Try it out on /docs/ returns data", () =>
     assert.match(await page.title(), /trendgate/);
     await page.locator('.opblock-get [data-path="/v1/sites/{site}/trend"]').click();
     await page.getByRole("button", { name: "Try it out" }).click();
-    const { series } = await answerTo(page, "/trend", () => page.getByRole("button", { name: "Execute" }).click());
+    // Swagger UI fills in the examples a moment later, and until then it sends nothing and its button moves.
+    await page.waitForFunction(() => document.querySelector('[data-param-name="site"] input')?.value === "HQ");
+    const execute = page.getByRole("button", { name: "Execute" });
+    const { series } = await answerTo(page, "/trend", () => execute.press("Enter"));
     assert.ok(series[0].ts.length > 0);
     assert.match(await page.locator(".live-responses-table").innerText(), /step_ms/);
   }));
