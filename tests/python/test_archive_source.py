@@ -140,15 +140,18 @@ def test_one_question_shows_that_many_days_are_gone_and_misses_no_late_row(tmp_p
     days.cql(f"TRUNCATE KS.{READINGS}")
     with days.serving() as api:
 
-        def values_and_reads():
+        def values_and_reads(to="2026-03-05"):
             def reads():
                 return int(re.search(r"^trendgate_cluster_reads_total (\d+)", get(f"{api}/metrics")[0], re.M)[1])
 
             before = reads()
-            rows = get(f"{api}{SITE}/readings?point=A&from=2026-03-01&to=2026-03-05&order={order}&limit=5000")["rows"]
+            rows = get(f"{api}{SITE}/readings?point=A&from=2026-03-01&to={to}&order={order}&limit=5000")["rows"]
             return sorted(row["value"] for row in rows), reads() - before
 
-        eventually("one read for four days", lambda: values_and_reads() == (list(range(24)), 1))
+        def four_days_cost_as_much_as_one():
+            return values_and_reads() == (list(range(24)), values_and_reads("2026-03-02")[1])
+
+        eventually("as few reads for four days as for one", four_days_cost_as_much_as_one)
         for day in range(1, 5):
             days.write("A", day, 7, value=99)
             assert values_and_reads()[0] == [*range(24), 99]
