@@ -126,7 +126,7 @@ test("Try it out on /docs/ returns data", () =>
     await page.locator('.opblock-get [data-path="/v1/sites/{site}/trend"]').click();
     await page.getByRole("button", { name: "Try it out" }).click();
     // Swagger UI fills in the examples a moment later, and until then it sends nothing and its button moves.
-    await page.waitForFunction(() => document.querySelector('[data-param-name="site"] input')?.value === "HQ");
+    await page.waitForFunction(() => [...document.querySelectorAll("input")].some(({ value }) => value === "HQ"));
     const execute = page.getByRole("button", { name: "Execute" });
     const { series } = await answerTo(page, "/trend", () => execute.press("Enter"));
     assert.ok(series[0].ts.length > 0);
