@@ -125,10 +125,7 @@ test("Try it out on /docs/ returns data", () =>
     assert.match(await page.title(), /trendgate/);
     await page.locator('.opblock-get [data-path="/v1/sites/{site}/trend"]').click();
     await page.getByRole("button", { name: "Try it out" }).click();
-    // Swagger UI fills in the examples a moment later, and until then it sends nothing and its button moves.
-    await page.waitForFunction(() => [...document.querySelectorAll("input")].some(({ value }) => value === "HQ"));
-    const execute = page.getByRole("button", { name: "Execute" });
-    const { series } = await answerTo(page, "/trend", () => execute.press("Enter"));
+    const { series } = await answerTo(page, "/trend", () => page.getByRole("button", { name: "Execute" }).click());
     assert.ok(series[0].ts.length > 0);
     assert.match(await page.locator(".live-responses-table").innerText(), /step_ms/);
   }));

@@ -38,7 +38,7 @@ export const drawn = (page) => page.locator(LINE).first().waitFor({ state: "atta
  */
 export async function answerTo(page, route, action) {
   const isWanted = (/** @type {URL} */ url) =>
-    url.pathname.endsWith(route) && !/bad_quality|agg=rejected/.test(url.search);
+    url.pathname.endsWith(route) && !/bad_quality=true|agg=rejected/.test(url.search);
   const [asked] = await Promise.all([page.waitForRequest((each) => isWanted(new URL(each.url()))), action()]);
   // The page reads answers as streams, whose bodies the browser does not keep.
   const response = await fetch(asked.url());
